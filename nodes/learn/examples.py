@@ -1,0 +1,63 @@
+"""What a network learns from: coded inputs and targets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ponkan.nodes.learn.network import Matrix
+from ponkan.nodes.learn.workspace import Floats, Integers
+
+FEWEST_HELD_BACK = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """A row for each record in `inputs` and `targets`.
+
+    `codes` says what the columns of `targets` are, target by target: None for a number, which
+    takes one column, or else a matrix with the valid code of each class as a row.
+    """
+
+    inputs: Floats
+    targets: Floats
+    codes: tuple[Matrix | None, ...]
+
+    def __post_init__(self) -> None:
+        for name in ("inputs", "targets"):
+            object.__setattr__(self, name, np.require(getattr(self, name), np.float32, ["C", "W"]))
+        if self.inputs.ndim != 2 or self.targets.shape != (len(self.inputs), len(self.numeric)):
+            raise ValueError("The inputs, targets and codes do not match in shape.")
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    @property
+    def numeric(self) -> NDArray[np.bool_]:
+        """For each output unit, whether it stands for a number."""
+        sizes = [1 if codes is None else codes.shape[1] for codes in self.codes]
+        return np.repeat([codes is None for codes in self.codes], sizes)
+
+    def splits(
+        self, share: float, count: int, random: np.random.Generator
+    ) -> list[tuple[Integers, Integers]]:
+        """`count` pairs of training and held-back rows, the held-back ones as distinct as can be.
+
+        Each class gives its share and keeps at least one row to train on. Nothing is held back
+        where that would be too few rows to judge by.
+        """
+        everything = np.arange(len(self), dtype=np.int64)
+        numeric = self.numeric
+        # Random factors give every combination of classes a number of its own.
+        classes = self.targets[:, ~numeric] @ random.random(int((~numeric).sum()))
+        order = random.permutation(len(self))
+        order = order[np.argsort(classes[order].round(9), kind="stable")]
+        spare = np.diff(classes[order].round(9), prepend=-1) == 0
+        splits = []
+        for index in range(count):
+            held = np.zeros(len(self), bool)
+            held[order] = spare & (((everything + 0.5) * share + index / count) % 1 < share)
+            if held.sum() < FEWEST_HELD_BACK:
+                return [(everything.copy(), everything[:0]) for _ in range(count)]
+            splits.append((everything[~held], everything[held]))
+        return splits

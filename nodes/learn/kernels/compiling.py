@@ -1,0 +1,50 @@
+"""How kernels are compiled and cached."""
+
+import functools
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache
+
+# Without numba's runtime, passing an array to a helper costs no reference counting.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "fastmath": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
+
+
+@functools.cache
+def _sources_digest() -> str:
+    folder = Path(__file__).parent
+    sources = [*sorted(folder.glob("*.py")), folder.parent / "workspace.py"]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+
+
+class _KernelCache(FunctionCache):
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        # numba watches only a kernel's own file, and would miss an edit to a helper or constant.
+        return (*super()._index_key(sig, codegen), _sources_digest())
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba would first import its whole compiler and scipy.linalg, which takes longer than
+        # training on a small table. Machine code that uses no runtime needs neither.
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that Python calls, and keep its machine code on disk."""
+    compiled: Any = numba.njit(**_OPTIONS)(function)
+    compiled._cache = _KernelCache(function)
+    return compiled
+
+
+def helper(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that only kernels call."""
+    return numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)

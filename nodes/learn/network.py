@@ -1,0 +1,121 @@
+"""A trained feed-forward network. It scores in float64 with numpy alone."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Matrix = NDArray[np.float64]
+
+ACTIVATIONS: dict[str, Callable[[Matrix], Matrix]] = {
+    "linear": lambda adders: adders,
+    "sigmoid": lambda adders: 1 / (1 + np.exp(-np.maximum(adders, -700))),
+    "relu": lambda adders: np.maximum(adders, 0),
+    "step": lambda adders: (adders > 0).astype(np.float64),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """Units that compute U = inputs · weights + biases, and then O = activation(U).
+
+    `weights` has a row for each input and a column for each unit. `activation` is one name, or a
+    name for each unit where they differ, as in an output layer with targets of mixed kinds.
+    """
+
+    weights: Matrix
+    biases: Matrix
+    activation: str | tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        for name in ("weights", "biases"):
+            values = np.array(getattr(self, name), dtype=np.float64)
+            values.flags.writeable = False
+            object.__setattr__(self, name, values)
+        names = (self.activation,) if isinstance(self.activation, str) else tuple(self.activation)
+        object.__setattr__(self, "activation", names[0] if len(set(names)) == 1 else names)
+
+    @property
+    def unit_activations(self) -> tuple[str, ...]:
+        if isinstance(self.activation, str):
+            return (self.activation,) * len(self.biases)
+        return self.activation
+
+    def add_up(self, inputs: Matrix) -> Matrix:
+        adders = inputs @ self.weights
+        adders += self.biases
+        return adders
+
+    def activate(self, adders: Matrix) -> Matrix:
+        if isinstance(self.activation, str):
+            return ACTIVATIONS[self.activation](adders)
+        pairs = zip(self.activation, adders.T, strict=True)
+        return np.column_stack([ACTIVATIONS[name](column) for name, column in pairs])
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    layers: tuple[Layer, ...]
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The number of units in each layer, inputs first."""
+        return (len(self.layers[0].weights), *(len(layer.biases) for layer in self.layers))
+
+    def adders(self, inputs: Matrix) -> Matrix:
+        """The output units' adders U, a row for each record."""
+        for layer in self.layers[:-1]:
+            inputs = layer.activate(layer.add_up(inputs))
+        return self.layers[-1].add_up(inputs)
+
+    def outputs(self, inputs: Matrix) -> Matrix:
+        return self.layers[-1].activate(self.adders(inputs))
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "layers": [
+                {
+                    "weights": layer.weights,
+                    "biases": layer.biases,
+                    "activation": layer.activation
+                    if isinstance(layer.activation, str)
+                    else list(layer.activation),
+                }
+                for layer in self.layers
+            ]
+        }
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        return cls(tuple(Layer(**layer) for layer in state["layers"]))
+
+
+def merge(members: Sequence[Network]) -> Network:
+    """One network whose output adders are the mean of the members'.
+
+    The members, which must be equally deep, stand side by side with no weights between them.
+    """
+    depth = len(members[0].layers)
+    merged = []
+    for index in range(depth):
+        layers = [member.layers[index] for member in members]
+        is_output = index == depth - 1
+        rows = _places([len(layer.weights) for layer in layers], shared=index == 0)
+        columns = _places([len(layer.biases) for layer in layers], shared=is_output)
+        weights = np.zeros((rows[-1].stop, columns[-1].stop))
+        biases = np.zeros(columns[-1].stop)
+        share = 1 / len(members) if is_output else 1
+        for layer, row, column in zip(layers, rows, columns, strict=True):
+            weights[row, column] += layer.weights * share
+            biases[column] += layer.biases * share
+        merged.append(Layer(weights, biases, layers[0].activation))
+    return Network(tuple(merged))
+
+
+def _places(sizes: list[int], shared: bool) -> list[slice]:
+    if shared:
+        return [slice(0, size) for size in sizes]
+    return [slice(start, stop) for start, stop in pairwise(np.cumsum([0, *sizes]))]

@@ -1,0 +1,181 @@
+"""Cycles, stopping rules and keeping the best weights, for any learner."""
+
+import math
+import os
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ponkan.nodes.learn.learners import Learner
+from ponkan.nodes.learn.network import Network
+from ponkan.nodes.learn.workspace import Integers
+
+Reason = Literal["cycles", "persistence", "error", "weight_change", "time", "stopped"]
+
+_WATCH_SECONDS = 0.1
+_WEIGHTS_PER_SLICE = 30_000_000  # weights visited in one kernel call: some tens of milliseconds
+_RECORD_COST = 500  # what a record costs apart from its weights, counted in weights
+_BLOWN_UP = 1e6  # no network that works on scaled values has a weight or an error this large
+
+
+class DivergedError(ArithmeticError):
+    """The weights grew without bound."""
+
+    def __init__(self, cycle: int) -> None:
+        super().__init__(f"Training diverged in cycle {cycle}.")
+        self.cycle = cycle
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """When to stop. Zero turns a rule off, except `max_cycles`."""
+
+    max_cycles: int
+    persistence: int = 0
+    min_error: float = 0.0
+    min_weight_change: float = 0.0
+    max_seconds: float = 0.0
+    min_gain: float = 0.0  # the share by which the error must fall to renew persistence
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The first unfinished net's last whole cycle. Errors are means over records, or NaN."""
+
+    net: int
+    nets: int
+    cycle: int
+    training_error: float
+    held_back_error: float
+    fraction: float
+
+
+Watcher = Callable[[Progress], bool | None]
+"""Called on the caller's thread. It returns True to stop and keep the best, or raises."""
+
+
+class _InterruptedError(Exception):
+    def __init__(self, reason: Reason) -> None:
+        self.reason = reason
+
+
+class Run:
+    """One net's training, and afterwards its record."""
+
+    def __init__(
+        self,
+        learner: Learner,
+        rows: Integers,
+        held_back: Integers,
+        stopping: Stopping,
+        shuffle: np.random.Generator | None,
+    ) -> None:
+        self.learner, self.rows, self.held_back = learner, rows, held_back
+        self.stopping, self._shuffle = stopping, shuffle
+        self.errors: list[tuple[float, float]] = []  # training and held-back, for each cycle
+        self.reason: Reason | None = None
+        self.kept_cycle = 0
+        self._keeps_best = bool(len(held_back) or stopping.persistence)
+        self._best = learner.weights.copy()
+        self._best_error = self._error_to_beat = math.inf
+        self._last_gain = 0
+        records = _WEIGHTS_PER_SLICE // (len(learner.weights) + _RECORD_COST)
+        self._slice = max(1, records // learner.batch) * learner.batch
+
+    def network(self) -> Network:
+        return self.learner.space.network(self._best)
+
+    def train(self, interruption: Callable[[], Reason | None]) -> None:
+        try:
+            while self.reason is None:
+                self.reason = self._cycle(interruption)
+        except _InterruptedError as interrupted:
+            self.reason = interrupted.reason
+        if not (self._keeps_best and self.errors):
+            self._best, self.kept_cycle = self.learner.weights, len(self.errors)
+        if not np.abs(self._best).max() < _BLOWN_UP:
+            raise DivergedError(len(self.errors))
+
+    def _cycle(self, interruption: Callable[[], Reason | None]) -> Reason | None:
+        learner, rules = self.learner, self.stopping
+        before = learner.weights.copy() if rules.min_weight_change else None
+        if self._shuffle is not None:
+            self._shuffle.shuffle(self.rows)
+        training = judged = self._mean(learner.learn, self.rows, interruption)
+        held_back = math.nan
+        if len(self.held_back):
+            held_back = judged = self._mean(learner.error, self.held_back, interruption)
+        elif self._keeps_best:
+            # The errors met while learning belong to weights that have since moved on.
+            training = judged = self._mean(learner.error, self.rows, interruption)
+        cycle = len(self.errors) + 1
+        if not (training < _BLOWN_UP and judged < _BLOWN_UP):
+            raise DivergedError(cycle)
+        self.errors.append((training, held_back))
+
+        if self._keeps_best and judged < self._best_error:
+            self._best[:], self._best_error, self.kept_cycle = learner.weights, judged, cycle
+        if judged < self._error_to_beat:
+            self._error_to_beat, self._last_gain = judged * (1 - rules.min_gain), cycle
+
+        if rules.min_error and training < rules.min_error:
+            return "error"
+        if before is not None and np.abs(learner.weights - before).max() < rules.min_weight_change:
+            return "weight_change"
+        if rules.persistence and cycle - self._last_gain >= rules.persistence:
+            return "persistence"
+        return "cycles" if cycle >= rules.max_cycles else None
+
+    def _mean(
+        self,
+        present: Callable[[Integers], float],
+        rows: Integers,
+        interruption: Callable[[], Reason | None],
+    ) -> float:
+        error = 0.0
+        for start in range(0, len(rows), self._slice):
+            # A net always learns from one slice, so that none is left at its random start.
+            if (start or self.errors) and (reason := interruption()):
+                raise _InterruptedError(reason)
+            error += present(rows[start : start + self._slice])
+        return error / len(rows)
+
+
+def train(runs: Sequence[Run], watch: Watcher | None = None, threads: int | None = None) -> None:
+    """Train independent nets side by side. The number of threads changes no result."""
+    stop = threading.Event()
+    # Loading or compiling the kernel must not count against a time limit.
+    runs[0].learner.error(runs[0].rows[:0])
+    limit = runs[0].stopping.max_seconds
+    deadline = time.monotonic() + limit if limit else math.inf
+
+    def interruption() -> Reason | None:
+        if stop.is_set():
+            return "stopped"
+        return "time" if time.monotonic() > deadline else None
+
+    with ThreadPoolExecutor(threads or os.cpu_count()) as pool:
+        try:
+            pending = {pool.submit(run.train, interruption) for run in runs}
+            while pending:
+                done, pending = wait(pending, _WATCH_SECONDS, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
+                if watch and watch(_progress(runs)):
+                    stop.set()
+        finally:
+            stop.set()
+
+
+def _progress(runs: Sequence[Run]) -> Progress:
+    index = next((index for index, run in enumerate(runs) if run.reason is None), len(runs) - 1)
+    errors = runs[index].errors
+    cycle = len(errors)
+    training, held_back = errors[cycle - 1] if cycle else (math.nan, math.nan)
+    done = sum(1 if run.reason else len(run.errors) / run.stopping.max_cycles for run in runs)
+    return Progress(index + 1, len(runs), cycle, training, held_back, done / len(runs))
