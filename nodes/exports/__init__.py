@@ -1,0 +1,3 @@
+"""Nodes that write data out."""
+
+NODES: list[type] = []

@@ -1,0 +1,3 @@
+"""Nodes that describe, add and change fields."""
+
+NODES: list[type] = []

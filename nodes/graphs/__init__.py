@@ -1,0 +1,3 @@
+"""Nodes that draw data."""
+
+NODES: list[type] = []

@@ -1,0 +1,3 @@
+"""Nodes that train models and score rows."""
+
+NODES: list[type] = []

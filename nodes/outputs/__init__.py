@@ -1,0 +1,3 @@
+"""Nodes that report on data and models."""
+
+NODES: list[type] = []

@@ -1,0 +1,3 @@
+"""Nodes that choose, order and combine rows."""
+
+NODES: list[type] = []

@@ -1,0 +1,3 @@
+"""Nodes that bring data in."""
+
+NODES: list[type] = []

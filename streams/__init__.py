@@ -1,0 +1,27 @@
+"""The engine. `Stream.load(path).run()` runs a stream and returns results by node id."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ponkan.streams.errors import StreamError
+    from ponkan.streams.reports.blocks import Report
+    from ponkan.streams.results import Results, RunError
+    from ponkan.streams.stream import Stream
+
+__all__ = ["Report", "Results", "RunError", "Stream", "StreamError"]
+
+# Loaded on demand, so that importing one small module does not bring in the whole engine.
+_HOMES = {
+    "Report": "reports.blocks",
+    "Results": "results",
+    "RunError": "results",
+    "Stream": "stream",
+    "StreamError": "errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,92 @@
+"""A running node's line to the outside: progress, Stop and notes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from ponkan.streams.errors import Cancelled
+from ponkan.streams.language import Message
+
+if TYPE_CHECKING:
+    from ponkan.streams.results import Outcome
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that was assumed, dropped or repaired."""
+
+    level: Literal["info", "warning"]
+    message: Message
+
+    @property
+    def text(self) -> str:
+        return str(self.message)
+
+
+@dataclass(frozen=True)
+class Progress:
+    fraction: float | None = None
+    text: str = ""
+    # New points for a live graph, as {series name marked with N_: [(x, y), …]}.
+    points: Mapping[str, list[tuple[float, float]]] = field(default_factory=dict)
+
+
+class Monitor:
+    """Watches a run. This one ignores it; the command line and the desktop bring their own."""
+
+    def started(self, node: str) -> None:
+        """A node has work to do; one whose output is cached only finishes."""
+
+    def progressed(self, node: str, progress: Progress) -> None:
+        """May be called very often."""
+
+    def finished(self, node: str, outcome: Outcome) -> None:
+        """A node is done, has failed, or was skipped because one above it failed."""
+
+    def cancelled(self) -> bool:
+        """Whether to stop now and keep nothing of the node at work."""
+        return False
+
+    def enough(self) -> bool:
+        """Whether the model in training should stop and keep its best so far."""
+        return False
+
+
+@dataclass
+class Context:
+    """Given to `fit` and `apply`. `Context()` serves for calling a node by hand."""
+
+    node: str = ""
+    monitor: Monitor = field(default_factory=Monitor)
+    # The files that the stream reads, which an export must not replace.
+    files_read: frozenset[Path] = frozenset()
+    notes: list[Note] = field(default_factory=list)
+    # Lasts from `fingerprint` through `fit` to `apply`, so that they need not repeat work.
+    memo: dict[str, Any] = field(default_factory=dict)
+
+    def note(self, template: str, /, **values: Any) -> None:
+        """`note(N_("Dropped {count:row|rows}."), count=3)`. Values are plain data or Messages."""
+        self.notes.append(Note("info", Message(template, values)))
+
+    def warn(self, template: str, /, **values: Any) -> None:
+        self.notes.append(Note("warning", Message(template, values)))
+
+    def progress(
+        self,
+        fraction: float | None = None,
+        text: str = "",
+        points: Mapping[str, list[tuple[float, float]]] | None = None,
+    ) -> None:
+        """Report progress, and raise `Cancelled` if Stop was pressed."""
+        self.monitor.progressed(self.node, Progress(fraction, text, points or {}))
+        self.check()
+
+    def check(self) -> None:
+        if self.monitor.cancelled():
+            raise Cancelled
+
+    def enough(self) -> bool:
+        return self.monitor.enough()

@@ -1,0 +1,99 @@
+"""Rows with their schema, and which of them train."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import _
+from ponkan.streams.lazy import np, pd
+from ponkan.streams.schema import Schema, Value
+from ponkan.streams.values import plain, shown, without_blanks
+
+Purpose = Literal["training", "testing", "validation"]
+
+# How a partition field of the user's own may name its parts: by a word, or else by its number.
+_NAMES: dict[Purpose, tuple[str, ...]] = {
+    "training": ("1", "train", "learn", "训练"),
+    "testing": ("2", "test", "测试"),
+    "validation": ("3", "val", "验证"),
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    """The rows of one partition."""
+
+    value: Value
+    purpose: Purpose
+    rows: np.ndarray  # a mask
+
+
+@dataclass(frozen=True)
+class Data:
+    """What flows along a link. The frame has the schema's columns, and its rows count from 0."""
+
+    frame: pd.DataFrame
+    schema: Schema
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def valid(self, name: str) -> pd.Series:
+        """A column with its declared blanks as nulls."""
+        field = self.schema[name]
+        return without_blanks(self.frame[name], field)
+
+    def where(self, rows: np.ndarray) -> Data:
+        return Data(self.frame[rows].reset_index(drop=True), self.schema)
+
+    def parts(self) -> list[Part]:
+        """The partitions that have rows, training first; none without a partition field."""
+        field = self.schema.partition
+        if field is None:
+            return []
+        codes, values = pd.factorize(self.valid(field.name))
+        parts = [
+            Part(value, _purpose(value, field.name), codes == code)
+            for code, value in enumerate(map(plain, values))
+        ]
+        return sorted(parts, key=lambda part: (list(_NAMES).index(part.purpose), str(part.value)))
+
+    def training_rows(self) -> np.ndarray:
+        """A mask of the rows that may teach: all of them, when there is no partition."""
+        rows = np.full(len(self), self.schema.partition is None)
+        for part in self.parts():
+            if part.purpose == "training":
+                rows |= part.rows
+        return rows
+
+    def training(self) -> Data:
+        if self.schema.partition is None:
+            return self
+        rows = self.training_rows()
+        if len(self) and not rows.any():
+            raise StreamError(
+                _(
+                    "The training partition has no rows, so there is nothing to learn from. "
+                    "Give training a larger share in the Partition node."
+                )
+            )
+        return self.where(rows)
+
+
+def _purpose(value: Value, field: str) -> Purpose:
+    text = shown(value).casefold()
+    by_word = (p for p, (_number, *words) in _NAMES.items() if any(w in text for w in words))
+    by_number = (p for p, (number, *_words) in _NAMES.items() if text == number)
+    purpose = next(by_word, None) or next(by_number, None)
+    if purpose is None:
+        raise StreamError(
+            _(
+                "The partition field “{field}” holds “{value}”, which names no partition. Use "
+                "train, test and validation, or 1, 2 and 3.",
+                field=field,
+                value=shown(value),
+            )
+        )
+    return purpose

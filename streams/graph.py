@@ -1,0 +1,148 @@
+"""What was drawn: nodes and links. Immutable, so a run or an undo step can simply keep one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from ponkan.streams.errors import StreamError, with_suggestion
+from ponkan.streams.language import _
+from ponkan.streams.lazy import nx
+from ponkan.streams.node import Node
+from ponkan.streams.registry import node_type
+from ponkan.streams.settings import Settings
+
+Link = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Placed:
+    """One node of a stream."""
+
+    id: str
+    type: str
+    settings: Settings
+    name: str = ""
+    position: tuple[float, float] | None = None
+    comment: str = ""
+    # For a pinned model: the fit keys, by node id, that it and the nodes above it keep.
+    pin: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def kind(self) -> Node[Any]:
+        return node_type(self.type)
+
+    @property
+    def label(self) -> str:
+        """What the canvas calls it."""
+        return self.name or self.kind.caption(self.settings) or _(self.kind.title)
+
+    @property
+    def reference(self) -> str:
+        """What a message calls it: its title, and the id that `--set` takes."""
+        return _("{title} ({id})", title=self.name or _(self.kind.title), id=self.id)
+
+    def but(self, **changes: Any) -> Placed:
+        return replace(self, **changes)
+
+
+@dataclass(frozen=True)
+class Graph:
+    nodes: Mapping[str, Placed] = field(default_factory=dict)
+    # In the order drawn, which is the order of a node's inputs.
+    links: tuple[Link, ...] = ()
+
+    def __getitem__(self, node: str) -> Placed:
+        if node not in self.nodes:
+            sentence = _(
+                "The stream has no node “{id}”. Its nodes are: {ids}.", id=node, ids=[*self.nodes]
+            )
+            raise StreamError(with_suggestion(sentence, node, self.nodes))
+        return self.nodes[node]
+
+    @cached_property
+    def _network(self) -> nx.DiGraph:
+        network = nx.DiGraph()
+        network.add_nodes_from(self.nodes)
+        network.add_edges_from(self.links)
+        return network
+
+    def inputs(self, node: str) -> list[str]:
+        return [source for source, target in self.links if target == node]
+
+    def outputs(self, node: str) -> list[str]:
+        return [target for source, target in self.links if source == node]
+
+    def ancestors(self, node: str) -> set[str]:
+        return nx.ancestors(self._network, node)
+
+    def descendants(self, node: str) -> set[str]:
+        return nx.descendants(self._network, node)
+
+    def order(self, targets: Iterable[str] | None = None) -> list[str]:
+        """The targets (by default, all nodes) and their ancestors, each after its inputs."""
+        if not self.links:
+            return [self[node].id for node in (self.nodes if targets is None else targets)]
+        drawn = {node: index for index, node in enumerate(self.nodes)}
+        order = list(nx.lexicographical_topological_sort(self._network, key=drawn.get))
+        if targets is None:
+            return order
+        wanted = {self[node].id for node in targets}
+        for node in reversed(order):
+            if node in wanted:
+                wanted.update(self._network.predecessors(node))
+        return [node for node in order if node in wanted]
+
+    def files_read(self) -> frozenset[Path]:
+        settings = (node.settings for node in self.nodes.values())
+        return frozenset(Path(path) for s in settings for path in s.paths("open_file").values())
+
+    def free_id(self, stem: str) -> str:
+        candidates = (stem if number == 1 else f"{stem}{number}" for number in count(1))
+        return next(name for name in candidates if name not in self.nodes)
+
+    def refusal(self, source: str, target: str) -> str | None:
+        """Why these two cannot be linked, or None if they can."""
+        start, end = self[source], self[target]
+        taken, room = self.inputs(target), end.kind.max_inputs
+        if source == target:
+            return _("A node cannot be linked to itself.")
+        if source in taken:
+            return _("These nodes are linked already.")
+        if start.kind.terminal:
+            return _("“{node}” ends a branch, so no link can leave it.", node=start.label)
+        if room == 0:
+            return _("“{node}” is a source, so it takes no input.", node=end.label)
+        if self.outputs(target) and nx.has_path(self._network, target, source):
+            return _("That link would make a loop: “{node}” comes earlier.", node=end.label)
+        if room is not None and len(taken) >= room:
+            return _(
+                "“{node}” takes only {count:input|inputs}. Remove a link to it first.",
+                node=end.label,
+                count=room,
+            )
+        return None
+
+    def with_node(self, node: Placed) -> Graph:
+        """Add a node, or replace the one with its id."""
+        return replace(self, nodes={**self.nodes, node.id: node})
+
+    def without_nodes(self, nodes: Iterable[str]) -> Graph:
+        gone = set(nodes)
+        return replace(
+            self,
+            nodes={id: node for id, node in self.nodes.items() if id not in gone},
+            links=tuple(link for link in self.links if gone.isdisjoint(link)),
+        )
+
+    def with_link(self, source: str, target: str) -> Graph:
+        if reason := self.refusal(source, target):
+            raise StreamError(reason)
+        return replace(self, links=(*self.links, (source, target)))
+
+    def without_link(self, source: str, target: str) -> Graph:
+        return replace(self, links=tuple(link for link in self.links if link != (source, target)))

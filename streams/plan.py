@@ -1,0 +1,115 @@
+"""What can be known of a stream without its data: keys, schemas and mistakes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from ponkan.streams.errors import StreamError
+from ponkan.streams.graph import Graph, Placed
+from ponkan.streams.language import _
+from ponkan.streams.schema import Schema
+from ponkan.streams.state import Fitted, digest
+
+
+@dataclass
+class Memory:
+    """What runs have found out. It lies outside the undo history and is looked up by key, so
+    undoing an edit brings back the model that went with it."""
+
+    fitted: dict[str, Fitted] = field(default_factory=dict)
+    # By node id: the fit key last used, whose state is kept even when it is out of date.
+    latest: dict[str, str] = field(default_factory=dict)
+    # By `origin`: the digest of what a source last read.
+    fingerprints: dict[str, str] = field(default_factory=dict)
+
+    def update(self, newer: Memory) -> None:
+        self.fitted |= newer.fitted
+        self.latest |= newer.latest
+        self.fingerprints |= newer.fingerprints
+
+
+@dataclass(frozen=True)
+class Step:
+    """One node's place in a run."""
+
+    # Names what the node learns, or would learn; empty if it learns nothing.
+    fit_key: str = ""
+    fitted: Fitted | None = None
+    # Names the output. Equal keys mean equal results.
+    key: str = ""
+    schema: Schema = field(default_factory=lambda: Schema(complete=False))
+    inputs: tuple[Schema, ...] = ()
+    error: str = ""
+    # A node above has an error.
+    blocked: bool = False
+    # A pinned model holds this state, although settings or data have changed since.
+    held: bool = False
+
+    @property
+    def needs_fit(self) -> bool:
+        return bool(self.fit_key) and self.fitted is None
+
+
+def origin(node: Placed) -> str:
+    """Names where a node reads from."""
+    return digest(node.type, node.settings.key("learning", "output", "nothing"))
+
+
+def pinned_keys(graph: Graph) -> dict[str, str]:
+    """The fit keys that pinned models hold, by node id."""
+    keys = {}
+    for model in graph.nodes.values():
+        if model.pin:
+            above = graph.ancestors(model.id) | {model.id}
+            keys |= {node: key for node, key in model.pin.items() if node in above}
+    return keys
+
+
+def plan(graph: Graph, memory: Memory) -> dict[str, Step]:
+    steps: dict[str, Step] = {}
+    pins = pinned_keys(graph)
+    for node in graph.order():
+        steps[node] = plan_step(graph[node], [steps[i] for i in graph.inputs(node)], memory, pins)
+    return steps
+
+
+def plan_step(node: Placed, above: list[Step], memory: Memory, pins: Mapping[str, str]) -> Step:
+    kind, settings = node.kind, node.settings
+    content = memory.fingerprints.get(origin(node), "") if not above else ""
+    cause = digest(node.type, settings.key("learning"), [step.key for step in above], content)
+    fit_key = pins.get(node.id, cause) if kind.learns(settings) else ""
+    fitted = memory.fitted.get(fit_key)
+    step = Step(
+        fit_key=fit_key,
+        fitted=fitted,
+        key=digest(cause, settings.key("output"), fitted and fitted.digest),
+        inputs=tuple(step.schema for step in above),
+        blocked=any(step.error or step.blocked for step in above),
+        held=fit_key not in ("", cause),
+    )
+    if len(above) < kind.min_inputs:
+        return replace(step, error=_too_few_inputs(kind.min_inputs))
+    try:
+        schema = kind.configure(settings, step.inputs, fitted and fitted.state)
+    except StreamError as error:
+        return step if step.blocked else replace(step, error=str(error))
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        if fitted is None:
+            raise
+        return replace(step, error=damaged_state(error))
+    return replace(step, schema=schema)
+
+
+def damaged_state(error: Exception) -> str:
+    return _(
+        "What this node learned does not fit its settings ({detail}). Unpin the model below it, "
+        "or change a setting so that it learns again.",
+        detail=f"{type(error).__name__}: {error}",
+    )
+
+
+def _too_few_inputs(needed: int) -> str:
+    if needed == 1:
+        return _("Nothing is linked to this node. Link a node to it, or delete it.")
+    return _("This node needs at least {count} inputs. Link more nodes to it.", count=needed)

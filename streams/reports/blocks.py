@@ -1,0 +1,158 @@
+"""What reports are made of. Text in blocks is already translated, and is never markup."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from ponkan.streams.language import _
+
+if TYPE_CHECKING:
+    from ponkan.streams.data import Data
+    from ponkan.streams.schema import Value
+
+
+@dataclass(frozen=True)
+class Percent:
+    """A share from 0 to 1, shown as 84.07% and still a number in a spreadsheet."""
+
+    share: float
+
+
+# None is a figure that is undefined; use "" for a cell that is merely empty.
+Cell = str | int | float | Percent | None
+
+
+def cell_text(cell: Cell) -> str:
+    """Percentages take two decimals and other figures three, without trailing zeros."""
+    if isinstance(cell, Percent):
+        return f"{cell.share * 100:.2f}".rstrip("0").rstrip(".") + "%"
+    if cell is None or cell != cell:
+        return _("undefined")
+    if isinstance(cell, float):
+        if cell and not 0.01 <= abs(cell) < 1e15:
+            return f"{cell:.3g}"
+        return f"{cell + 0.0:,.3f}".rstrip("0").rstrip(".")
+    return f"{cell:,}" if type(cell) is int else str(cell)
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    tone: Literal["plain", "verdict", "warning", "aside"] = "plain"
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Counts of rows by two fields; whoever draws it adds the totals."""
+
+    row_field: str
+    column_field: str
+    row_values: Sequence[Value | None]
+    column_values: Sequence[Value | None]
+    counts: Sequence[Sequence[int]]
+    title: str = ""
+    # Rows are actual values and columns predicted ones, so the diagonal is right.
+    confusion: bool = False
+    # What all the counted rows share, such as their partition.
+    within: Mapping[str, Value] = field(default_factory=dict)
+
+    def selection(self, row: int, column: int) -> dict[str, Value | None]:
+        """The values, by field, that the node's input rows behind one cell have."""
+        return {
+            **self.within,
+            self.row_field: self.row_values[row],
+            self.column_field: self.column_values[column],
+        }
+
+    def with_totals(self) -> Table:
+        from ponkan.streams.values import shown
+
+        rows: list[list[Cell]] = [
+            [shown(value), *counts, sum(counts)]
+            for value, counts in zip(self.row_values, self.counts, strict=True)
+        ]
+        totals = [sum(column) for column in zip(*self.counts, strict=True)]
+        rows.append([_("Total"), *totals, sum(totals)])
+        corner = _("Actual \\ predicted") if self.confusion else self.row_field
+        return Table([corner, *map(shown, self.column_values), _("Total")], rows, self.title)
+
+
+@dataclass(frozen=True)
+class Series:
+    kind: Literal["line", "points", "bars"]
+    x: Sequence[Any]
+    y: Sequence[Any]
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Says what to plot; `reports.charts` alone knows how."""
+
+    series: Sequence[Series]
+    title: str = ""
+    x_label: str = ""
+    y_label: str = ""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Data of any length. The desktop pages through it; other renderers show its start."""
+
+    data: Data
+
+
+@dataclass(frozen=True)
+class Beside:
+    """Blocks to set side by side where there is room."""
+
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+    # Starts folded, where the reader can unfold it.
+    folded: bool = False
+
+
+Block = Text | Table | Matrix | Chart | Rows | Beside | Section
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    title: str
+    blocks: Sequence[Block]
+    # The same figures as plain data with English keys, for `--json` and for programs.
+    data: Mapping[str, Any] = field(default_factory=dict)
+
+    def __getitem__(self, key: str) -> Any:
+        return self.data[key]
+
+    def __repr__(self) -> str:
+        from ponkan.streams.reports.terminal import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from ponkan.streams.reports.html import as_fragment
+
+        return as_fragment([self])
+
+
+def walk(blocks: Sequence[Block]) -> Iterator[Block]:
+    """Every block in reading order, those inside sections too."""
+    for block in blocks:
+        yield block
+        if isinstance(block, Section | Beside):
+            yield from walk(block.blocks)

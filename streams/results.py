@@ -1,0 +1,83 @@
+"""What a run gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ponkan.streams.context import Note
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.graph import Graph
+from ponkan.streams.language import _
+from ponkan.streams.reports.blocks import Report
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One node's part of a run. With neither output nor error, a node above it failed."""
+
+    key: str = ""
+    output: Data | Report | None = None
+    notes: tuple[Note, ...] = ()
+    error: str = ""
+    # The traceback of an error that nobody foresaw, for a log.
+    trace: str = ""
+    # Whether it learned in this run, rather than using what it had learned before.
+    learned: bool = False
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results(Mapping[str, Any]):
+    """By node id: a terminal node's Report, or the DataFrame that leaves any other."""
+
+    graph: Graph
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+
+    def __getitem__(self, node: str) -> Any:
+        output = self.outcomes[node].output
+        if output is None:
+            raise KeyError(node)
+        # pandas copies on write, so what the caller does to this frame stays out of the cache.
+        return output.frame.copy(deep=False) if isinstance(output, Data) else output
+
+    def __iter__(self) -> Iterator[str]:
+        return (node for node, outcome in self.outcomes.items() if outcome.output is not None)
+
+    def __len__(self) -> int:
+        return sum(1 for _node in self)
+
+    @property
+    def reports(self) -> dict[str, Report]:
+        outputs = {node: outcome.output for node, outcome in self.outcomes.items()}
+        return {node: output for node, output in outputs.items() if isinstance(output, Report)}
+
+    @property
+    def notes(self) -> list[tuple[str, Note]]:
+        return [(node, note) for node, outcome in self.outcomes.items() for note in outcome.notes]
+
+    @property
+    def errors(self) -> dict[str, str]:
+        """By node id, a message that names the node."""
+        return {
+            node: _("{node}: {text}", node=self.graph[node].reference, text=outcome.error)
+            for node, outcome in self.outcomes.items()
+            if outcome.error
+        }
+
+    def __repr__(self) -> str:
+        return "\n".join(map(repr, self.reports.values())) or f"<Results of {list(self)}>"
+
+    def _repr_html_(self) -> str:
+        from ponkan.streams.reports.html import as_fragment, notes_report
+
+        return as_fragment([*self.reports.values(), *notes_report(self)])
+
+
+class RunError(StreamError):
+    """Nodes failed. `results` holds what the other branches gave."""
+
+    def __init__(self, results: Results) -> None:
+        super().__init__("\n".join(results.errors.values()))
+        self.results = results

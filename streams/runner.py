@@ -1,0 +1,110 @@
+"""Runs nodes in order, fitting only what has no state and applying only what is not cached."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ponkan.streams.cache import Cache
+from ponkan.streams.context import Context, Monitor
+from ponkan.streams.data import Data
+from ponkan.streams.errors import Cancelled, StreamError
+from ponkan.streams.graph import Graph, Placed
+from ponkan.streams.language import N_, _, current_language
+from ponkan.streams.node import is_model
+from ponkan.streams.plan import Memory, Step, origin, pinned_keys, plan_step
+from ponkan.streams.reports.blocks import Report
+from ponkan.streams.results import Outcome, Results
+from ponkan.streams.state import Fitted
+
+
+def run(
+    graph: Graph,
+    memory: Memory,
+    cache: Cache,
+    targets: Iterable[str] | None = None,
+    monitor: Monitor | None = None,
+) -> Results:
+    """Run the targets (by default, everything) and what they need.
+
+    A failure ends its own branch alone. What is learned goes into `memory` node by node, so it
+    outlives a later failure or `Cancelled`.
+    """
+    return _Run(graph, memory, cache, monitor or Monitor()).through(graph.order(targets))
+
+
+class _Run:
+    def __init__(self, graph: Graph, memory: Memory, cache: Cache, monitor: Monitor) -> None:
+        self.graph, self.memory, self.cache, self.monitor = graph, memory, cache, monitor
+        self.pins = pinned_keys(graph)
+        self.steps: dict[str, Step] = {}
+        self.results = Results(graph)
+        self.files_read = graph.files_read()
+
+    def through(self, order: list[str]) -> Results:
+        for node in order:
+            self.results.outcomes[node] = outcome = self._attempt(self.graph[node])
+            self.monitor.finished(node, outcome)
+        return self.results
+
+    def _attempt(self, node: Placed) -> Outcome:
+        outputs = [self.results.outcomes[above].output for above in self.graph.inputs(node.id)]
+        inputs = [output for output in outputs if isinstance(output, Data)]
+        if len(inputs) < len(outputs):
+            return Outcome()
+        context = Context(node.id, self.monitor, self.files_read)
+        context.check()
+        trace = ""
+        try:
+            return self._run(node, inputs, context)
+        except Cancelled:
+            raise
+        except StreamError as error:
+            text = str(error)
+        except MemoryError:
+            text = _("There is not enough memory. Use fewer rows or fields.")
+        except Exception as error:  # A fault in one node must not take the other branches with it.
+            detail, trace = f"{type(error).__name__}: {error}", traceback.format_exc()
+            text = _("Ponkan met a fault of its own: {detail}", detail=detail)
+        key = self.steps[node.id].key if node.id in self.steps else ""
+        return Outcome(key, notes=tuple(context.notes), error=text, trace=trace)
+
+    def _plan(self, node: Placed) -> Step:
+        above = [self.steps[source] for source in self.graph.inputs(node.id)]
+        self.steps[node.id] = step = plan_step(node, above, self.memory, self.pins)
+        if step.error:
+            raise StreamError(step.error)
+        return step
+
+    def _run(self, node: Placed, inputs: list[Data], context: Context) -> Outcome:
+        kind = node.kind
+        if not inputs and (content := kind.fingerprint(node.settings, context)):
+            self.memory.fingerprints[origin(node)] = content
+        step = self._plan(node)
+        if learned := step.needs_fit:
+            self.monitor.started(node.id)
+            state = kind.fit(node.settings, [data.training() for data in inputs], context)
+            self.memory.fitted[step.fit_key] = Fitted.of(state, tuple(context.notes))
+            context.notes.clear()
+            step = self._plan(node)
+        if step.fitted:
+            self.memory.latest[node.id] = step.fit_key
+
+        # Reports hold translated text.
+        cache_key = step.key + (current_language() if kind.terminal else "")
+        outcome = None if kind.always_run else self.cache.get(cache_key)
+        if outcome is None:
+            if not learned:
+                self.monitor.started(node.id)
+            outcome = self._apply(node, step, inputs, context)
+            self.cache.put(cache_key, outcome)
+        return replace(outcome, learned=learned)
+
+    def _apply(self, node: Placed, step: Step, inputs: list[Data], context: Context) -> Outcome:
+        if step.held and is_model(node.kind):
+            context.note(N_("The model is pinned, so it was not trained on the changes above it."))
+        state, learning_notes = (step.fitted.state, step.fitted.notes) if step.fitted else ({}, ())
+        made = node.kind.apply(node.settings, inputs, state, context)
+        output = made if isinstance(made, Report) else Data(made, step.schema)
+        return Outcome(step.key, output, (*learning_notes, *context.notes))

@@ -1,0 +1,145 @@
+"""What is known about a table without its rows: its fields, and how models may use them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+from ponkan.streams.errors import StreamError, with_suggestion
+from ponkan.streams.language import N_, _
+
+# In a frame: str (Arrow), int64 or Int64, float64, boolean, datetime64, timedelta64, datetime64.
+Storage = Literal["string", "integer", "real", "boolean", "date", "time", "timestamp", "unknown"]
+Measurement = Literal["flag", "set", "ordered_set", "range", "typeless"]
+Role = Literal["input", "target", "both", "none", "partition", "id"]
+Coding = Literal["default", "binary", "indicator"]
+# Dates and times are ISO text here; `values.typed` turns one into what a frame holds.
+Value = bool | int | float | str
+
+STORAGE_NAMES: dict[str, str] = {
+    "string": N_("String"),
+    "integer": N_("Integer"),
+    "real": N_("Real"),
+    "boolean": N_("Boolean"),
+    "date": N_("Date"),
+    "time": N_("Time"),
+    "timestamp": N_("Timestamp"),
+    "unknown": N_("Unknown"),
+}
+MEASUREMENT_NAMES: dict[str, str] = {
+    "flag": N_("Flag"),
+    "set": N_("Set"),
+    "ordered_set": N_("Ordered set"),
+    "range": N_("Range"),
+    "typeless": N_("Typeless"),
+}
+ROLE_NAMES: dict[str, str] = {
+    "input": N_("Input"),
+    "target": N_("Target"),
+    "both": N_("Both"),
+    "none": N_("None"),
+    "partition": N_("Partition"),
+    "id": N_("Record ID"),
+}
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Says that a model added this field, and what it holds."""
+
+    kind: Literal["predicted", "confidence", "probability"]
+    target: str
+    # The name of the model's predicted field, which ties `$NC-y` and `$NP-a` to `$N-y`.
+    predicted: str
+    # For a probability, the class that it belongs to.
+    value: Value | None = None
+    # For a confidence: a probability of the predicted class, Clementine's difference between
+    # the two largest, or a score that only ranks.
+    scale: Literal["probability", "difference", "uncalibrated"] = "probability"
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    storage: Storage = "unknown"
+    # None until a Type node, the file or the node that made the field has settled it.
+    measurement: Measurement | None = None
+    role: Role = "input"
+    # A flag's or set's values in order, and a range's bounds. They serve display and Check;
+    # a model learns its own from its training rows, unless the user `fixed` these.
+    values: tuple[Value, ...] = ()
+    bounds: tuple[Value, Value] | None = None
+    fixed: bool = False
+    true_value: Value | None = None
+    coding: Coding = "default"
+    # Values, and closed ranges of values, that stand for "missing" though they stay in the rows.
+    blanks: tuple[Value, ...] = ()
+    blank_ranges: tuple[tuple[float, float], ...] = ()
+    label: str = ""
+    value_labels: tuple[tuple[Value, str], ...] = ()
+    # Why the field was found typeless: an untranslated phrase, to show with `_`.
+    reason: str = ""
+    prediction: Prediction | None = None
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.measurement in ("flag", "set", "ordered_set")
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.storage in ("integer", "real")
+
+    @property
+    def is_temporal(self) -> bool:
+        return self.storage in ("date", "time", "timestamp")
+
+    def but(self, **changes: Any) -> Field:
+        return replace(self, **changes)
+
+
+@dataclass(frozen=True)
+class Schema:
+    fields: tuple[Field, ...] = ()
+    # False while a node above has yet to be fitted and may bring more fields.
+    complete: bool = True
+
+    @cached_property
+    def _by_name(self) -> dict[str, Field]:
+        return {field.name: field for field in self.fields}
+
+    def __iter__(self) -> Iterator[Field]:
+        return iter(self.fields)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._by_name
+
+    def __getitem__(self, name: str) -> Field:
+        """The named field. While the schema is incomplete, any name may yet turn up."""
+        if name in self._by_name:
+            return self._by_name[name]
+        if not self.complete:
+            return Field(name)
+        sentence = _("No field called “{name}” reaches this node.", name=name)
+        raise StreamError(with_suggestion(sentence, name, self._by_name))
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._by_name)
+
+    def with_role(self, *roles: Role) -> list[Field]:
+        return [field for field in self.fields if field.role in roles]
+
+    @property
+    def partition(self) -> Field | None:
+        """The field that says which rows train: the last, if there are several."""
+        return next(reversed(self.with_role("partition")), None)
+
+    def with_fields(self, fields: Iterable[Field]) -> Schema:
+        """Replace the fields of the same names where they stand, and add the others at the end."""
+        merged = self._by_name | {field.name: field for field in fields}
+        return replace(self, fields=tuple(merged.values()))
+
+    def but(self, **changes: Any) -> Schema:
+        return replace(self, **changes)

@@ -1,0 +1,98 @@
+"""Fitted state, and the JSON and digests that it and the keys are made of."""
+
+from __future__ import annotations
+
+import base64
+import json
+import math
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+import xxhash
+
+from ponkan.streams.context import Note
+from ponkan.streams.language import Message
+from ponkan.streams.lazy import np
+from ponkan.streams.node import State
+
+_LONGEST_READABLE_ARRAY = 32
+_LARGEST_ARRAY_BYTES = 2**31
+
+
+@dataclass(frozen=True)
+class Fitted:
+    state: State
+    digest: str
+    notes: tuple[Note, ...] = ()
+
+    @classmethod
+    def of(cls, state: State, notes: tuple[Note, ...] = ()) -> Fitted:
+        """Takes the state as it would come back from a file, so that reloading changes nothing."""
+        encoded = encode(state, level=0)
+        return cls(decode(encoded), digest(encoded), notes)
+
+
+def digest(*parts: Any) -> str:
+    return xxhash.xxh3_128_hexdigest(json.dumps(parts, sort_keys=True).encode())
+
+
+def encode(value: Any, level: int = 6) -> Any:
+    """Plain data as strict JSON values. `level` is zlib's, for large arrays."""
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else {"$": "float", "text": str(value)}
+    if isinstance(value, list | tuple):
+        return [encode(item, level) for item in value]
+    if isinstance(value, dict):
+        if not all(isinstance(key, str) for key in value):
+            raise TypeError(f"state has keys that are not text: {list(value)[:5]}")
+        encoded = {key: encode(item, level) for key, item in value.items()}
+        # A field may be called "$" too.
+        return {"$": "dict", "items": list(map(list, encoded.items()))} if "$" in value else encoded
+    if isinstance(value, Message):
+        return {"$": "message", "template": value.template, "values": encode(value.values)}
+    if isinstance(value, np.generic):
+        return encode(value.item())
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        head = {"$": "array", "dtype": value.dtype.name, "shape": list(value.shape)}
+        if value.size <= _LONGEST_READABLE_ARRAY:
+            return head | {"items": encode(value.ravel().tolist())}
+        raw = value.astype(value.dtype.newbyteorder("<"), copy=False).tobytes()
+        return head | {"zlib": base64.b64encode(zlib.compress(raw, level)).decode()}
+    raise TypeError(f"state cannot hold {type(value).__name__}")
+
+
+def decode(value: Any) -> Any:
+    if isinstance(value, list):
+        return [decode(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    match value.get("$"):
+        case None:
+            return {key: decode(item) for key, item in value.items()}
+        case "float":
+            return float(value["text"])
+        case "dict":
+            return {key: decode(item) for key, item in value["items"]}
+        case "message":
+            return Message(str(value["template"]), dict(decode(value["values"])))
+        case "array":
+            return _array(value)
+    raise ValueError(f"unknown kind of value {value['$']!r}")
+
+
+def _array(record: dict[str, Any]) -> np.ndarray:
+    dtype, shape = np.dtype(record["dtype"]), record["shape"]
+    size = math.prod(map(int, shape)) * dtype.itemsize
+    if dtype.kind not in "biuf" or not 0 <= size <= _LARGEST_ARRAY_BYTES:
+        raise ValueError(f"an array of {dtype} shaped {shape}")
+    if "items" in record:
+        return np.array(decode(record["items"]), dtype).reshape(shape)
+    # Unpacks no more than the shape calls for; reaching the end checks zlib's checksum.
+    unpacker = zlib.decompressobj()
+    raw = unpacker.decompress(base64.b64decode(record["zlib"]), size + 1)
+    if not unpacker.eof:
+        raise ValueError("an array that is cut short or too long")
+    return np.frombuffer(raw, dtype.newbyteorder("<")).astype(dtype).reshape(shape)

@@ -1,0 +1,140 @@
+"""A stream as programs use it: build or load one, change it, run it and save it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from ponkan.streams import runner, stream_file
+from ponkan.streams.cache import Cache
+from ponkan.streams.context import Monitor
+from ponkan.streams.errors import StreamError, with_suggestion
+from ponkan.streams.files import same_file, write_text
+from ponkan.streams.graph import Graph, Placed
+from ponkan.streams.language import _
+from ponkan.streams.lazy import pd
+from ponkan.streams.node import is_model
+from ponkan.streams.plan import Memory, Step, plan
+from ponkan.streams.registry import hook, node_types
+from ponkan.streams.reports.blocks import Report
+from ponkan.streams.results import Results, RunError
+from ponkan.streams.settings import Settings, describe_settings
+
+PathLike = str | os.PathLike[str]
+
+
+class Stream:
+    def __init__(
+        self, graph: Graph | None = None, memory: Memory | None = None, path: Path | None = None
+    ) -> None:
+        self.graph = graph or Graph()
+        self.memory = memory or Memory()
+        self.path = path
+        self.cache = Cache()
+
+    @classmethod
+    def load(cls, path: PathLike) -> Stream:
+        file = Path(path).absolute()
+        try:
+            return cls(*stream_file.loads(file.read_bytes(), file.resolve().parent), file)
+        except (OSError, StreamError) as error:
+            reason = f"{error.strerror}." if isinstance(error, OSError) else str(error)
+            raise StreamError(
+                _("The stream “{path}” cannot be opened. {reason}", path=str(path), reason=reason)
+            ) from None
+
+    @classmethod
+    def new(cls, data: PathLike | pd.DataFrame, target: str | Iterable[str]) -> Stream:
+        """Source → Type → Partition → Neural Net → Analysis, for a file or a DataFrame."""
+        return hook("starter")(data, [target] if isinstance(target, str) else list(target))
+
+    def save(self, path: PathLike | None = None) -> None:
+        file = Path(path).absolute() if path else self.path
+        if file is None:
+            raise StreamError(_("Say where to save the stream."))
+        self.refuse_data_file(file)
+        write_text(file, stream_file.dumps(self.graph, self.memory, file.resolve().parent))
+        self.path = file
+
+    def refuse_data_file(self, file: Path) -> None:
+        """Raise if writing this file would replace data that the stream reads."""
+        if any(same_file(file, read) for read in self.graph.files_read()):
+            raise StreamError(
+                _(
+                    "The stream reads “{path}”, so it is not replaced. Choose another name.",
+                    path=file,
+                )
+            )
+
+    def add(
+        self, type: str, /, *, id: str = "", after: str | Iterable[str] = (), **settings: Any
+    ) -> str:
+        """Add a node below the given ones, and return its id."""
+        if type not in node_types():
+            sentence = _("There is no node of type “{type}”.", type=type)
+            raise StreamError(with_suggestion(sentence, type, node_types()))
+        if id in self.graph.nodes:
+            raise StreamError(_("Two nodes have the id “{id}”.", id=id))
+        model = node_types()[type].settings_type
+        node = Placed(id or self.graph.free_id(type), type, model.parse(_located(model, settings)))
+        graph = self.graph.with_node(node)
+        for source in [after] if isinstance(after, str) else after:
+            graph = graph.with_link(source, node.id)
+        self.graph = graph
+        return node.id
+
+    def link(self, *nodes: str) -> None:
+        """Link each node to the next."""
+        graph = self.graph
+        for source, target in pairwise(nodes):
+            graph = graph.with_link(source, target)
+        self.graph = graph
+
+    def set(self, node: str, /, **settings: Any) -> None:
+        """Change some of a node's settings."""
+        placed = self.graph[node]
+        changed = placed.settings.but(**_located(placed.kind.settings_type, settings))
+        self.graph = self.graph.with_node(placed.but(settings=changed))
+
+    def pin(self, node: str, pinned: bool = True) -> None:
+        """Keep a trained model, and what was learned above it, whatever changes."""
+        keys = {}
+        if pinned:
+            steps = self.plan()
+            if not is_model(self.graph[node].kind) or steps[node].fitted is None:
+                raise StreamError(_("Only a trained model can be pinned. Run the node first."))
+            keys = {n: steps[n].fit_key for n in self.graph.order([node]) if steps[n].fitted}
+        self.graph = self.graph.with_node(self.graph[node].but(pin=keys))
+
+    def plan(self) -> dict[str, Step]:
+        """Each node's schema, fitted state and error, as far as they are known without a run."""
+        return plan(self.graph, self.memory)
+
+    def run(self, *nodes: str, monitor: Monitor | None = None) -> Results:
+        """Run the given nodes, or all. If any fails, the rest still run and `RunError` follows."""
+        results = runner.run(self.graph, self.memory, self.cache, nodes or None, monitor)
+        if results.errors:
+            raise RunError(results)
+        return results
+
+    def describe(self, node: str) -> Report | None:
+        """What a node has learned, such as a trained model's summary."""
+        placed = self.graph[node]
+        step = self.plan()[node]
+        if step.needs_fit:
+            raise StreamError(_("“{node}” is not trained. Run it first.", node=placed.label))
+        return placed.kind.describe(placed.settings, step.fitted.state if step.fitted else {})
+
+
+def _located(model: type[Settings], values: dict[str, Any]) -> dict[str, Any]:
+    """Paths given in code start from the working directory, as in any other call."""
+    paths = {info.name for info in describe_settings(model) if info.hint.is_path}
+    return {
+        name: stream_file.absolute(value)
+        if name in paths and value and isinstance(value, str | os.PathLike)
+        else value
+        for name, value in values.items()
+    }

@@ -1,0 +1,210 @@
+"""The `.ponkan` format, which also serves the clipboard and autosave. Reading one runs nothing."""
+
+from __future__ import annotations
+
+import json
+import os
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+import pydantic
+
+from ponkan.streams.context import Note
+from ponkan.streams.errors import StreamError
+from ponkan.streams.graph import Graph, Placed
+from ponkan.streams.language import Message, _
+from ponkan.streams.plan import Memory, origin, plan
+from ponkan.streams.registry import node_type
+from ponkan.streams.settings import Settings
+from ponkan.streams.state import Fitted, decode, encode
+
+FORMAT = 1
+_LINE_WIDTH = 100
+
+
+class _Record(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra="forbid", defer_build=True, allow_inf_nan=False)
+
+
+class _NoteRecord(_Record):
+    level: Literal["info", "warning"]
+    template: str
+    values: dict[str, Any] = {}
+
+
+class _FittedRecord(_Record):
+    key: str
+    digest: str
+    notes: list[_NoteRecord] = []
+    state: dict[str, Any]
+
+
+class _NodeRecord(_Record):
+    id: str = pydantic.Field(min_length=1)
+    type: str
+    name: str = ""
+    position: tuple[float, float] | None = None
+    comment: str = ""
+    pinned: bool = False
+    settings: dict[str, Any] = {}
+    fingerprint: str = ""
+    fitted: _FittedRecord | None = None
+
+
+class _StreamRecord(_Record):
+    format: Literal[1]
+    nodes: list[_NodeRecord] = []
+    links: list[tuple[str, str]] = []
+
+
+def dumps(graph: Graph, memory: Memory, folder: Path | None) -> str:
+    """Paths are written relative to `folder`, or in full when there is none."""
+    steps = plan(graph, memory)
+    nodes = []
+    for node in graph.nodes.values():
+        # An outdated model is kept until another takes its place.
+        key = steps[node.id].fit_key if steps[node.id].fitted else memory.latest.get(node.id, "")
+        settings = _with_paths(node.settings, lambda path: _relative(path, folder))
+        record = _NodeRecord(
+            id=node.id,
+            type=node.type,
+            name=node.name,
+            position=node.position,
+            comment=node.comment,
+            pinned=bool(node.pin),
+            settings=settings.model_dump(mode="json"),
+            fingerprint=memory.fingerprints.get(origin(node), ""),
+            fitted=_fitted_record(key, memory.fitted[key]) if key in memory.fitted else None,
+        )
+        nodes.append(record.model_dump(exclude_defaults=True))
+    return _layout({"format": FORMAT, "nodes": nodes, "links": graph.links}) + "\n"
+
+
+def loads(content: str | bytes, folder: Path | None) -> tuple[Graph, Memory]:
+    """Raises StreamError with the cause; the caller says which file it was."""
+    stream = _parse(content)
+    graph, memory = Graph(), Memory()
+    for record in stream.nodes:
+        if record.id in graph.nodes:
+            raise StreamError(_("Two nodes have the id “{id}”.", id=record.id))
+        try:
+            graph = graph.with_node(_read_node(record, folder, memory))
+        except StreamError as error:
+            raise StreamError(_("{node}: {text}", node=record.id, text=str(error))) from None
+    for source, target in stream.links:
+        try:
+            graph = graph.with_link(source, target)
+        except StreamError as error:
+            link = f"{source} → {target}"
+            raise StreamError(_("{node}: {text}", node=link, text=str(error))) from None
+    for record in stream.nodes:
+        if record.pinned:
+            held = (graph.ancestors(record.id) | {record.id}) & memory.latest.keys()
+            pin = {node: memory.latest[node] for node in sorted(held)}
+            graph = graph.with_node(graph[record.id].but(pin=pin))
+    return graph, memory
+
+
+def _parse(content: str | bytes) -> _StreamRecord:
+    try:
+        document = json.loads(content)
+    except json.JSONDecodeError as error:
+        raise StreamError(
+            _(
+                "It is damaged, or is not a stream: the JSON breaks off at line {line}, column "
+                "{column}. Mend it in a text editor, or go back to a copy.",
+                line=error.lineno,
+                column=error.colno,
+            )
+        ) from None
+    except (ValueError, RecursionError):
+        document = None
+    if not isinstance(document, dict) or "format" not in document:
+        raise StreamError(_("It is not a Ponkan stream."))
+    if isinstance(document["format"], int) and document["format"] > FORMAT:
+        raise StreamError(
+            _(
+                "It is in format {found}, and this Ponkan reads up to format {known}. Upgrade "
+                "Ponkan to open it.",
+                found=document["format"],
+                known=FORMAT,
+            )
+        )
+    try:
+        return _StreamRecord.model_validate(document)
+    except pydantic.ValidationError as error:
+        raise StreamError(
+            _(
+                "It is damaged: “{place}” is missing, unknown or of the wrong form. Mend it in a "
+                "text editor, or go back to a copy.",
+                place=".".join(map(str, error.errors()[0]["loc"])),
+            )
+        ) from None
+
+
+def _read_node(record: _NodeRecord, folder: Path | None, memory: Memory) -> Placed:
+    settings = node_type(record.type).settings_type.parse(record.settings)
+    # A stream saved with backslashes opens anywhere.
+    settings = _with_paths(settings, lambda path: absolute(path.replace("\\", "/"), folder))
+    node = Placed(record.id, record.type, settings, record.name, record.position, record.comment)
+    if record.fingerprint:
+        memory.fingerprints[origin(node)] = record.fingerprint
+    if record.fitted:
+        memory.fitted[record.fitted.key] = _read_fitted(record.fitted)
+        memory.latest[node.id] = record.fitted.key
+    return node
+
+
+def _fitted_record(key: str, fitted: Fitted) -> _FittedRecord:
+    notes = [
+        _NoteRecord(level=n.level, template=n.message.template, values=encode(n.message.values))
+        for n in fitted.notes
+    ]
+    return _FittedRecord(key=key, digest=fitted.digest, notes=notes, state=encode(fitted.state))
+
+
+def _read_fitted(record: _FittedRecord) -> Fitted:
+    try:
+        notes = tuple(Note(n.level, Message(n.template, decode(n.values))) for n in record.notes)
+        fitted = Fitted.of(decode(record.state), notes)
+    except (LookupError, TypeError, ValueError, OverflowError, RecursionError, zlib.error):
+        fitted = None
+    if fitted is None or fitted.digest != record.digest:
+        raise StreamError(
+            _(
+                "What this node learned is damaged. Go back to a copy, or delete its “fitted” "
+                "entry in a text editor so that it learns again."
+            )
+        )
+    return fitted
+
+
+def absolute(path: str | os.PathLike[str], folder: Path | None = None) -> str:
+    return os.path.normpath((folder or Path.cwd()).absolute() / os.path.expanduser(path))  # noqa: PTH111
+
+
+def _relative(path: str, folder: Path | None) -> str:
+    if folder is not None and Path(path).drive == folder.absolute().drive:
+        path = os.path.relpath(path, folder)
+    return Path(path).as_posix()
+
+
+def _with_paths(settings: Settings, change: Callable[[str], str]) -> Settings:
+    return settings.model_copy(update={k: change(path) for k, path in settings.paths().items()})
+
+
+def _layout(value: Any, indent: str = "") -> str:
+    """JSON that diffs well: what fits on a line takes one, and so does a list of plain values."""
+    flat = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    inner = indent + " "
+    if len(flat) + len(indent) <= _LINE_WIDTH:
+        return flat
+    if isinstance(value, dict):
+        lines = (f"{_layout(key)}: {_layout(item, inner)}" for key, item in value.items())
+        return "{\n" + inner + f",\n{inner}".join(lines) + f"\n{indent}}}"
+    if isinstance(value, list | tuple) and any(isinstance(v, dict | list | tuple) for v in value):
+        lines = (_layout(item, inner) for item in value)
+        return "[\n" + inner + f",\n{inner}".join(lines) + f"\n{indent}]"
+    return flat
