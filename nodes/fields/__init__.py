@@ -1,3 +1,9 @@
 """Nodes that describe, add and change fields."""
 
-NODES: list[type] = []
+from ponkan.nodes.fields.partition import Partition
+from ponkan.nodes.fields.type import Type
+
+NODES: list[type] = [
+    Type,
+    Partition,
+]

@@ -1,0 +1,1 @@
+"""How fields become a model's numbers, and back."""

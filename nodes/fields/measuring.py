@@ -1,0 +1,133 @@
+"""Finds a field's measurement: `profile` reads its rows once, and `settle` applies the rules."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import TypedDict
+
+from ponkan.streams.data import Data
+from ponkan.streams.language import N_
+from ponkan.streams.lazy import pd
+from ponkan.streams.schema import Field, Measurement, Schema, Value
+from ponkan.streams.values import natural_key, plain, shown
+
+LARGEST_SET = 250
+
+EMPTY = N_("it is empty")
+CONSTANT = N_("it has only one value")
+IDENTIFIER = N_("it is an identifier, with a different value in every row")
+TOO_MANY = N_("it has more than 250 text values")
+MODEL_OUTPUT = N_("it holds an earlier model's output")
+
+# In a handful of rows, any field may happen to have no repeats.
+_FEWEST_ROWS_OF_IDENTIFIER = 10
+_FIRST_LOOK = 2000
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^(no\.?|index|row|#)$)|[a-z](Id|ID)$"
+    r"|[^\x00-\x7f](?i:id)$|(编号|序号|学号|工号|卡号|账号|单号|证号|编码)$"
+)
+_MODEL_OUTPUT_NAME = re.compile(r"\$[A-Z]{1,4}\d*-")
+_TRUE_WORDS = {"1", "yes", "y", "true", "t", "on", "positive", "pos", "+", "是", "有", "真", "对"}
+_TRUE_WORDS |= {"阳性", "正", "正例"}
+_FALSE_WORD = re.compile(r"(0|no|n|false|off|none|否|假)$|(no|not|non)[\W_]|[不未无非没]")
+
+
+class Profile(TypedDict):
+    """What the rules need to know of a column, whatever its role."""
+
+    count: int
+    values: list[Value] | None  # in order; None where there are more than LARGEST_SET
+    bounds: list[Value] | None
+    distinct: bool  # whole numbers or text, with no value twice
+
+
+def profile(column: pd.Series, field: Field) -> Profile:
+    """Read a column whose blanks are nulls already."""
+    valid = column.dropna()
+    # Most long columns show their kind in their first rows, which saves hashing the rest.
+    head = valid.iloc[:_FIRST_LOOK]
+    uniques = head.unique()
+    maybe_distinct = len(uniques) == len(head) and field.storage in ("string", "integer")
+    if len(valid) > len(head) and (len(uniques) <= LARGEST_SET or maybe_distinct):
+        uniques = valid.unique()
+    few = len(uniques) <= LARGEST_SET
+    ordered = len(valid) > 0 and (field.is_numeric or field.is_temporal)
+    return Profile(
+        count=len(valid),
+        values=sorted(map(plain, uniques), key=natural_key) if few else None,
+        bounds=[plain(valid.min()), plain(valid.max())] if ordered else None,
+        distinct=maybe_distinct and len(uniques) == len(valid),
+    )
+
+
+def settle(field: Field, found: Profile) -> Field:
+    """The field with its measurement, values and bounds. What it declares already comes first."""
+    measurement, reason = (
+        (field.measurement, field.reason) if field.measurement else _measure(field, found)
+    )
+    field = field.but(measurement=measurement, reason=reason)
+    if not field.fixed:
+        seen = tuple(found["values"] or ()) if field.is_categorical else ()
+        # An order that the file declares is kept; values that it does not list follow.
+        listed = tuple(value for value in field.values if value in seen)
+        field = field.but(
+            values=listed + tuple(value for value in seen if value not in listed),
+            bounds=tuple(found["bounds"]) if found["bounds"] else None,
+        )
+    if measurement == "flag" and field.values and field.true_value is None:
+        field = field.but(true_value=true_value(field.values))
+    return field
+
+
+def measured(data: Data) -> Schema:
+    """The schema, with the fields that no Type node has seen settled from these rows."""
+    return data.schema.with_fields(
+        settle(field, profile(data.valid(field.name), field))
+        for field in data.schema
+        if field.measurement is None
+    )
+
+
+def true_value(values: Sequence[Value]) -> Value:
+    """Which of a flag's values means yes: by its word, by the other's meaning no, or the last."""
+    words = {shown(value).strip().casefold(): value for value in values}
+    yes = [value for word, value in words.items() if word in _TRUE_WORDS]
+    not_no = [value for word, value in words.items() if not _FALSE_WORD.match(word)]
+    return (yes or not_no or values)[-1]
+
+
+def _measure(field: Field, found: Profile) -> tuple[Measurement, str]:
+    values = list(field.values) if field.fixed and field.values else found["values"]
+    if found["count"] == 0:
+        return "typeless", EMPTY
+    if field.fixed and field.bounds:
+        return "range", ""
+    if values is not None and len(values) == 1:
+        return "typeless", CONSTANT
+    if field.role != "target" and not field.fixed:
+        if _is_identifier(field, found):
+            return "typeless", IDENTIFIER
+        if _MODEL_OUTPUT_NAME.match(field.name):
+            return "typeless", MODEL_OUTPUT
+    if values is None:
+        return ("typeless", TOO_MANY) if field.storage == "string" else ("range", "")
+    if len(values) == 2 and not field.is_temporal:
+        return "flag", ""
+    if field.storage == "string" or field.fixed or field.role == "partition":
+        return "set", ""
+    is_coded = len(values) <= 10 and all(value in range(21) for value in values)
+    return ("set" if field.role == "target" and is_coded else "range"), ""
+
+
+def _is_identifier(field: Field, found: Profile) -> bool:
+    if not found["distinct"]:
+        return False
+    if _IDENTIFIER_NAME.search(field.name.strip()):
+        return True
+    if found["count"] < _FEWEST_ROWS_OF_IDENTIFIER:
+        return False
+    if found["bounds"] is None:
+        return True
+    low, high = map(int, found["bounds"])
+    return high - low + 1 == found["count"]

@@ -1,0 +1,211 @@
+"""The Type node: each field's measurement, role, values, blanks, coding and Check."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from ponkan.nodes.fields.checking import CHECK_NAMES, Check, checked
+from ponkan.nodes.fields.measuring import Profile, profile, settle
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import pd
+from ponkan.streams.node import Node, State
+from ponkan.streams.schema import (
+    MEASUREMENT_NAMES,
+    ROLE_NAMES,
+    STORAGE_NAMES,
+    Coding,
+    Field,
+    Measurement,
+    Role,
+    Schema,
+    Value,
+)
+from ponkan.streams.settings import Affects, Settings, setting
+from ponkan.streams.values import plain, shown, typed, without_blanks
+
+
+class FieldSpec(Settings):
+    """What the user says of one field. Whatever is left out is found from the data."""
+
+    measurement: Literal["auto", Measurement] = setting(
+        "auto",
+        N_("Measurement"),
+        N_("A flag has two values, a set has several, and a range is a quantity."),
+        labels={"auto": N_("Automatic"), **MEASUREMENT_NAMES},
+    )
+    role: Literal["auto", Role] = setting(
+        "auto",
+        N_("Role"),
+        N_("Models predict the targets from the inputs."),
+        labels={"auto": N_("Automatic"), **ROLE_NAMES},
+    )
+    coding: Coding = setting(
+        "default",
+        N_("Coding"),
+        N_(
+            "By default a set is binary-coded as a target, and has a unit for each value as an input."
+        ),
+        labels={
+            "default": N_("Default"),
+            "binary": N_("Binary code"),
+            "indicator": N_("Indicators"),
+        },
+    )
+    values: tuple[Value, ...] = setting(
+        (), N_("Values"), N_("Fixes a flag's or set's values and their order.")
+    )
+    bounds: tuple[Value, Value] | None = setting(
+        None, N_("Bounds"), N_("Fixes a range's lowest and highest value.")
+    )
+    true_value: Value | None = setting(
+        None, N_("True value"), N_("The value of a flag that is coded 1.")
+    )
+    blanks: tuple[Value, ...] = setting(
+        (), N_("Blanks"), N_("Values that mean “missing”, such as -99. They stay in the data.")
+    )
+    blank_ranges: tuple[tuple[float, float], ...] = setting(
+        (), N_("Blank ranges"), N_("Ranges of numbers that mean “missing”, ends included.")
+    )
+    check: Check = setting(
+        "none",
+        N_("Check"),
+        N_("What to do with a null, or a value outside the field's values or bounds."),
+        labels=CHECK_NAMES,
+    )
+
+
+class TypeSettings(Settings):
+    fields: dict[str, FieldSpec] = setting(
+        {},
+        N_("Fields"),
+        N_("Each field's measurement, role, values, blanks, coding and check."),
+        affects="output",
+        editor="type_grid",
+    )
+
+    def key(self, *affects: Affects) -> dict[str, Any]:
+        # Only blanks change what is read, so picking a target needs no new pass over the rows.
+        blanks = {
+            name: [spec.blanks, spec.blank_ranges]
+            for name, spec in self.fields.items()
+            if spec.blanks or spec.blank_ranges
+        }
+        return super().key(*affects) | ({"blanks": blanks} if "learning" in affects else {})
+
+
+class Type(Node[TypeSettings]):
+    type_id = "type"
+    title = N_("Type")
+    help = N_("Choose the target, and say what kind of thing each field measures.")
+    category = "fields"
+    settings_type = TypeSettings
+
+    def row_by_row(self, settings: TypeSettings) -> bool:
+        return True
+
+    def configure(
+        self, settings: TypeSettings, inputs: Sequence[Schema], state: State | None
+    ) -> Schema:
+        profiles = state["profiles"] if state else {}
+        return inputs[0].with_fields(
+            typed_field(field, settings.fields.get(field.name), profiles.get(field.name))
+            for field in inputs[0]
+        )
+
+    def fit(self, settings: TypeSettings, inputs: Sequence[Data], context: Context) -> State:
+        frame, profiles = inputs[0].frame, {}
+        for field in self.configure(settings, [inputs[0].schema], None):
+            context.progress(len(profiles) / len(frame.columns))
+            profiles[field.name] = profile(without_blanks(frame[field.name], field), field)
+        return {"profiles": profiles}
+
+    def apply(
+        self, settings: TypeSettings, inputs: Sequence[Data], state: State, context: Context
+    ) -> pd.DataFrame:
+        data = inputs[0]
+        if absent := [name for name in settings.fields if name not in data.schema]:
+            context.warn(N_("Settings for fields that are not here: {fields}."), fields=absent)
+        checks = [
+            (typed_field(data.schema[name], spec, state["profiles"].get(name)), spec.check)
+            for name, spec in settings.fields.items()
+            if spec.check != "none" and name in data.schema
+        ]
+        return checked(data.frame, checks, context)
+
+
+def typed_field(field: Field, spec: FieldSpec | None, found: Profile | None) -> Field:
+    """One incoming field as it leaves the node. Raises StreamError if the spec cannot hold."""
+    if spec is not None:
+        field = _declared(field, spec)
+    if found is None:
+        return field
+    field = settle(field, found)
+    if field.measurement == "flag":
+        _refuse_bad_flag(field, found)
+    return field
+
+
+def _declared(field: Field, spec: FieldSpec) -> Field:
+    if spec.measurement != "auto":
+        field = field.but(measurement=spec.measurement, reason="")
+    if spec.role != "auto":
+        field = field.but(role=spec.role)
+    if spec.coding != "default":
+        field = field.but(coding=spec.coding)
+    if spec.values:
+        values = dict.fromkeys(_stored(value, field) for value in spec.values)
+        field = field.but(values=tuple(values), fixed=True)
+    if spec.bounds:
+        bounds = sorted(_stored(bound, field) for bound in spec.bounds)
+        field = field.but(bounds=tuple(bounds), fixed=True)
+    if spec.true_value is not None:
+        field = field.but(true_value=_stored(spec.true_value, field))
+    if field.storage == "string" and (field.measurement == "range" or spec.bounds):
+        raise StreamError(
+            _(
+                "“{field}” is stored as text, so it cannot be a range. Make it a set, or change "
+                "its storage in the source.",
+                field=field.name,
+            )
+        )
+    return field.but(
+        blanks=(*field.blanks, *spec.blanks), blank_ranges=(*field.blank_ranges, *spec.blank_ranges)
+    )
+
+
+def _stored(value: Value, field: Field) -> Value:
+    """A value that the user typed, in the field's own storage: "1" for a whole number is 1."""
+    converted = typed(value, field.storage)
+    if converted is None:
+        raise StreamError(
+            _(
+                "“{value}” cannot be a value of “{field}”, whose storage is {storage}.",
+                value=shown(value),
+                field=field.name,
+                storage=_(STORAGE_NAMES[field.storage]),
+            )
+        )
+    return plain(converted) if field.is_temporal else converted
+
+
+def _refuse_bad_flag(field: Field, found: Profile) -> None:
+    if len(field.values) > 2 or (found["values"] is None and not field.values):
+        raise StreamError(
+            _(
+                "“{field}” has more than two values, so it cannot be a flag. Make it a set, or "
+                "declare the other values blank.",
+                field=field.name,
+            )
+        )
+    if len(field.values) == 2 and field.true_value not in field.values:
+        raise StreamError(
+            _(
+                "The true value of “{field}” must be one of its values: {values}.",
+                field=field.name,
+                values=[shown(value) for value in field.values],
+            )
+        )
