@@ -1,3 +1,6 @@
 """Nodes that bring data in."""
 
-NODES: list[type] = []
+from ponkan.nodes.sources.frame import Frame
+from ponkan.nodes.sources.source import Source
+
+NODES: list[type] = [Source, Frame]

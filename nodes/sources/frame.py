@@ -1,0 +1,107 @@
+"""A pandas DataFrame as the start of a stream that is built in Python."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import pydantic
+import xxhash
+
+from ponkan.nodes.reading.frames import as_frame, frame_columns, stored
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import pa, pd
+from ponkan.streams.node import Node, State
+from ponkan.streams.schema import Field, Schema, Storage
+from ponkan.streams.settings import Settings, setting
+
+
+class FrameSettings(Settings):
+    data: Any = setting(
+        None,
+        N_("Data"),
+        N_("A pandas DataFrame. It is not saved with the stream."),
+        affects="nothing",
+        editor="hidden",
+        exclude=True,
+        repr=False,
+    )
+
+    @pydantic.field_validator("data")
+    @classmethod
+    def _is_frame(cls, data: Any) -> Any:
+        if data is not None and not isinstance(data, pd.DataFrame):
+            raise ValueError(_("It must be a pandas DataFrame."))
+        return data
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, FrameSettings) and self.data is other.data
+
+    def __hash__(self) -> int:
+        return id(self.data)
+
+
+class Frame(Node[FrameSettings]):
+    type_id = "frame"
+    title = N_("DataFrame")
+    help = N_("Takes its rows from a pandas DataFrame.")
+    category = "sources"
+    settings_type = FrameSettings
+    min_inputs = max_inputs = 0
+    in_palette = False
+
+    def fingerprint(self, settings: FrameSettings, context: Context) -> str:
+        hasher = xxhash.xxh3_128()
+        for name, (storage, column) in _columns(settings, context).items():
+            hasher.update(repr((name, storage, len(column))).encode())
+            for part in _content(column):
+                hasher.update(part)
+        return hasher.hexdigest()
+
+    def configure(
+        self, settings: FrameSettings, inputs: Sequence[Schema], state: State | None
+    ) -> Schema:
+        if state is None:
+            return Schema(complete=False)
+        return Schema(tuple(Field(name, storage) for name, storage in state["columns"]))
+
+    def fit(self, settings: FrameSettings, inputs: Sequence[Data], context: Context) -> State:
+        columns = _columns(settings, context)
+        return {"columns": [[name, storage] for name, (storage, _column) in columns.items()]}
+
+    def apply(
+        self, settings: FrameSettings, inputs: Sequence[Data], state: State, context: Context
+    ) -> pd.DataFrame:
+        columns = _columns(settings, context)
+        return as_frame({name: column for name, (_storage, column) in columns.items()})
+
+
+def _columns(
+    settings: FrameSettings, context: Context
+) -> dict[str, tuple[Storage, pa.ChunkedArray]]:
+    if settings.data is None:
+        raise StreamError(
+            _(
+                "A DataFrame is not saved with its stream. Give it again with "
+                "stream.set({id}, data=frame), or read the rows from a file with a Source node.",
+                id=f'"{context.node}"',
+            )
+        )
+    if "columns" not in context.memo:
+        context.memo["columns"] = {
+            name: stored(column, name, context)
+            for name, column in frame_columns(settings.data, context).items()
+        }
+    return context.memo["columns"]
+
+
+def _content(column: pa.ChunkedArray) -> list[Any]:
+    """Bytes that depend on the values alone, not on how they are sliced or what nulls hide."""
+    nulls = column.is_null().to_numpy()
+    if not pa.types.is_large_string(column.type):
+        return [nulls, column.drop_null().to_numpy().view("uint8")]
+    text = pa.concat_arrays(column.drop_null().chunks or [pa.array([], column.type)])
+    return [nulls, *text.buffers()[1:]]

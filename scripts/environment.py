@@ -1,0 +1,134 @@
+"""Makes `.venv` and installs Ponkan in it, with what Qt needs from the system.
+
+Standard library only, and syntax that an old Python can read far enough to be told it is too old.
+"""
+
+from __future__ import annotations
+
+import ctypes.util
+import hashlib
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
+STAMP = VENV / "ponkan-installed.txt"
+OLDEST_PYTHON = (3, 11)
+
+# Debian's package for each library that Qt's wheels link to and do not bring.
+QT_LIBRARIES = {
+    "EGL": "libegl1",
+    "GL": "libgl1",
+    "dbus-1": "libdbus-1-3",
+    "fontconfig": "libfontconfig1",
+    "glib-2.0": "libglib2.0-0",
+    "X11-xcb": "libx11-xcb1",
+    "xcb-cursor": "libxcb-cursor0",
+    "xcb-icccm": "libxcb-icccm4",
+    "xcb-image": "libxcb-image0",
+    "xcb-keysyms": "libxcb-keysyms1",
+    "xcb-randr": "libxcb-randr0",
+    "xcb-render-util": "libxcb-render-util0",
+    "xcb-shape": "libxcb-shape0",
+    "xcb-sync": "libxcb-sync1",
+    "xcb-xfixes": "libxcb-xfixes0",
+    "xcb-xkb": "libxcb-xkb1",
+    "xkbcommon": "libxkbcommon0",
+    "xkbcommon-x11": "libxkbcommon-x11-0",
+}
+CHINESE_FONT = "fonts-wqy-microhei"
+
+
+def program(name: str) -> str:
+    return str(PROGRAMS / (f"{name}.exe" if os.name == "nt" else name))
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def prepare(extra: str = "") -> None:
+    """Install Ponkan, with one of its extras if named. Returns at once when that is done."""
+    if sys.version_info < OLDEST_PYTHON:
+        sys.exit("Ponkan needs Python {}.{} or newer.".format(*OLDEST_PYTHON))
+    # The path counts, because an editable install breaks when its folder moves.
+    project = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
+    installed = STAMP.read_text().split() if STAMP.exists() else []
+    if installed[:1] == [project] and (not extra or extra in installed):
+        return
+    with ThreadPoolExecutor() as pool:
+        system = pool.submit(install_system_packages)
+        install_python_packages(extra)
+        system.result()
+    STAMP.write_text(f"{project} {extra}\n")
+
+
+def install_python_packages(extra: str) -> None:
+    python = program("python")
+    say(f"Installing Ponkan in {VENV}. The first time takes a minute or two.")
+    has_pip = Path(python).exists() and succeeds([python, "-m", "pip", "--version"], quiet=True)
+    if not has_pip and not succeeds([sys.executable, "-m", "venv", str(VENV)]):
+        sys.exit("Python could not make a virtual environment. On Debian: apt install python3-venv")
+    pip = [python, "-m", "pip", "install", "--quiet"]
+    project = ["--editable", f".[{extra}]" if extra else "."]
+    # uv is several times faster, but knows nothing of a mirror or proxy set up for pip.
+    uv = [program("uv"), "pip", "install", "--quiet", "--compile-bytecode", "--python", python]
+    with_uv = not pip_is_redirected(python) and (Path(uv[0]).exists() or succeeds([*pip, "uv"]))
+    if not (with_uv and succeeds(uv + project)) and not succeeds(pip + project):
+        sys.exit("Ponkan could not be installed. Check the connection and run this again.")
+    succeeds([python, "-m", "compileall", "-q", "streams", "nodes", "desktop"])
+
+
+def pip_is_redirected(python: str) -> bool:
+    settings = subprocess.run([python, "-m", "pip", "config", "list"], capture_output=True).stdout
+    return any(word in settings for word in (b"index", b"proxy"))
+
+
+def install_system_packages() -> None:
+    """On Debian and Ubuntu. Windows and macOS need nothing."""
+    if sys.platform != "linux":
+        return
+    missing = [name for lib, name in QT_LIBRARIES.items() if not ctypes.util.find_library(lib)]
+    if not has_chinese_font():
+        missing += ["fontconfig", CHINESE_FONT]
+    if not missing:
+        return
+    if not shutil.which("apt-get"):
+        say(f"The window needs your system's equivalents of Debian's {' '.join(missing)}.")
+        return
+    apt = ["apt-get", "-qq", "-o", "DPkg::Lock::Timeout=120"]
+    install = ["env", "DEBIAN_FRONTEND=noninteractive", *apt, "install", "--no-install-recommends"]
+    sudo = [] if os.geteuid() == 0 else ["sudo", "--non-interactive"]
+    say(f"Installing system packages for the window: {' '.join(missing)}")
+    succeeds([*sudo, *apt, "update"], quiet=True)
+    if not succeeds([*sudo, *install, *missing], quiet=True):
+        command = f"sudo apt-get update && sudo apt-get install {shlex.join(missing)}"
+        say(f"They could not be installed. Please run:\n  {command}")
+
+
+def has_chinese_font() -> bool:
+    if not shutil.which("fc-list"):
+        return False
+    return bool(subprocess.run(["fc-list", ":lang=zh-cn"], capture_output=True).stdout.strip())
+
+
+def succeeds(command: list[str], quiet: bool = False) -> bool:
+    """Standard output is kept for Ponkan's own results."""
+    output = subprocess.DEVNULL if quiet else sys.stderr
+    try:
+        done = subprocess.run(command, cwd=ROOT, stdout=output, stderr=output, env=variables())
+    except OSError:
+        return False
+    return done.returncode == 0
+
+
+def variables(**more: str) -> dict[str, str]:
+    """The environment, with bytecode allowed: without it every import is three times slower."""
+    kept = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    return kept | more
