@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -9,6 +10,7 @@ from ponkan.streams.errors import StreamError
 from ponkan.streams.graph import Graph, Placed
 from ponkan.streams.language import _
 from ponkan.streams.schema import Schema
+from ponkan.streams.settings import Settings
 from ponkan.streams.state import Fitted, digest
 
 
@@ -45,6 +47,7 @@ class Step:
     blocked: bool = False
     # A pinned model holds this state, although settings or data have changed since.
     held: bool = False
+    settings: Settings | None = None
 
     @property
     def needs_fit(self) -> bool:
@@ -66,15 +69,25 @@ def pinned_keys(graph: Graph) -> dict[str, str]:
     return keys
 
 
-def plan(graph: Graph, memory: Memory) -> dict[str, Step]:
+def plan(
+    graph: Graph, memory: Memory, earlier: Mapping[str, Step] | None = None
+) -> dict[str, Step]:
+    """Every node's step. Those of an `earlier` plan are kept where nothing has changed."""
     steps: dict[str, Step] = {}
     pins = pinned_keys(graph)
     for node in graph.order():
-        steps[node] = plan_step(graph[node], [steps[i] for i in graph.inputs(node)], memory, pins)
+        above = [steps[source] for source in graph.inputs(node)]
+        steps[node] = plan_step(graph[node], above, memory, pins, (earlier or {}).get(node))
     return steps
 
 
-def plan_step(node: Placed, above: list[Step], memory: Memory, pins: Mapping[str, str]) -> Step:
+def plan_step(
+    node: Placed,
+    above: list[Step],
+    memory: Memory,
+    pins: Mapping[str, str],
+    earlier: Step | None = None,
+) -> Step:
     kind, settings = node.kind, node.settings
     content = memory.fingerprints.get(origin(node), "") if not above else ""
     cause = digest(node.type, settings.key("learning"), [step.key for step in above], content)
@@ -87,7 +100,10 @@ def plan_step(node: Placed, above: list[Step], memory: Memory, pins: Mapping[str
         inputs=tuple(step.schema for step in above),
         blocked=any(step.error or step.blocked for step in above),
         held=fit_key not in ("", cause),
+        settings=settings,
     )
+    if earlier and earlier.settings is settings and _same_place(earlier, step):
+        return earlier
     if len(above) < kind.min_inputs:
         return replace(step, error=_too_few_inputs(kind.min_inputs))
     try:
@@ -97,11 +113,16 @@ def plan_step(node: Placed, above: list[Step], memory: Memory, pins: Mapping[str
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         if fitted is None:
             raise
-        return replace(step, error=damaged_state(error))
+        return replace(step, error=_damaged_state(error))
     return replace(step, schema=schema)
 
 
-def damaged_state(error: Exception) -> str:
+def _same_place(one: Step, other: Step) -> bool:
+    same_keys = (one.key, one.fit_key, one.blocked) == (other.key, other.fit_key, other.blocked)
+    return same_keys and all(map(operator.is_, one.inputs, other.inputs))
+
+
+def _damaged_state(error: Exception) -> str:
     return _(
         "What this node learned does not fit its settings ({detail}). Unpin the model below it, "
         "or change a setting so that it learns again.",

@@ -72,16 +72,18 @@ class _Run:
 
     def _plan(self, node: Placed) -> Step:
         above = [self.steps[source] for source in self.graph.inputs(node.id)]
-        self.steps[node.id] = step = plan_step(node, above, self.memory, self.pins)
+        earlier = self.steps.get(node.id)
+        self.steps[node.id] = step = plan_step(node, above, self.memory, self.pins, earlier)
         if step.error:
             raise StreamError(step.error)
         return step
 
     def _run(self, node: Placed, inputs: list[Data], context: Context) -> Outcome:
         kind = node.kind
+        step = self._plan(node)
         if not inputs and (content := kind.fingerprint(node.settings, context)):
             self.memory.fingerprints[origin(node)] = content
-        step = self._plan(node)
+            step = self._plan(node)
         if learned := step.needs_fit:
             self.monitor.started(node.id)
             state = kind.fit(node.settings, [data.training() for data in inputs], context)

@@ -96,7 +96,7 @@ class Field:
         return self.storage in ("date", "time", "timestamp")
 
     def but(self, **changes: Any) -> Field:
-        return replace(self, **changes)
+        return Field(**self.__dict__ | changes)
 
 
 @dataclass(frozen=True)

@@ -46,9 +46,7 @@ class FieldSpec(Settings):
     coding: Coding = setting(
         "default",
         N_("Coding"),
-        N_(
-            "By default a set is binary-coded as a target, and has a unit for each value as an input."
-        ),
+        N_("By default a set is binary-coded as a target, and has indicators as an input."),
         labels={
             "default": N_("Default"),
             "binary": N_("Binary code"),

@@ -1,0 +1,233 @@
+"""An open stream: its undo history, its runs, and how each node stands."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from ponkan.desktop.worker.client import Job, Worker
+from ponkan.desktop.worker.session import NodeResult, run_nodes
+from ponkan.streams.context import Progress
+from ponkan.streams.graph import Graph
+from ponkan.streams.language import _
+from ponkan.streams.node import is_model
+from ponkan.streams.plan import Memory, Step, plan
+from ponkan.streams.reports.blocks import Report
+from ponkan.streams.settings import Settings
+from ponkan.streams.stream import Stream
+
+_STATUS_INTERVAL_MS = 30
+
+
+@dataclass(frozen=True)
+class Status:
+    state: Literal["new", "running", "done", "outdated", "warning", "error"]
+    reason: str = ""
+    fraction: float | None = None  # while running
+    rows: int | None = None  # leaving the node, when known and current
+    trained: bool = False  # holds a model that fits its settings, or is pinned
+
+
+@dataclass(frozen=True)
+class Output:
+    """A report, with the graph that made it, from which the rows behind it can be had again."""
+
+    node: str
+    graph: Graph
+    report: Report
+
+
+class Document(QObject):
+    changed = Signal()  # the graph, by an edit, undo or redo
+    status_changed = Signal()  # `steps`, `status` or `results`; changes come in batches
+    node_started = Signal(str)
+    progressed = Signal(str, object)  # node id, Progress
+    reported = Signal(object)  # an Output, from a run that the user asked for
+    running_changed = Signal(bool)
+    failed = Signal(str)  # a message from such a run, which names the node if there is one
+
+    def __init__(self, worker: Worker, stream: Stream | None = None) -> None:
+        super().__init__()
+        self.worker = worker
+        self.stream = stream or Stream()
+        self.history = QUndoStack(self)
+        self.results: dict[str, NodeResult] = {}
+        # A model was trained since the last save; the undo history does not see that.
+        self.has_unsaved_models = False
+        self._runs: list[Job] = []
+        self._at_work: dict[str, Progress] = {}
+        self._steps: dict[str, Step] = {}
+        self._steps_stale = True
+        self._status_timer = QTimer(self, singleShot=True, interval=_STATUS_INTERVAL_MS)
+        self._status_timer.timeout.connect(self.status_changed)
+
+    @property
+    def graph(self) -> Graph:
+        return self.stream.graph
+
+    @property
+    def steps(self) -> dict[str, Step]:
+        """Each node's incoming and outgoing schemas, fitted state and error."""
+        if self._steps_stale:
+            self._steps = plan(self.graph, self.stream.memory, self._steps)
+            self._steps_stale = False
+        return self._steps
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self._runs)
+
+    def edit(self, text: str, graph: Graph, merge: str = "") -> None:
+        """Every change goes through here. Edits in a row with the same `merge` undo as one."""
+        if graph != self.graph:
+            self.history.push(_Edit(text, self._show, self.graph, graph, merge))
+
+    def set_settings(self, node: str, settings: Settings) -> None:
+        placed = self.graph[node]
+        changed = self.graph.with_node(placed.but(settings=settings))
+        self.edit(_("Edit {node}", node=placed.label), changed)
+        self.prepare(node)
+
+    def run(self, targets: Iterable[str] | None = None) -> Job:
+        """Run these nodes, or all, after any run that is under way."""
+        job = self.submit(run_nodes, None if targets is None else list(targets))
+        job.finished.connect(partial(self._announce, self.graph))
+        job.failed.connect(lambda text, _trace: self.failed.emit(text))
+        job.ended.connect(partial(self._run_ended, job))
+        self._runs.append(job)
+        self.running_changed.emit(True)
+        return job
+
+    def prepare(self, node: str) -> Job | None:
+        """Quietly fit what the fields at a node depend on, such as its source. Trains no model."""
+        steps, waiting, ready = self.steps, set[str](), []
+        for above in self.graph.order([node]):
+            step = steps[above]
+            is_untrained = step.needs_fit and is_model(self.graph[above].kind)
+            if is_untrained or step.error or waiting.intersection(self.graph.inputs(above)):
+                waiting.add(above)
+            elif step.needs_fit:
+                ready.append(above)
+        return self.submit(run_nodes, ready) if ready else None
+
+    def submit(
+        self, function: Callable[..., Any], *arguments: Any, graph: Graph | None = None
+    ) -> Job:
+        """Call `function(session, snapshot, *arguments)` in the worker, and keep what it learns.
+
+        The snapshot is of the current graph, or of another, such as a dialog's draft.
+        """
+        stream = Stream(graph or self.graph, self.stream.memory)
+        job = self.worker.submit(function, stream, *arguments, lane="stream")
+        job.started.connect(self._started)
+        job.progressed.connect(self._progressed)
+        job.finished.connect(partial(self._finished, stream.graph))
+        job.failed.connect(lambda _text, trace: trace and logging.error(trace))
+        job.ended.connect(self._job_ended)
+        return job
+
+    def stop(self) -> None:
+        for job in self._runs:
+            self.worker.cancel(job, force=True)
+
+    def stop_and_keep_best(self) -> None:
+        for job in self._runs[:1]:
+            self.worker.enough(job)
+
+    def status(self, node: str) -> Status:
+        step, result = self.steps[node], self.results.get(node)
+        trained = is_model(self.graph[node].kind) and step.fitted is not None
+        if progress := self._at_work.get(node):
+            return Status("running", progress.text, progress.fraction)
+        if step.error:
+            return Status("error", step.error)
+        if result and result.key == step.key:
+            if result.error:
+                return Status("error", result.error, trained=trained)
+            warnings = "\n".join(note.text for note in result.notes if note.level == "warning")
+            return Status("warning" if warnings else "done", warnings, None, result.rows, trained)
+        if (result and not result.error) or (step.needs_fit and node in self.stream.memory.latest):
+            reason = _("Settings or data have changed since this ran. Run it again.")
+            return Status("outdated", reason, trained=trained)
+        return Status("new", trained=trained)
+
+    def refresh(self) -> None:
+        """Plan afresh, after a change to the language or to what the stream has learned."""
+        self._steps = {}
+        self._outdate_steps()
+
+    def _show(self, graph: Graph) -> None:
+        self.stream.graph = graph
+        self._outdate_steps()
+        self.changed.emit()
+
+    def _outdate_steps(self) -> None:
+        self._steps_stale = True
+        self._announce_status()
+
+    def _announce_status(self) -> None:
+        if not self._status_timer.isActive():
+            self._status_timer.start()
+
+    def _started(self, node: str) -> None:
+        self._at_work = {node: Progress()}
+        self.node_started.emit(node)
+        self._announce_status()
+
+    def _progressed(self, node: str, progress: Progress) -> None:
+        self._at_work = {node: progress}
+        self.progressed.emit(node, progress)
+        self._announce_status()
+
+    def _finished(self, graph: Graph, node: str, result: NodeResult, learned: Memory) -> None:
+        self._at_work = {}
+        self.stream.memory.update(learned)
+        self.has_unsaved_models |= bool(learned.fitted) and is_model(graph[node].kind)
+        if result.key:
+            self.results[node] = result
+        if result.trace:
+            logging.error(result.trace)
+        self._outdate_steps()
+
+    def _announce(self, graph: Graph, node: str, result: NodeResult, _learned: Memory) -> None:
+        if result.report is not None:
+            self.reported.emit(Output(node, graph, result.report))
+        if result.error:
+            self.failed.emit(_("{node}: {text}", node=graph[node].label, text=result.error))
+
+    def _job_ended(self) -> None:
+        self._at_work = {}
+        self._announce_status()
+
+    def _run_ended(self, job: Job) -> None:
+        self._runs.remove(job)
+        self.running_changed.emit(self.is_running)
+
+
+class _Edit(QUndoCommand):
+    def __init__(
+        self, text: str, show: Callable[[Graph], None], before: Graph, after: Graph, merge: str
+    ) -> None:
+        super().__init__(text)
+        self._show, self._before, self._after, self._merge = show, before, after, merge
+
+    def redo(self) -> None:
+        self._show(self._after)
+
+    def undo(self) -> None:
+        self._show(self._before)
+
+    def id(self) -> int:
+        return 1 if self._merge else -1
+
+    def mergeWith(self, other: QUndoCommand) -> bool:
+        if not isinstance(other, _Edit) or other._merge != self._merge:
+            return False
+        self._after = other._after
+        return True

@@ -1,0 +1,155 @@
+"""The window's end of the worker process. Nothing here ever waits for it."""
+
+from __future__ import annotations
+
+import multiprocessing
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import count
+from queue import SimpleQueue
+from typing import Any, Literal
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from ponkan.desktop.worker.server import serve
+from ponkan.desktop.worker.session import Snapshot, StateName
+from ponkan.streams.language import _, current_language
+from ponkan.streams.stream import Stream
+
+_PATIENCE_MS = 400
+
+Lane = Literal["stream", "query"]
+
+
+class Job(QObject):
+    """One call in the worker. It emits `done`, `failed` or `cancelled`, and then `ended`."""
+
+    started = Signal(str)  # node id
+    progressed = Signal(str, object)  # node id, Progress
+    finished = Signal(str, object, object)  # node id, NodeResult, what was learned as a Memory
+    done = Signal(object)  # the function's result
+    failed = Signal(str, str)  # message, and a traceback if the fault is ours
+    cancelled = Signal()
+    ended = Signal()
+
+    def __init__(self, number: int) -> None:
+        super().__init__()
+        self.number = number
+        self.active = True
+        self.cancel_asked = False
+
+
+class Worker(QObject):
+    """Starts on first use, or on `start`, and again after it has died or been killed."""
+
+    _received = Signal(object, object)
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self._process: Any = None
+        self._outbox: SimpleQueue[Any] = SimpleQueue()
+        self._jobs: dict[int, Job] = {}
+        self._numbers = count()
+        self._states_sent: set[StateName] = set()
+        self._received.connect(self._dispatch)
+
+    def start(self) -> None:
+        if self._process is not None:
+            return
+        spawning = multiprocessing.get_context("spawn")
+        ours, theirs = spawning.Pipe()
+        self._process = spawning.Process(target=serve, args=(theirs,), daemon=True)
+        self._process.start()
+        theirs.close()
+        self._outbox = SimpleQueue()
+        threading.Thread(target=_write, args=(ours, self._outbox), daemon=True).start()
+        threading.Thread(target=self._read, args=(ours, self._process), daemon=True).start()
+
+    def submit(self, function: Callable[..., Any], *arguments: Any, lane: Lane = "query") -> Job:
+        """Call `function(session, *arguments)` in the worker; its module must not import Qt.
+
+        A Stream argument arrives as a `Snapshot`. Jobs that run nodes take the "stream" lane.
+        """
+        self.start()
+        job = Job(next(self._numbers))
+        self._jobs[job.number] = job
+        sent = tuple(self._snapshot(a) if isinstance(a, Stream) else a for a in arguments)
+        self._outbox.put(("start", job.number, current_language(), lane, function, sent))
+        return job
+
+    def cancel(self, job: Job, force: bool = False) -> None:
+        """Ask a job to stop. With `force`, kill the worker if it does not do so promptly."""
+        if job.active:
+            job.cancel_asked = True
+            self._outbox.put(("cancel", job.number))
+            if force:
+                QTimer.singleShot(_PATIENCE_MS, self, lambda: self._replace_if_active(job))
+
+    def enough(self, job: Job) -> None:
+        """Have the model in training stop and keep its best."""
+        self._outbox.put(("enough", job.number))
+
+    def close(self) -> None:
+        for job in self._jobs.values():
+            job.cancel_asked = True
+        self._abandon()
+
+    def _snapshot(self, stream: Stream) -> Snapshot:
+        states = {(key, fitted.digest): fitted for key, fitted in stream.memory.fitted.items()}
+        unsent = {name: None if name in self._states_sent else s for name, s in states.items()}
+        self._states_sent |= states.keys()
+        return Snapshot(stream.graph, unsent, dict(stream.memory.fingerprints))
+
+    def _read(self, connection: Any, process: Any) -> None:
+        # RuntimeError: the window has gone while this thread was waiting.
+        with suppress(RuntimeError):
+            with suppress(EOFError, OSError):
+                while True:
+                    self._received.emit(process, connection.recv())
+            self._received.emit(process, None)
+
+    def _dispatch(self, process: Any, event: tuple[Any, ...] | None) -> None:
+        if process is not self._process:
+            return
+        if event is None:
+            self._abandon()
+            return
+        number, name, *details = event
+        if name == "finished":
+            self._states_sent |= {(key, new.digest) for key, new in details[2].fitted.items()}
+        if name in ("done", "failed", "cancelled"):
+            _end(self._jobs.pop(number), name, *details)
+        else:
+            getattr(self._jobs[number], name).emit(*details)
+
+    def _replace_if_active(self, job: Job) -> None:
+        if job.active:
+            self._abandon()
+            self.start()
+
+    def _abandon(self) -> None:
+        process, jobs = self._process, self._jobs
+        self._process, self._jobs, self._states_sent = None, {}, set()
+        if process is not None:
+            self._outbox.put(None)
+            process.kill()
+        lost = _(
+            "The process that runs streams ended, perhaps for lack of memory. The stream is "
+            "safe: run it again."
+        )
+        for job in jobs.values():
+            _end(job, *(("cancelled",) if job.cancel_asked else ("failed", lost, "")))
+
+
+def _end(job: Job, how: str, *details: Any) -> None:
+    job.active = False
+    getattr(job, how).emit(*details)
+    job.ended.emit()
+
+
+def _write(connection: Any, outbox: SimpleQueue[Any]) -> None:
+    """In a thread, because sending blocks while the worker is still starting."""
+    with suppress(OSError):
+        for message in iter(outbox.get, None):
+            connection.send(message)

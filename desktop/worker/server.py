@@ -1,0 +1,62 @@
+"""The worker process's main loop."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import threading
+import traceback
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import Any
+
+from ponkan.desktop.worker.session import Session, Snapshot, Store
+from ponkan.streams.errors import Cancelled, StreamError
+from ponkan.streams.language import _, set_language
+
+
+def serve(connection: Connection) -> None:
+    """Runs until the window's end of the connection closes."""
+    store, sessions, sending = Store(), dict[int, Session](), threading.Lock()
+    # Pages of a table have a lane of their own, so they never wait for a model to train.
+    lanes = {lane: ThreadPoolExecutor(1) for lane in ("stream", "query")}
+    # Imported before there are threads, which could otherwise see each other's half-made modules.
+    importlib.import_module("pandas")
+
+    def tell(job: int, *event: Any) -> None:
+        with sending:
+            connection.send((job, *event))
+
+    def work(job: int, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+        try:
+            if sessions[job].cancelled():
+                raise Cancelled
+            tell(job, "done", function(sessions[job], *arguments))
+        except Cancelled:
+            tell(job, "cancelled")
+        except StreamError as error:
+            tell(job, "failed", str(error), "")
+        except Exception as error:
+            detail = f"{type(error).__name__}: {error}"
+            text = _("Ponkan met a fault of its own: {detail}", detail=detail)
+            tell(job, "failed", text, traceback.format_exc())
+        finally:
+            del sessions[job]
+
+    while True:
+        try:
+            request, job, *details = connection.recv()
+        except (EOFError, OSError):
+            os._exit(0)  # at once, with no wait for a model in training
+        if request == "start":
+            language, lane, function, arguments = details
+            set_language(language)
+            for snapshot in (item for item in arguments if isinstance(item, Snapshot)):
+                store.states |= {name: state for name, state in snapshot.states.items() if state}
+            sessions[job] = Session(store, partial(tell, job))
+            lanes[lane].submit(work, job, function, arguments)
+        elif session := sessions.get(job):
+            session.cancel_asked |= request == "cancel"
+            session.enough_asked |= request == "enough"

@@ -1,0 +1,128 @@
+"""What a job has to work with inside the worker process."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ponkan.desktop.worker.shelf import Shelf
+from ponkan.streams import runner
+from ponkan.streams.cache import Cache
+from ponkan.streams.context import Monitor, Note, Progress
+from ponkan.streams.data import Data
+from ponkan.streams.graph import Graph
+from ponkan.streams.plan import Memory
+from ponkan.streams.reports.blocks import Report
+from ponkan.streams.results import Outcome, Results
+from ponkan.streams.state import Fitted
+
+_PROGRESS_INTERVAL = 0.05
+
+# A fitted state's fit key and digest.
+StateName = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A stream as it stood when a job began. States that the worker has already go by name."""
+
+    graph: Graph
+    states: Mapping[StateName, Fitted | None]
+    fingerprints: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class NodeResult:
+    """An `Outcome` without its rows, which stay in the worker."""
+
+    key: str
+    rows: int | None
+    report: Report | None
+    notes: tuple[Note, ...]
+    error: str
+    trace: str
+
+
+@dataclass
+class Store:
+    """What outlasts a job."""
+
+    cache: Cache = field(default_factory=Cache)
+    shelf: Shelf = field(default_factory=Shelf)
+    states: dict[StateName, Fitted] = field(default_factory=dict)
+
+
+class Session(Monitor):
+    """A job is a module-level function, and takes one of these as its first argument."""
+
+    def __init__(self, store: Store, tell: Callable[..., None]) -> None:
+        self.store = store
+        self.shelf = store.shelf
+        self.cancel_asked = False
+        self.enough_asked = False
+        self._tell = tell
+        self._memory = Memory()
+        self._told = Memory()
+        self._points: dict[str, list[tuple[float, float]]] = {}
+        self._last_progress = 0.0
+
+    def memory_of(self, snapshot: Snapshot) -> Memory:
+        fitted = {name[0]: self.store.states[name] for name in snapshot.states}
+        return Memory(fitted, {}, dict(snapshot.fingerprints))
+
+    def run(self, snapshot: Snapshot, targets: Iterable[str] | None) -> Results:
+        """Run nodes, telling the window of each as it goes."""
+        self._memory, self._told = self.memory_of(snapshot), self.memory_of(snapshot)
+        return runner.run(snapshot.graph, self._memory, self.store.cache, targets, self)
+
+    def started(self, node: str) -> None:
+        self._points = {}
+        self._tell("started", node)
+
+    def progressed(self, node: str, progress: Progress) -> None:
+        for name, points in progress.points.items():
+            self._points.setdefault(name, []).extend(points)
+        if time.monotonic() - self._last_progress >= _PROGRESS_INTERVAL:
+            self._tell("progressed", node, replace(progress, points=self._points))
+            self._points, self._last_progress = {}, time.monotonic()
+
+    def finished(self, node: str, outcome: Outcome) -> None:
+        if self._points:
+            self._tell("progressed", node, Progress(points=self._points))
+        self._points, self.enough_asked = {}, False
+        output = outcome.output
+        result = NodeResult(
+            key=outcome.key,
+            rows=len(output) if isinstance(output, Data) else None,
+            report=self.shelf.portable(output) if isinstance(output, Report) else None,
+            notes=outcome.notes,
+            error=outcome.error,
+            trace=outcome.trace,
+        )
+        self._tell("finished", node, result, self._news())
+
+    def cancelled(self) -> bool:
+        return self.cancel_asked
+
+    def enough(self) -> bool:
+        return self.enough_asked
+
+    def _news(self) -> Memory:
+        news = Memory(
+            _added(self._memory.fitted, self._told.fitted),
+            _added(self._memory.latest, self._told.latest),
+            _added(self._memory.fingerprints, self._told.fingerprints),
+        )
+        self._told.update(news)
+        self.store.states |= {(key, fitted.digest): fitted for key, fitted in news.fitted.items()}
+        return news
+
+
+def _added(now: Mapping[str, Any], before: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in now.items() if before.get(key) is not value}
+
+
+def run_nodes(session: Session, snapshot: Snapshot, targets: list[str] | None) -> None:
+    session.run(snapshot, targets)
