@@ -1,8 +1,17 @@
 """The colours of the light and dark themes. Whatever paints itself asks for them as it paints."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from string import Template
 
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QGuiApplication, QPalette
+from PySide6.QtWidgets import QApplication
+
+_LOOKS = Path(__file__).parent / "window"
+# Named, since a system that is not Chinese may fall back on a Japanese or a serif face.
+_CHINESE_FONTS = ["Microsoft YaHei UI", "PingFang SC", "Noto Sans CJK SC"]
+_SMALLEST_POINTS = 10
 
 
 @dataclass(frozen=True)
@@ -60,3 +69,63 @@ DARK = Colours(
 def colours() -> Colours:
     """Follows the application's palette, so widgets hear of a change as a PaletteChange event."""
     return DARK if QGuiApplication.palette().window().color().lightness() < 128 else LIGHT
+
+
+def apply_theme(app: QApplication, name: str = "system") -> None:
+    """`name` is "system", "light" or "dark"."""
+    if not app.styleSheet():
+        app.setStyle("Fusion")
+        font = app.font()
+        font.setFamilies([font.family(), *_CHINESE_FONTS])
+        font.setPointSizeF(max(font.pointSizeF(), _SMALLEST_POINTS))
+        app.setFont(font)
+    schemes = {"light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
+    # Title bars follow this, where the system lets them.
+    app.styleHints().setColorScheme(schemes.get(name, Qt.ColorScheme.Unknown))
+    scheme = schemes.get(name, app.styleHints().colorScheme())
+    chosen = DARK if scheme == Qt.ColorScheme.Dark else LIGHT
+    app.setPalette(_palette(chosen))
+    app.setStyleSheet(_style_sheet(chosen, app.font().pointSizeF()))
+
+
+def _mix(base: str, tint: str, share: float) -> str:
+    pairs = zip(bytes.fromhex(base[1:]), bytes.fromhex(tint[1:]), strict=True)
+    return "#" + bytes(round(one + (other - one) * share) for one, other in pairs).hex()
+
+
+def _palette(c: Colours) -> QPalette:
+    role = QPalette.ColorRole
+    palette = QPalette(QColor(c.window), QColor(c.window))
+    texts = (role.WindowText, role.Text, role.ButtonText, role.HighlightedText, role.ToolTipText)
+    for colour, roles in (
+        (c.text, texts),
+        (c.surface, (role.Base, role.ToolTipBase)),
+        (_mix(c.surface, c.text, 0.03), (role.AlternateBase,)),
+        (c.muted, (role.PlaceholderText,)),
+        (c.selection, (role.Highlight,)),
+        (c.accent, (role.Accent, role.Link, role.LinkVisited)),
+        (c.border, (role.Mid,)),
+    ):
+        for each in roles:
+            palette.setColor(each, QColor(colour))
+    for each in texts:
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(_mix(c.window, c.text, 0.38)))
+    return palette
+
+
+def _style_sheet(c: Colours, points: float) -> str:
+    return Template((_LOOKS / "style.qss").read_text(encoding="utf-8")).substitute(
+        asdict(c),
+        hover=_mix(c.window, c.text, 0.07),
+        pressed=_mix(c.window, c.text, 0.13),
+        outline=_mix(c.border, c.text, 0.12),
+        faint=_mix(c.window, c.text, 0.38),
+        accent_hover=_mix(c.accent, c.text, 0.15),
+        error_tint=_mix(c.surface, c.error, 0.12),
+        warning_tint=_mix(c.surface, c.gold, 0.16),
+        marks=(_LOOKS / "marks").as_posix(),
+        tick="tick-dark" if c.is_dark else "tick-light",
+        title_size=f"{round(points * 1.5)}pt",
+        display_size=f"{round(points * 2.4)}pt",
+        heading_size=f"{round(points * 1.1)}pt",
+    )
