@@ -93,6 +93,14 @@ class Network:
         return cls(tuple(Layer(**layer) for layer in state["layers"]))
 
 
+def class_probabilities(adders: Matrix, codes: Matrix) -> Matrix:
+    """The softmax, over the valid codes, of each one's dot product with a target's adders."""
+    scores = codes @ adders.T
+    scores -= scores.max(axis=0)
+    odds = np.exp(scores, out=scores)
+    return (odds / odds.sum(axis=0)).T
+
+
 def merge(members: Sequence[Network]) -> Network:
     """One network whose output adders are the mean of the members'.
 

@@ -53,6 +53,7 @@ class Progress:
     training_error: float
     held_back_error: float
     fraction: float
+    first_errors: Sequence[tuple[float, float]]  # the first net's curve, which keeps growing
 
 
 Watcher = Callable[[Progress], bool | None]
@@ -178,4 +179,6 @@ def _progress(runs: Sequence[Run]) -> Progress:
     cycle = len(errors)
     training, held_back = errors[cycle - 1] if cycle else (math.nan, math.nan)
     done = sum(1 if run.reason else len(run.errors) / run.stopping.max_cycles for run in runs)
-    return Progress(index + 1, len(runs), cycle, training, held_back, done / len(runs))
+    return Progress(
+        index + 1, len(runs), cycle, training, held_back, done / len(runs), runs[0].errors
+    )

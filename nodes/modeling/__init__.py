@@ -1,3 +1,6 @@
 """Nodes that train models and score rows."""
 
-NODES: list[type] = []
+from ponkan.nodes.modeling.neural_net import NeuralNet
+from ponkan.nodes.modeling.nugget import Nugget
+
+NODES: list[type] = [NeuralNet, Nugget]

@@ -1,0 +1,251 @@
+"""One field's coding, as learned from training rows: values to units, and units to values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, Literal, Self
+
+from ponkan.nodes.coding.codes import Scheme, code_table, scheme_of, unit_count
+from ponkan.nodes.fields.measuring import true_value
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import _
+from ponkan.streams.lazy import np, pd
+from ponkan.streams.schema import STORAGE_NAMES, Field, Measurement, Storage, Value
+from ponkan.streams.values import as_numbers, natural_key, plain, storage_of, typed, without_blanks
+
+# "unit" maps a range to [0, 1]; "standard" gives standard scores.
+Scaling = Literal["unit", "standard"]
+
+STANDARD_LIMIT = 4.0
+MOST_VALUES = 1000
+_MISSING, _UNSEEN = -1, -2
+_LARGEST_WHOLE = 2.0**63 - 1024
+_DTYPES = {"string": "str", "integer": "int64", "real": "float64", "boolean": "boolean"}
+_LIKE = {"integer": "real", "boolean": "real", "date": "timestamp"}
+
+
+@dataclass
+class Oddities:
+    """How many of a field's cells could not be coded as they stood."""
+
+    missing: int = 0
+    unseen: int = 0
+    clamped: int = 0
+    unseen_values: set[Value] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class Coder:
+    """A flag or set takes the row of `codes` at its place in `values`; a flag's are false, true.
+
+    A range takes (x − offset) / scale, held within `limits`; dates and times count days, dates
+    from 1970-01-01. A missing, blank or unseen value gives every unit `fill`.
+    """
+
+    name: str
+    storage: Storage
+    measurement: Measurement
+    scheme: Scheme
+    fill: float
+    values: tuple[Value, ...] = ()
+    offset: float = 0.0
+    scale: float = 1.0
+    limits: tuple[float, float] | None = None
+    blanks: tuple[Value, ...] = ()
+    blank_ranges: tuple[tuple[float, float], ...] = ()
+
+    @property
+    def is_number(self) -> bool:
+        return self.scheme == "continuous"
+
+    @property
+    def size(self) -> int:
+        return unit_count(self.scheme, len(self.values))
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        if self.scheme == "binary" or self.scheme == "indicator":
+            return np.array(code_table(self.scheme, len(self.values)), float)
+        return np.array([[0.0], [1.0]])
+
+    def to_state(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        restored: dict[str, Any] = {
+            key: tuple(item) if isinstance(item, list) else item for key, item in state.items()
+        }
+        return cls(**restored)
+
+    def read(self, column: pd.Series, odd: Oddities) -> np.ndarray:
+        """A range's scaled numbers, or else each value's position, negative where it has none."""
+        rules = Field(
+            self.name, storage_of(column), blanks=self.blanks, blank_ranges=self.blank_ranges
+        )
+        column = without_blanks(column, rules)
+        return self._scaled(column, odd) if self.is_number else self._positions(column, odd)
+
+    def known(self, reading: np.ndarray) -> np.ndarray:
+        return ~np.isnan(reading) if self.is_number else reading >= 0
+
+    def write(self, reading: np.ndarray, units: np.ndarray) -> None:
+        """Put what `read` gave into `units`, which has a row for each record and holds zeros."""
+        known = self.known(reading)
+        if self.scheme == "indicator":
+            rows = np.flatnonzero(known)
+            units[rows, reading[rows]] = 1
+        elif self.scheme == "binary":
+            units[:] = self.codes[reading]
+        else:
+            units[:, 0] = reading
+        if not known.all():
+            units[~known] = self.fill
+
+    def classes(self, positions: np.ndarray) -> pd.Series:
+        """The values at these positions, in the field's storage."""
+        values = [typed(value, self.storage) for value in self.values]
+        return pd.Series(pd.Series(values, dtype=_DTYPES.get(self.storage)).array.take(positions))
+
+    def numbers(self, scaled: np.ndarray) -> pd.Series:
+        """Scaled numbers in the field's own units and storage."""
+        numbers = scaled * self.scale + self.offset
+        if self.storage == "real":
+            return pd.Series(numbers)
+        if self.storage == "boolean":
+            return pd.Series(numbers > 0.5, dtype="boolean")
+        if self.storage == "integer":
+            return pd.Series(_whole(numbers))
+        seconds = _whole(numbers) * 86400 if self.storage == "date" else _whole(numbers * 86400)
+        kind = "timedelta64" if self.storage == "time" else "datetime64"
+        return pd.Series(seconds.astype(f"{kind}[s]").astype(f"{kind}[us]"))
+
+    def _positions(self, column: pd.Series, odd: Oddities) -> np.ndarray:
+        codes, found = pd.factorize(column)
+        places = {value: place for place, value in enumerate(self.values)}
+        # By value, not by storage: 1, 1.0 and "1" are the same class in another file.
+        values = [plain(value) for value in found.tolist()]
+        table = [places.get(plain(typed(value, self.storage)), _UNSEEN) for value in values]
+        positions = np.array([*table, _MISSING], np.int32)[codes]
+        odd.missing += int(np.count_nonzero(positions == _MISSING))
+        odd.unseen += int(np.count_nonzero(positions == _UNSEEN))
+        unseen = [value for value, place in zip(values, table, strict=True) if place == _UNSEEN]
+        odd.unseen_values.update(unseen[: max(0, 3 - len(odd.unseen_values))])
+        return positions
+
+    def _scaled(self, column: pd.Series, odd: Oddities) -> np.ndarray:
+        storage = storage_of(column)
+        if _LIKE.get(storage, storage) != _LIKE.get(self.storage, self.storage):
+            if column.notna().any():
+                raise StreamError(
+                    _(
+                        "The model learned “{field}” as {learned}, but here its storage is "
+                        "{found}. Change its storage in the source.",
+                        field=self.name,
+                        learned=_(STORAGE_NAMES[self.storage]),
+                        found=_(STORAGE_NAMES[storage]),
+                    )
+                )
+            column = pd.Series(np.full(len(column), np.nan))
+        numbers = as_numbers(column)
+        with np.errstate(over="ignore"):
+            scaled = (numbers - self.offset) / self.scale
+        missing = ~np.isfinite(numbers)
+        scaled[missing] = np.nan
+        odd.missing += int(np.count_nonzero(missing))
+        if self.limits:
+            low, high = self.limits
+            odd.clamped += int(np.count_nonzero((scaled < low) | (scaled > high)))
+            scaled.clip(low, high, out=scaled)
+        return scaled
+
+
+def learn_coder(source: Field, column: pd.Series, scaling: Scaling) -> Coder | None:
+    """Learn from a training column whose blanks are nulls. None if it has under two values."""
+    learn = _learn_range if source.measurement == "range" else _learn_categories
+    learned = learn(source, column, scaling)
+    if learned is None:
+        return None
+    return Coder(
+        source.name,
+        source.storage,
+        blanks=source.blanks,
+        blank_ranges=source.blank_ranges,
+        **learned,
+    )
+
+
+def _learn_categories(source: Field, column: pd.Series, _scaling: Scaling) -> dict[str, Any] | None:
+    found = column.dropna().unique()
+    if len(found) > MOST_VALUES and not (source.fixed and source.values):
+        _refuse_many_values(source, len(found))
+    seen = {plain(value) for value in found.tolist()}
+    values = [value for value in source.values if source.fixed or value in seen]
+    if not (source.fixed and values):
+        values += sorted(seen.difference(values), key=natural_key)
+    if len(seen.intersection(values)) < 2:
+        return None
+    # A third value that only test rows hold must not change how training rows are coded.
+    if len(values) == 2 < len(source.values) and source.coding == "default":
+        source = source.but(measurement="flag")
+    scheme = scheme_of(source)
+    if scheme == "single" and len(values) > 2:
+        source = source.but(measurement="set")
+        scheme = scheme_of(source)
+    if scheme == "single":
+        true = source.true_value if source.true_value in values else true_value(values)
+        values.sort(key=lambda value: value == true)
+    fill = 0.5 if scheme == "single" else 0.0
+    return {"measurement": source.measurement, "scheme": scheme, "values": (*values,), "fill": fill}
+
+
+def _refuse_many_values(source: Field, count: int) -> None:
+    if source.role == "target" or scheme_of(source) != "binary":
+        raise StreamError(
+            _(
+                "“{field}” has {count} values, and a model takes sets of at most {limit}. In the "
+                "Type node, make it a range or typeless, or give an input the binary coding.",
+                field=source.name,
+                count=count,
+                limit=MOST_VALUES,
+            )
+        )
+
+
+def _learn_range(source: Field, column: pd.Series, scaling: Scaling) -> dict[str, Any] | None:
+    numbers = as_numbers(column)
+    numbers = numbers[np.isfinite(numbers)]
+    if not len(numbers) or (low := numbers.min()) == (high := numbers.max()):
+        return None
+    limits: tuple[float, float] | None = (-STANDARD_LIMIT, STANDARD_LIMIT)
+    fixed = source.fixed and source.bounds and source.bounds[0] != source.bounds[1]
+    if fixed:
+        bounds = [typed(bound, source.storage) for bound in source.bounds or ()]
+        low, high = as_numbers(pd.Series(bounds))
+    if scaling == "unit":
+        offset, scale, fill, limits = low, high - low, 0.5, (0.0, 1.0)
+    elif fixed:
+        # The mean and deviation of values spread evenly between the bounds.
+        offset, scale, fill = (low + high) / 2, (high - low) / math.sqrt(12), 0.0
+    elif source.role != "target" and ((numbers == low) | (numbers == high)).all():
+        # As the flag that it is among the training rows.
+        offset, scale, fill = low, high - low, 0.5
+    else:
+        peak = max(-low, high)  # so that no square overflows
+        numbers /= peak
+        offset, scale, fill = numbers.mean() * peak, numbers.std() * peak, 0.0
+    return {
+        "measurement": "range",
+        "scheme": "continuous",
+        "offset": float(offset),
+        "scale": float(scale),
+        "fill": fill,
+        "limits": None if scaling == "standard" and source.role == "target" else limits,
+    }
+
+
+def _whole(numbers: np.ndarray) -> np.ndarray:
+    return np.rint(numbers).clip(-_LARGEST_WHOLE, _LARGEST_WHOLE).astype(np.int64)

@@ -1,0 +1,225 @@
+"""What every supervised modeling node shares: it trains, and passes the rows on with its answers.
+
+A subclass supplies `train` and `predictor`. Its fitted state has the keys `inputs` and `targets`
+(the codings), `rows`, `calibrated`, and `model`, which is the subclass's own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import ClassVar, Literal, TypeVar
+
+from ponkan.nodes.coding.coders import Coder, Scaling
+from ponkan.nodes.coding.describing import coding_section
+from ponkan.nodes.coding.encoder import Encoder, Tally
+from ponkan.nodes.modeling.choosing import Lesson, prepare, target_fields
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import np, pd
+from ponkan.streams.node import Node, State
+from ponkan.streams.reports.blocks import Block, Report
+from ponkan.streams.schema import Field, Prediction, Schema
+from ponkan.streams.settings import Settings, setting
+from ponkan.streams.values import shown
+
+
+class ScoringSettings(Settings):
+    probabilities: bool = setting(
+        False,
+        N_("Add each class's probability"),
+        N_("Adds a field for each value of a flag or set target."),
+        affects="output",
+    )
+    confidence: Literal["probability", "difference"] = setting(
+        "probability",
+        N_("Confidence"),
+        N_("The predicted class's probability, or how far it leads the runner-up."),
+        labels={"probability": N_("Probability"), "difference": N_("Difference")},
+        affects="output",
+        expert=True,
+    )
+
+
+S = TypeVar("S", bound=ScoringSettings)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A model's answer for one target, a row for each record."""
+
+    # A range's scaled number, or a column of probabilities for each of the coder's values.
+    values: np.ndarray
+    # What "difference" confidence compares, where that is not the probabilities.
+    strengths: np.ndarray | None = None
+
+
+Predictor = Callable[["np.ndarray"], Sequence[Estimate]]
+
+
+class SupervisedNode(Node[S]):
+    category = "modeling"
+    letter: ClassVar[str]  # "N" gives $N-, $NC- and $NP-
+
+    def scaling(self, settings: S) -> Scaling:
+        return "standard"
+
+    def calibrated(self, settings: S) -> bool:
+        """Whether the model's probabilities mean what they say, rather than only ranking."""
+        return True
+
+    def train(self, settings: S, lesson: Lesson, context: Context) -> State:
+        raise NotImplementedError
+
+    def predictor(self, model: State, targets: Encoder) -> Predictor:
+        """A function from a block of coded inputs to an estimate for each target."""
+        raise NotImplementedError
+
+    def summary(self, state: State) -> list[Block]:
+        """What the model's report says before the codings."""
+        return []
+
+    def row_by_row(self, settings: S) -> bool:
+        return True
+
+    def configure(self, settings: S, inputs: Sequence[Schema], state: State | None) -> Schema:
+        schema = inputs[0]
+        if state is None:
+            targets = target_fields(schema)
+            added = self._added_fields(settings, schema, targets, True)
+            # Which classes get a probability depends on the training rows.
+            known = all(target.measurement for target in targets) and not settings.probabilities
+            return schema.with_fields(added).but(complete=schema.complete and known)
+        absent = [coder["name"] for coder in state["inputs"] if coder["name"] not in schema]
+        if absent and schema.complete:
+            raise StreamError(
+                _(
+                    "The model needs input fields that do not reach it: {fields}. Add or rename "
+                    "them above this node.",
+                    fields=absent,
+                )
+            )
+        targets = [_as_learned(coder, schema) for coder in Encoder.from_state(state["targets"])]
+        return schema.with_fields(
+            self._added_fields(settings, schema, targets, state["calibrated"])
+        )
+
+    def fit(self, settings: S, inputs: Sequence[Data], context: Context) -> State:
+        lesson = prepare(inputs[0], self.scaling(settings), context)
+        return {
+            "inputs": lesson.inputs.to_state(),
+            "targets": lesson.targets.to_state(),
+            "rows": len(lesson.data),
+            "calibrated": self.calibrated(settings),
+            "model": self.train(settings, lesson, context),
+        }
+
+    def apply(
+        self, settings: S, inputs: Sequence[Data], state: State, context: Context
+    ) -> pd.DataFrame:
+        data, tally = inputs[0], Tally()
+        targets = Encoder.from_state(state["targets"])
+        predict = self.predictor(state["model"], targets)
+        answers = [_Answers(coder, len(data), settings) for coder in targets]
+        for rows, units in Encoder.from_state(state["inputs"]).blocks(data, tally):
+            for answer, estimate in zip(answers, predict(units), strict=True):
+                answer.put(rows, estimate)
+            context.progress(rows.stop / len(data), _("Scoring"))
+        tally.report(context)
+
+        names = self.configure(settings, [data.schema], state).names[len(data.schema.fields) :]
+        columns = [column for answer in answers for column in answer.columns()]
+        added = pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
+        return pd.concat([data.frame, added], axis=1)
+
+    def describe(self, settings: S, state: State) -> Report:
+        blocks = [
+            *self.summary(state),
+            coding_section(_("Targets"), Encoder.from_state(state["targets"]), targets=True),
+            coding_section(_("Inputs"), Encoder.from_state(state["inputs"])),
+        ]
+        return Report(_(self.title), blocks, {key: state[key] for key in ("inputs", "targets")})
+
+    def _added_fields(
+        self, settings: S, schema: Schema, targets: list[Field], calibrated: bool
+    ) -> list[Field]:
+        """Named $N-…, or else $N1-…, $N2-…: the first number that leaves every name free."""
+        scale: Literal["probability", "difference", "uncalibrated"]
+        scale = settings.confidence if calibrated else "uncalibrated"
+
+        def fields_of(target: Field, number: str) -> list[Field]:
+            name = f"${self.letter}{number}-{target.name}"
+
+            def share(kind: str, ending: str, prediction: Prediction) -> Field:
+                title = f"${self.letter}{kind}{number}-{ending}"
+                return Field(title, "real", "range", "none", bounds=(0, 1), prediction=prediction)
+
+            fields = [
+                Field(
+                    name,
+                    target.storage,
+                    target.measurement,
+                    "none",
+                    target.values,
+                    true_value=target.true_value,
+                    value_labels=target.value_labels,
+                    prediction=Prediction("predicted", target.name, name),
+                )
+            ]
+            if target.is_categorical:
+                confidence = Prediction("confidence", target.name, name, scale=scale)
+                fields.append(share("C", target.name, confidence))
+                stem = f"{target.name}-" if len(targets) > 1 else ""
+                for value in target.values if settings.probabilities else ():
+                    probability = Prediction("probability", target.name, name, value)
+                    fields.append(share("P", stem + shown(value), probability))
+            return fields
+
+        choices = (
+            [field for target in targets for field in fields_of(target, str(number or ""))]
+            for number in count()
+        )
+        return next(added for added in choices if not any(f.name in schema for f in added))
+
+
+def _as_learned(coder: Coder, schema: Schema) -> Field:
+    return Field(
+        coder.name,
+        coder.storage,
+        coder.measurement,
+        values=coder.values,
+        true_value=coder.values[1] if coder.scheme == "single" else None,
+        value_labels=schema[coder.name].value_labels if coder.name in schema else (),
+    )
+
+
+class _Answers:
+    """Gathers one target's estimates, block by block, into the added columns."""
+
+    def __init__(self, coder: Coder, rows: int, settings: ScoringSettings) -> None:
+        self.coder, self.settings = coder, settings
+        self.predicted = np.empty(rows, np.float64 if coder.is_number else np.intp)
+        self.confidence = np.empty(0 if coder.is_number else rows)
+        self.probabilities = np.empty((len(coder.values) if settings.probabilities else 0, rows))
+
+    def put(self, rows: slice, estimate: Estimate) -> None:
+        if self.coder.is_number:
+            self.predicted[rows] = estimate.values
+            return
+        # A tie goes to the first value, which for a flag is false.
+        self.predicted[rows] = estimate.values.argmax(axis=1)
+        if self.settings.confidence == "difference":
+            ranked = np.sort(estimate.values if estimate.strengths is None else estimate.strengths)
+            self.confidence[rows] = ranked[:, -1] - ranked[:, -2]
+        else:
+            self.confidence[rows] = estimate.values.max(axis=1)
+        if self.settings.probabilities:
+            self.probabilities[:, rows] = estimate.values.T
+
+    def columns(self) -> list[pd.Series | np.ndarray]:
+        if self.coder.is_number:
+            return [self.coder.numbers(self.predicted)]
+        return [self.coder.classes(self.predicted), self.confidence, *self.probabilities]

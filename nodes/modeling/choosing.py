@@ -1,0 +1,117 @@
+"""Which fields and rows a model learns from, and what to say of the rest."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from ponkan.nodes.coding.coders import Oddities, Scaling
+from ponkan.nodes.coding.encoder import Encoder
+from ponkan.nodes.fields.measuring import measured
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import N_, Message, _
+from ponkan.streams.lazy import np
+from ponkan.streams.schema import Field, Schema
+
+_TYPELESS = N_("it is typeless")
+_NO_VARIETY = N_("it has fewer than two values in the training rows")
+_BOTH = N_("its role is Both, which only association models use")
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Training rows that have every target, and the codings learned from them."""
+
+    data: Data
+    inputs: Encoder
+    targets: Encoder
+
+
+def target_fields(schema: Schema) -> list[Field]:
+    """The targets. Raises StreamError for what is wrong with them, as far as is known yet."""
+    targets = schema.with_role("target")
+    if not targets and schema.complete:
+        raise StreamError(
+            _(
+                "There is no target. In a Type node above this one, give the role Target to the "
+                "field that you want to predict."
+            )
+        )
+    for target in targets:
+        if target.measurement == "typeless":
+            raise StreamError(
+                _(
+                    "The target “{field}” cannot be predicted: {reason}. Choose another target, "
+                    "or change its measurement in the Type node.",
+                    field=target.name,
+                    reason=_(target.reason or _TYPELESS),
+                )
+            )
+    return targets
+
+
+def learn_inputs(data: Data, scaling: Scaling, context: Context) -> Encoder:
+    """Code the input fields, and note those left out. Every field must have a measurement."""
+    fields = data.schema.with_role("input")
+    usable = [field for field in fields if field.measurement != "typeless"]
+    encoder = Encoder.learn(data, usable, scaling)
+    coded = set(encoder.names)
+    left_out = defaultdict(list)
+    for field in data.schema.with_role("input", "both"):
+        if field.role == "both":
+            left_out[_BOTH].append(field.name)
+        elif field.measurement == "typeless":
+            left_out[field.reason or _TYPELESS].append(field.name)
+        elif field.name not in coded:
+            left_out[_NO_VARIETY].append(field.name)
+    for reason, names in left_out.items():
+        context.note(N_("Left out {fields}: {reason}."), fields=names, reason=Message(reason))
+    if not coded:
+        raise StreamError(
+            _(
+                "There are no inputs to learn from. In the Type node, give the role Input to a "
+                "field that is not typeless and whose values vary."
+            )
+        )
+    return encoder
+
+
+def prepare(data: Data, scaling: Scaling, context: Context) -> Lesson:
+    if not len(data):
+        raise StreamError(_("No rows reach this node, so there is nothing to learn from."))
+    data = Data(data.frame, measured(data))
+    fields = target_fields(data.schema)
+    targets = _learn_targets(data, fields, scaling)
+    known = np.logical_and.reduce(
+        [coder.known(coder.read(data.frame[coder.name], Oddities())) for coder in targets]
+    )
+    if not known.all():
+        context.note(
+            N_("Not trained on {count:row|rows} with no valid value of {fields}."),
+            count=int((~known).sum()),
+            fields=targets.names,
+        )
+        data = data.where(known)
+        targets = _learn_targets(data, fields, scaling)
+    return Lesson(data, learn_inputs(data, scaling, context), targets)
+
+
+def _learn_targets(data: Data, fields: list[Field], scaling: Scaling) -> Encoder:
+    targets = Encoder.learn(data, fields, scaling)
+    for field in fields:
+        if field.name in targets.names:
+            continue
+        if data.valid(field.name).isna().all():
+            text = N_(
+                "No training row has a value of the target “{field}”, so there is nothing to "
+                "learn from. Check the partition and the field's blanks."
+            )
+        else:
+            text = N_(
+                "The target “{field}” has only one value in the training rows, so there is "
+                "nothing to learn. Give training more rows, or choose another target."
+            )
+        raise StreamError(_(text, field=field.name))
+    return targets
