@@ -1,0 +1,1 @@
+"""The canvas on which a stream is drawn and edited."""

@@ -1,0 +1,1 @@
+"""The list of the kinds of node, from which streams are built."""

@@ -1,0 +1,171 @@
+"""The kinds of node under headings that fold, each with its icon and its line of help."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from PySide6.QtCore import (
+    QMimeData,
+    QModelIndex,
+    QPersistentModelIndex,
+    QPoint,
+    QPointF,
+    QRect,
+    QSize,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QColor, QDrag, QFont, QFontMetrics, QKeyEvent, QPainter, QPen
+from PySide6.QtWidgets import (
+    QFrame,
+    QListWidget,
+    QListWidgetItem,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+)
+
+from ponkan.desktop.icons import node_icon
+from ponkan.desktop.icons.drawing import blend
+from ponkan.desktop.palette.search import matches
+from ponkan.desktop.theme import colours
+from ponkan.streams.language import _
+from ponkan.streams.node import CATEGORY_NAMES, Node
+
+NODE_TYPE_MIME = "application/x-ponkan-node-type"
+TYPE_ID, _CATEGORY, _FOLDED = (Qt.ItemDataRole.UserRole + offset for offset in range(3))
+_HELP = Qt.ItemDataRole.AccessibleDescriptionRole
+_ICON, _PAD = 36, 6
+_TEXT_LEFT = _ICON + 2 * _PAD + 2
+
+Index = QModelIndex | QPersistentModelIndex
+
+
+class NodeList(QListWidget):
+    chosen = Signal(str)
+
+    def __init__(self, kinds: Sequence[Node[Any]]) -> None:
+        super().__init__()
+        self._kinds = kinds
+        self.setAccessibleName(_("Nodes"))
+        self.setItemDelegate(_Row(self))
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.setWordWrap(True)
+        self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setDragDropMode(QListWidget.DragDropMode.DragOnly)
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_Hover)
+        self.itemClicked.connect(self._fold)
+        self.itemDoubleClicked.connect(self.choose)
+        self.show_matches("")
+
+    def show_matches(self, query: str) -> None:
+        self.clear()
+        if query.strip():
+            for kind in matches(self._kinds, query):
+                self._add(kind)
+            self.setCurrentRow(0)
+            return
+        for category, name in CATEGORY_NAMES.items():
+            if kinds := [kind for kind in self._kinds if kind.category == category]:
+                heading = QListWidgetItem(_(name), self)
+                heading.setFlags(Qt.ItemFlag.ItemIsEnabled)
+                heading.setData(_CATEGORY, category)
+                for kind in kinds:
+                    self._add(kind)
+
+    def choose(self, item: QListWidgetItem) -> None:
+        if item.data(TYPE_ID):
+            self.chosen.emit(item.data(TYPE_ID))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            super().keyPressEvent(event)
+        elif item := self.currentItem():
+            self._fold(item)
+            self.choose(item)
+
+    def mimeData(self, items: Sequence[QListWidgetItem]) -> QMimeData:
+        mime = QMimeData()
+        mime.setData(NODE_TYPE_MIME, items[0].data(TYPE_ID).encode())
+        return mime
+
+    def startDrag(self, actions: Qt.DropAction) -> None:
+        item = self.currentItem()
+        drag = QDrag(self)
+        drag.setMimeData(self.mimeData([item]))
+        drag.setPixmap(item.icon().pixmap(QSize(64, 64), self.devicePixelRatioF()))
+        drag.setHotSpot(QPoint(32, 32))
+        drag.exec(Qt.DropAction.CopyAction)
+
+    def _add(self, kind: Node[Any]) -> None:
+        item = QListWidgetItem(node_icon(kind.type_id), _(kind.title), self)
+        item.setData(TYPE_ID, kind.type_id)
+        item.setData(_CATEGORY, kind.category)
+        item.setData(_HELP, _(kind.help))
+
+    def _fold(self, heading: QListWidgetItem) -> None:
+        if heading.data(TYPE_ID):
+            return
+        heading.setData(_FOLDED, not heading.data(_FOLDED))
+        for item in map(self.item, range(self.row(heading) + 1, self.count())):
+            if item.data(_CATEGORY) == heading.data(_CATEGORY):
+                item.setHidden(heading.data(_FOLDED))
+
+
+class _Row(QStyledItemDelegate):
+    def __init__(self, view: NodeList) -> None:
+        super().__init__(view)
+        self._view = view
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        width, line = self._view.viewport().width(), self._view.fontMetrics().height()
+        if not index.data(TYPE_ID):
+            return QSize(width, line + 14)
+        room = QRect(0, 0, width - _TEXT_LEFT - _PAD, 1000)
+        metrics = QFontMetrics(self._font(0.88))
+        help = metrics.boundingRect(room, Qt.TextFlag.TextWordWrap, index.data(_HELP))
+        return QSize(width, max(_ICON, line + help.height()) + 2 * _PAD)
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        theme, rect, state = colours(), option.rect, option.state
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        if index == self._view.currentIndex() and (
+            state & QStyle.StateFlag.State_Selected or self._view.hasFocus()
+        ):
+            painter.setBrush(QColor(theme.selection))
+        elif state & QStyle.StateFlag.State_MouseOver:
+            painter.setBrush(blend(theme.surface, theme.text, 0.06))
+        else:
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+        painter.drawRoundedRect(rect.adjusted(1, 1, -1, -1), 6, 6)
+        (self._paint_node if index.data(TYPE_ID) else self._paint_heading)(painter, rect, index)
+        painter.restore()
+
+    def _paint_heading(self, painter: QPainter, rect: QRect, index: Index) -> None:
+        painter.setPen(QPen(QColor(colours().muted), 1.5, c=Qt.PenCapStyle.RoundCap))
+        painter.setFont(self._font(0.92, bold=True))
+        painter.drawText(rect.adjusted(24, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, index.data())
+        painter.translate(rect.left() + 12, rect.center().y() + 1)
+        painter.rotate(-90 if index.data(_FOLDED) else 0)
+        painter.drawPolyline([QPointF(-3.5, -2), QPointF(0, 2), QPointF(3.5, -2)])
+
+    def _paint_node(self, painter: QPainter, rect: QRect, index: Index) -> None:
+        square = QRect(rect.left() + _PAD, rect.top() + _PAD, _ICON, _ICON)
+        node_icon(index.data(TYPE_ID)).paint(painter, square)
+        text = rect.adjusted(_TEXT_LEFT, _PAD, -_PAD, 0)
+        painter.setPen(QColor(colours().text))
+        painter.setFont(self._font(1))
+        painter.drawText(text, Qt.TextFlag.TextSingleLine, index.data())
+        painter.setPen(QColor(colours().muted))
+        painter.setFont(self._font(0.88))
+        below = text.adjusted(0, self._view.fontMetrics().height(), 0, 0)
+        painter.drawText(below, Qt.TextFlag.TextWordWrap, index.data(_HELP))
+
+    def _font(self, scale: float, bold: bool = False) -> QFont:
+        font = QFont(self._view.font())
+        font.setPointSizeF(self._view.fontInfo().pointSizeF() * scale)
+        font.setBold(bold)
+        return font

@@ -1,0 +1,67 @@
+"""A search box over the kinds of node."""
+
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QLabel, QLineEdit, QVBoxLayout, QWidget
+
+from ponkan.desktop.icons import icon
+from ponkan.desktop.palette.node_list import NodeList
+from ponkan.streams.language import _
+from ponkan.streams.node import Node
+from ponkan.streams.registry import node_types
+
+_LIST_KEYS = (
+    Qt.Key.Key_Up,
+    Qt.Key.Key_Down,
+    Qt.Key.Key_PageUp,
+    Qt.Key.Key_PageDown,
+    Qt.Key.Key_Return,
+    Qt.Key.Key_Enter,
+)
+
+
+class Palette(QWidget):
+    chosen = Signal(str)  # a type id
+
+    def __init__(
+        self, parent: QWidget | None = None, offers: Callable[[Node[Any]], bool] | None = None
+    ) -> None:
+        super().__init__(parent)
+        kinds = [k for k in node_types().values() if k.in_palette and (not offers or offers(k))]
+        self.setAccessibleName(_("Palette"))
+        self.search = QLineEdit(placeholderText=_("Search nodes"), clearButtonEnabled=True)
+        self.search.setAccessibleName(_("Search nodes"))
+        self.search.addAction(icon("search", "muted"), QLineEdit.ActionPosition.LeadingPosition)
+        self.nodes = NodeList(kinds)
+        self._nothing = QLabel(_("No node matches. Try another word."), wordWrap=True)
+        self._nothing.setProperty("role", "muted")
+        self._nothing.hide()
+
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(8, 8, 8, 8)
+        for widget in (self.search, self._nothing, self.nodes):
+            layout.addWidget(widget)
+        self.setFocusProxy(self.search)
+        self.setMinimumWidth(220)
+        self.search.installEventFilter(self)
+        self.search.textChanged.connect(self._filter)
+        self.nodes.chosen.connect(self.chosen)
+
+    def focus_search(self) -> None:
+        self.search.setFocus(Qt.FocusReason.ShortcutFocusReason)
+        self.search.selectAll()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """The list is steered from the search box, so that typing and choosing are one gesture."""
+        is_press = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress
+        if is_press and isinstance(event, QKeyEvent) and event.key() in _LIST_KEYS:
+            QCoreApplication.sendEvent(self.nodes, event)
+            return True
+        return False
+
+    def _filter(self, text: str) -> None:
+        self.nodes.show_matches(text)
+        self._nothing.setVisible(not self.nodes.count())
