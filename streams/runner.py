@@ -105,7 +105,12 @@ class _Run:
 
     def _apply(self, node: Placed, step: Step, inputs: list[Data], context: Context) -> Outcome:
         if step.held and is_model(node.kind):
-            context.note(N_("The model is pinned, so it was not trained on the changes above it."))
+            context.warn(
+                N_(
+                    "The model is pinned, so it did not learn from the changes to it or above it. "
+                    "If the split has changed, some of today's test rows have trained it."
+                )
+            )
         state, learning_notes = (step.fitted.state, step.fitted.notes) if step.fitted else ({}, ())
         made = node.kind.apply(node.settings, inputs, state, context)
         output = made if isinstance(made, Report) else Data(made, step.schema)

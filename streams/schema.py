@@ -58,6 +58,8 @@ class Prediction:
     # For a confidence: a probability of the predicted class, Clementine's difference between
     # the two largest, or a score that only ranks.
     scale: Literal["probability", "difference", "uncalibrated"] = "probability"
+    # The partition was drawn below the model, so its test rows were not kept from training.
+    before_partition: bool = False
 
 
 @dataclass(frozen=True)

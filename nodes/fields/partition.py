@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ponkan.nodes.fields.draws import percent_draws, random_bits
 from ponkan.streams.context import Context
@@ -81,7 +82,13 @@ class Partition(Node[PartitionSettings]):
                 _("A stratified split needs a target. Choose one in a Type node above.")
             )
         values = tuple(part for part, share in zip(PARTS, settings.shares, strict=True) if share)
-        return schema.with_fields([Field(settings.name, "string", "set", "partition", values)])
+        predicted_already = [
+            field.but(prediction=replace(field.prediction, before_partition=True))
+            for field in schema
+            if field.prediction
+        ]
+        added = Field(settings.name, "string", "set", "partition", values)
+        return schema.with_fields([*predicted_already, added])
 
     def apply(
         self, settings: PartitionSettings, inputs: Sequence[Data], state: State, context: Context

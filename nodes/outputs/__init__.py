@@ -1,3 +1,7 @@
 """Nodes that report on data and models."""
 
-NODES: list[type] = []
+from ponkan.nodes.outputs.analysis import Analysis
+
+NODES: list[type] = [
+    Analysis,
+]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from ponkan.streams.language import _
+from ponkan.streams.values import plain, shown
 
 if TYPE_CHECKING:
     from ponkan.streams.data import Data
@@ -74,8 +75,6 @@ class Matrix:
         }
 
     def with_totals(self) -> Table:
-        from ponkan.streams.values import shown
-
         rows: list[list[Cell]] = [
             [shown(value), *counts, sum(counts)]
             for value, counts in zip(self.row_values, self.counts, strict=True)
@@ -109,6 +108,12 @@ class Rows:
     """Data of any length. The desktop pages through it; other renderers show its start."""
 
     data: Data
+
+    def start(self, count: int) -> Table:
+        frame = self.data.frame.head(count)
+        rows = [[shown(plain(cell)) for cell in row] for row in frame.itertuples(index=False)]
+        title = _("{shown} of {count:row|rows}", shown=len(rows), count=len(self.data))
+        return Table(list(frame.columns), rows, title)
 
 
 @dataclass(frozen=True)

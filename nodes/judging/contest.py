@@ -1,0 +1,124 @@
+"""Lines up a target's actual values with each model's predictions, ready to be measured."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ponkan.streams.data import Data, Purpose
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import _
+from ponkan.streams.lazy import np, pd
+from ponkan.streams.schema import Field, Schema, Value
+from ponkan.streams.values import as_numbers, natural_key, plain, shown
+
+MOST_CLASSES = 1000
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One model's answers for every row."""
+
+    field: Field
+    predicted: np.ndarray
+    confidence: np.ndarray | None = None
+    confidence_field: Field | None = None
+
+
+@dataclass(frozen=True)
+class Group:
+    """The rows of one partition that have an actual value."""
+
+    value: Value | None  # None where there is no partition
+    purpose: Purpose
+    rows: np.ndarray
+
+    @property
+    def title(self) -> str:
+        return _("All rows") if self.value is None else shown(self.value)
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Classes are positions in `labels`; numbers are float64, and have no labels."""
+
+    target: str
+    labels: list[Value | None] | None
+    actual: np.ndarray
+    entries: list[Entry]
+    groups: list[Group]
+    without_actual: int
+
+
+def predicted_fields(schema: Schema) -> list[list[Field]]:
+    """The models' predicted fields, grouped by target and by whether they name classes."""
+    groups: dict[tuple[str, bool], list[Field]] = {}
+    for field in schema:
+        if field.prediction and field.prediction.kind == "predicted":
+            groups.setdefault((field.prediction.target, field.is_categorical), []).append(field)
+    return list(groups.values())
+
+
+def contest_of(data: Data, fields: list[Field]) -> Contest:
+    assert fields[0].prediction
+    target = fields[0].prediction.target
+    absent = pd.Series(np.nan, index=data.frame.index)
+    actual = data.valid(target) if target in data.schema else absent
+    known = actual.notna().to_numpy()
+    columns = [actual, *(data.frame[field.name] for field in fields)]
+    if fields[0].is_categorical:
+        labels, arrays = _positions(columns, fields[0], target)
+    elif known.any() and data.schema[target].storage == "string":
+        raise StreamError(
+            _("“{field}” holds text here, but the model predicts a number.", field=target)
+        )
+    else:
+        labels, arrays = None, [as_numbers(c if known.any() else absent) for c in columns]
+        known = np.isfinite(arrays[0])
+
+    groups = [Group(part.value, part.purpose, part.rows & known) for part in data.parts()]
+    groups = groups or [Group(None, "training", known)]
+    return Contest(
+        target=target,
+        labels=labels,
+        actual=arrays[0],
+        entries=[_entry(data, *pair) for pair in zip(fields, arrays[1:], strict=True)],
+        groups=[group for group in groups if group.rows.any()],
+        without_actual=int((~known).sum()),
+    )
+
+
+def _entry(data: Data, predicted: Field, answers: np.ndarray) -> Entry:
+    for field in data.schema:
+        about = field.prediction
+        if about and about.kind == "confidence" and about.predicted == predicted.name:
+            return Entry(predicted, answers, as_numbers(data.frame[field.name]), field)
+    return Entry(predicted, answers)
+
+
+def _positions(
+    columns: list[pd.Series], predicted: Field, target: str
+) -> tuple[list[Value | None], list[np.ndarray]]:
+    """One list of labels for all columns. They match as text, so 1, 1.0 and "1" are one class."""
+    factored = [pd.factorize(column) for column in columns]
+    if max(len(values) for _codes, values in factored) > MOST_CLASSES:
+        raise StreamError(
+            _(
+                "“{field}” has more than {count} classes, too many for a confusion matrix. "
+                "Group its values, or make it a range.",
+                field=target,
+                count=MOST_CLASSES,
+            )
+        )
+    seen = [[plain(value) for value in values] for _codes, values in factored]
+    others = sorted((value for values in seen for value in values), key=natural_key)
+    by_text: dict[str, Value] = {}
+    for value in (*predicted.values, *others):
+        by_text.setdefault(shown(value), value)
+    position = {text: index for index, text in enumerate(by_text)}
+    # A null's code is -1, which picks the position after the last label.
+    arrays = [
+        np.array([*(position[shown(value)] for value in values), len(position)])[codes]
+        for (codes, _values), values in zip(factored, seen, strict=True)
+    ]
+    unanswered = any((codes < 0).any() for codes, _values in factored[1:])
+    return [*by_text.values(), *([None] if unanswered else [])], arrays

@@ -1,0 +1,94 @@
+"""The plain words that a report opens with: how good the model is, and compared with what."""
+
+from __future__ import annotations
+
+from ponkan.nodes.judging.contest import Contest, Entry
+from ponkan.nodes.judging.metrics import Figures
+from ponkan.streams.language import _
+from ponkan.streams.reports.blocks import Percent, Text, cell_text
+from ponkan.streams.values import shown
+
+
+def verdict(contest: Contest, entry: Entry, comparisons: list[Figures]) -> list[Text]:
+    """`comparisons` are the entry's, in the order of the contest's groups."""
+    by_purpose = {}
+    for group, figures in zip(contest.groups, comparisons, strict=True):
+        if figures["total"]:
+            by_purpose.setdefault(group.purpose, figures)
+    training, unseen = by_purpose.get("training"), by_purpose.get("testing")
+    unseen = unseen or by_purpose.get("validation")
+    main = unseen or training
+    if main is None:
+        return [Text(_("{model} has no predictions for these rows.", model=entry.field.name))]
+
+    words = _class_words if contest.labels else _number_words
+    texts = [Text(words(main, training if unseen else None, unseen is not None), "verdict")]
+    if contest.groups[0].value is None:
+        caution = _(
+            "There is no partition, so these are training figures, unless the model learned from "
+            "other data. They flatter it: put a Partition node above the model."
+        )
+    elif unseen is None:
+        caution = _(
+            "There are no test rows, so these are training figures, which flatter the model. "
+            "Give testing a share in the Partition node, or use more rows."
+        )
+    elif entry.field.prediction and entry.field.prediction.before_partition:
+        caution = _(
+            "The Partition node comes after the model, so the model may have trained on these "
+            "test rows. Move the Partition above it."
+        )
+    else:
+        return texts
+    return [*texts, Text(caution, "warning")]
+
+
+def _class_words(main: Figures, training: Figures | None, is_unseen: bool) -> str:
+    values = {
+        "model": main["predicted"],
+        "count": main["total"],
+        "result": cell_text(Percent(main["accuracy"])),
+        "training": training and cell_text(Percent(training["accuracy"])),
+        "guess": shown(main["baseline_value"]),
+        "baseline": cell_text(Percent(main["baseline_accuracy"])),
+    }
+    if training:
+        result = _(
+            "{model} is right on {result} of {count:test row|test rows}, against {training} in "
+            "training.",
+            **values,
+        )
+    elif is_unseen:
+        result = _("{model} is right on {result} of {count:test row|test rows}.", **values)
+    else:
+        result = _("{model} is right on {result} of {count:row|rows}.", **values)
+    if main["accuracy"] > main["baseline_accuracy"]:
+        guess = _("That beats always guessing “{guess}”, which gets {baseline}.", **values)
+    else:
+        guess = _("That is no better than always guessing “{guess}”: {baseline}.", **values)
+    return _("{first} {second}", first=result, second=guess)
+
+
+def _number_words(main: Figures, training: Figures | None, is_unseen: bool) -> str:
+    values = {
+        "model": main["predicted"],
+        "count": main["total"],
+        "result": cell_text(main["rmse"]),
+        "training": training and cell_text(training["rmse"]),
+        "baseline": cell_text(main["baseline_rmse"]),
+    }
+    if training:
+        result = _(
+            "{model} is off by {result} (RMSE) on {count:test row|test rows}, against {training} "
+            "in training.",
+            **values,
+        )
+    elif is_unseen:
+        result = _("{model} is off by {result} (RMSE) on {count:test row|test rows}.", **values)
+    else:
+        result = _("{model} is off by {result} (RMSE) on {count:row|rows}.", **values)
+    if main["rmse"] < main["baseline_rmse"]:
+        guess = _("That beats always guessing the mean, which is off by {baseline}.", **values)
+    else:
+        guess = _("That is no better than always guessing the mean: {baseline}.", **values)
+    return _("{first} {second}", first=result, second=guess)

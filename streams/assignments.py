@@ -1,0 +1,68 @@
+"""`--set ID.KEY=VALUE`: changing a setting from the command line."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import _
+from ponkan.streams.settings import SettingError, describe_settings
+from ponkan.streams.stream import Stream
+
+
+def assign(stream: Stream, assignment: str) -> None:
+    """KEY may reach inside a setting: `type.fields.Age.role=none`."""
+    address, equals, text = assignment.partition("=")
+    if not equals or "." not in address:
+        raise StreamError(
+            _("“{text}” is not ID.KEY=VALUE, as in net.max_cycles=100.", text=assignment)
+        )
+    ids = [node for node in stream.graph.nodes if address.startswith(node + ".")]
+    node = stream.graph[max(ids, key=len, default=address.partition(".")[0])]
+    name, _dot, inside = address.removeprefix(node.id + ".").partition(".")
+    info = next((s for s in describe_settings(type(node.settings)) if s.name == name), None)
+    current = node.settings.model_dump(mode="json").get(name)
+    if info and info.hint.editor == "open_file":
+        text = _existing(text, stream.path)
+
+    problems = []
+    for value in [text] if info and info.annotation is str else _readings(text):
+        for changed in _placings(current, inside, value):
+            try:
+                return stream.set(node.id, **{name: changed})
+            except SettingError as problem:
+                problems.append(problem)
+    raise StreamError(_("{node}: {text}", node=node.reference, text=str(problems[0])))
+
+
+def _existing(path: str, stream_path: Path | None) -> str:
+    """A file to read is looked for from the working directory, then beside the stream."""
+    if stream_path and not Path(path).exists() and (stream_path.parent / path).exists():
+        return str(stream_path.parent / path)
+    return path
+
+
+def _readings(text: str) -> list[Any]:
+    """What the text may mean, likeliest first: JSON, text, or a list without brackets."""
+    readings = [text, [item.strip() for item in text.strip("[]").split(",") if item.strip()]]
+    try:
+        return [json.loads(text), *readings]
+    except ValueError:
+        return readings
+
+
+def _placings(current: Any, inside: str, value: Any) -> list[Any]:
+    """The setting with the value put in. A field's name may hold dots itself."""
+    if not inside:
+        return [value]
+    current = current if isinstance(current, dict) else {}
+    key, dot, last = inside.rpartition(".")
+    placings = [current | {inside: value}]
+    if dot:
+        inner = current.get(key)
+        placings.insert(
+            0, current | {key: (inner if isinstance(inner, dict) else {}) | {last: value}}
+        )
+    return placings

@@ -1,0 +1,56 @@
+"""The `ponkan` command. Results go to standard output, and all else to standard error."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from pathlib import Path
+
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import _
+from ponkan.streams.registry import hook
+
+_COMMANDS = ("new", "run", "score", "export")
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    for output in (sys.stdout, sys.stderr):
+        if isinstance(output, io.TextIOWrapper):
+            output.reconfigure(errors="backslashreplace")
+    # The window is opened without the rest of the command line, which would only delay it.
+    if _means_desktop(arguments) and _has_display():
+        sys.exit(hook("desktop")(arguments[0] if arguments else None))
+
+    from ponkan.streams import commands, console
+
+    try:
+        if not arguments:
+            console.tell(_("There is no display, so here is an example stream's report."))
+            commands.run_and_print(hook("example")())
+        elif _means_desktop(arguments):
+            raise StreamError(
+                _(
+                    "There is no display to open a window on. Try: ponkan run {path}",
+                    path=arguments[0],
+                )
+            )
+        else:
+            commands.app(prog_name="ponkan")
+    except StreamError as error:
+        console.tell_error(str(error))
+        sys.exit(1)
+
+
+def _means_desktop(arguments: list[str]) -> bool:
+    if len(arguments) != 1:
+        return not arguments
+    word = arguments[0]
+    is_file = bool(Path(word).suffix) or Path(word).is_file()
+    return is_file and word not in _COMMANDS and not word.startswith("-")
+
+
+def _has_display() -> bool:
+    screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    return sys.platform in ("win32", "darwin") or any(map(os.environ.get, screens))

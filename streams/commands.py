@@ -1,0 +1,133 @@
+"""The subcommands of `ponkan`."""
+
+from contextlib import closing
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from ponkan.streams.assignments import assign
+from ponkan.streams.console import ConsoleMonitor, tell, tell_error
+from ponkan.streams.errors import StreamError
+from ponkan.streams.files import same_file, write_text
+from ponkan.streams.language import _
+from ponkan.streams.node import is_model
+from ponkan.streams.reports.json import as_json
+from ponkan.streams.reports.terminal import print_report
+from ponkan.streams.results import Results, RunError
+from ponkan.streams.stream import Stream
+from ponkan.streams.stream_file import dumps
+
+app = typer.Typer(
+    help=_("Visual data mining. With no command, ponkan [STREAM] opens the desktop."),
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+StreamPath = Annotated[Path, typer.Argument(metavar="STREAM", help=_("A .ponkan file."))]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"Ponkan {version('ponkan')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help=_("Show the version."))
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command(help=_("Write the five-node stream for a data file."))
+def new(
+    data: Annotated[Path, typer.Argument(metavar="DATA", help=_("The data file."))],
+    target: Annotated[
+        list[str],
+        typer.Option(metavar="FIELD", help=_("The field to predict. Repeat it for several.")),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="STREAM", help=_("The stream file to write."))
+    ],
+    force: Annotated[
+        bool, typer.Option("--force", help=_("Replace the stream file if there is one."))
+    ] = False,
+) -> None:
+    stream = Stream.new(data, target)
+    stream.refuse_data_file(output)
+    nothing_to_lose = (b"", dumps(stream.graph, stream.memory, output.resolve().parent).encode())
+    if output.is_file() and not force and output.read_bytes() not in nothing_to_lose:
+        raise StreamError(
+            _("“{path}” exists already. Choose another name, or add --force.", path=output)
+        )
+    stream.save(output)
+    tell(_("Wrote {path}. Next: ponkan run {path}", path=output))
+
+
+@app.command(help=_("Run a stream and print its reports."))
+def run(
+    path: StreamPath,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="ID.KEY=VALUE", help=_("Change a setting. May be repeated.")),
+    ] = None,
+    save: Annotated[
+        bool, typer.Option("--save", help=_("Write settings and trained models back."))
+    ] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help=_("Also write the reports as a page."))
+    ] = None,
+    json: Annotated[
+        bool, typer.Option("--json", help=_("Print results and notes as JSON."))
+    ] = False,
+) -> None:
+    stream = Stream.load(path)
+    for assignment in assignments or ():
+        assign(stream, assignment)
+    if report:
+        stream.refuse_data_file(report)
+        if same_file(report, path):
+            raise StreamError(_("The report would replace the stream. Choose another name."))
+    results = run_and_print(stream, json)
+    # A run that taught nothing and failed, as with a mistyped --set, leaves the file alone.
+    trained = (is_model(stream.graph[n].kind) and o.learned for n, o in results.outcomes.items())
+    if save and (not results.errors or any(trained)):
+        stream.save()
+    if report and (results.reports or not results.errors):
+        _write_report(stream, results, report)
+    if results.errors:
+        raise typer.Exit(1)
+
+
+def run_and_print(stream: Stream, json: bool = False) -> Results:
+    with closing(ConsoleMonitor(stream.graph)) as monitor:
+        try:
+            results = stream.run(monitor=monitor)
+        except RunError as error:
+            results = error.results
+    if json:
+        print(as_json(results))
+    else:
+        # A model with nothing below it shows its own summary.
+        last = [node for node in results if not stream.graph.outputs(node)]
+        for node in last:
+            if shown := results.reports.get(node) or stream.describe(node):
+                print_report(shown, Console())
+    for text in results.errors.values():
+        tell_error(text)
+    return results
+
+
+def _write_report(stream: Stream, results: Results, path: Path) -> None:
+    from ponkan.streams.reports.html import as_page, notes_report
+
+    models = (stream.describe(node) for node in results if is_model(stream.graph[node].kind))
+    reports = [*results.reports.values(), *filter(None, models), *notes_report(results)]
+    write_text(path, as_page(stream.path.stem if stream.path else "", reports))

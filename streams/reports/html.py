@@ -1,0 +1,57 @@
+"""Draws reports as self-contained HTML, for a file or a notebook."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import jinja2
+
+from ponkan.streams.language import _, current_language
+from ponkan.streams.reports.blocks import Chart, Report, Text, cell_text
+
+if TYPE_CHECKING:
+    from ponkan.streams.results import Results
+
+
+def as_page(title: str, reports: Sequence[Report]) -> str:
+    language = current_language().replace("_", "-")
+    return _template("page").render(title=title, reports=reports, language=language)
+
+
+def as_fragment(reports: Sequence[Report]) -> str:
+    return _template("reports").render(reports=reports)
+
+
+def notes_report(results: Results) -> list[Report]:
+    """A run's errors and notes as a report, if there are any."""
+    blocks = [Text(error, "warning") for error in results.errors.values()]
+    for node, note in results.notes:
+        text = _("{node}: {text}", node=results.graph[node].reference, text=note.text)
+        blocks.append(Text(text, "warning" if note.level == "warning" else "plain"))
+    return [Report(_("Notes"), blocks)] if blocks else []
+
+
+def _chart_address(chart: Chart) -> str:
+    from ponkan.streams.reports.charts import picture_of
+
+    return "data:image/svg+xml;base64," + base64.b64encode(picture_of(chart)).decode()
+
+
+@cache
+def _template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "cell": cell_text,
+        "kind": lambda block: type(block).__name__,
+        "chart_address": _chart_address,
+    }
+    return environment.get_template(f"{name}.html.j2")
