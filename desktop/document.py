@@ -51,6 +51,7 @@ class Document(QObject):
     reported = Signal(object)  # an Output, from a run that the user asked for
     running_changed = Signal(bool)
     failed = Signal(str)  # a message from such a run, which names the node if there is one
+    saved_changed = Signal()  # `is_modified` or `title`
 
     def __init__(self, worker: Worker, stream: Stream | None = None) -> None:
         super().__init__()
@@ -58,14 +59,36 @@ class Document(QObject):
         self.stream = stream or Stream()
         self.history = QUndoStack(self)
         self.results: dict[str, NodeResult] = {}
+        self.outputs: dict[str, Output] = {}  # the last of each node
+        # What it is called until it is saved.
+        self.name = ""
+        # A digest of the file as it was last read or written here.
+        self.on_disk = ""
+        # Asked before a run with the nodes that would run; the window guards files with it.
+        self.may_run: Callable[[list[str]], bool] = lambda _nodes: True
         # A model was trained since the last save; the undo history does not see that.
         self.has_unsaved_models = False
-        self._runs: list[Job] = []
+        self._jobs: list[Job] = []
+        self._runs: list[Job] = []  # the jobs that the user asked for
         self._at_work: dict[str, Progress] = {}
         self._steps: dict[str, Step] = {}
         self._steps_stale = True
         self._status_timer = QTimer(self, singleShot=True, interval=_STATUS_INTERVAL_MS)
         self._status_timer.timeout.connect(self.status_changed)
+        self.history.cleanChanged.connect(self.saved_changed)
+
+    @property
+    def title(self) -> str:
+        return self.stream.path.stem if self.stream.path else self.name or _("Untitled")
+
+    @property
+    def is_modified(self) -> bool:
+        return self.has_unsaved_models or not self.history.isClean()
+
+    def mark_saved(self) -> None:
+        self.has_unsaved_models = False
+        self.history.setClean()
+        self.saved_changed.emit()
 
     @property
     def graph(self) -> Graph:
@@ -96,7 +119,8 @@ class Document(QObject):
 
     def run(self, targets: Iterable[str] | None = None) -> Job:
         """Run these nodes, or all, after any run that is under way."""
-        job = self.submit(run_nodes, None if targets is None else list(targets))
+        nodes = self.graph.order(targets)
+        job = self.submit(run_nodes, nodes if self.may_run(nodes) else [])
         job.finished.connect(partial(self._announce, self.graph))
         job.failed.connect(lambda text, _trace: self.failed.emit(text))
         job.ended.connect(partial(self._run_ended, job))
@@ -129,12 +153,17 @@ class Document(QObject):
         job.progressed.connect(self._progressed)
         job.finished.connect(partial(self._finished, stream.graph))
         job.failed.connect(lambda _text, trace: trace and logging.error(trace))
-        job.ended.connect(self._job_ended)
+        job.ended.connect(partial(self._job_ended, job))
+        self._jobs.append(job)
         return job
 
     def stop(self) -> None:
         for job in self._runs:
             self.worker.cancel(job, force=True)
+
+    def close(self) -> None:
+        for job in self._jobs:
+            self.worker.cancel(job, force=job in self._runs)
 
     def stop_and_keep_best(self) -> None:
         for job in self._runs[:1]:
@@ -188,7 +217,9 @@ class Document(QObject):
     def _finished(self, graph: Graph, node: str, result: NodeResult, learned: Memory) -> None:
         self._at_work = {}
         self.stream.memory.update(learned)
-        self.has_unsaved_models |= bool(learned.fitted) and is_model(graph[node].kind)
+        if learned.fitted and is_model(graph[node].kind):
+            self.has_unsaved_models = True
+            self.saved_changed.emit()
         if result.key:
             self.results[node] = result
         if result.trace:
@@ -197,11 +228,13 @@ class Document(QObject):
 
     def _announce(self, graph: Graph, node: str, result: NodeResult, _learned: Memory) -> None:
         if result.report is not None:
-            self.reported.emit(Output(node, graph, result.report))
+            self.outputs[node] = Output(node, graph, result.report)
+            self.reported.emit(self.outputs[node])
         if result.error:
             self.failed.emit(_("{node}: {text}", node=graph[node].label, text=result.error))
 
-    def _job_ended(self) -> None:
+    def _job_ended(self, job: Job) -> None:
+        self._jobs.remove(job)
         self._at_work = {}
         self._announce_status()
 

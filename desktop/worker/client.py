@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import multiprocessing
 import threading
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
@@ -19,7 +20,7 @@ from ponkan.streams.stream import Stream
 
 _PATIENCE_MS = 400
 
-Lane = Literal["stream", "query"]
+Lane = Literal["stream", "query", "chore"]
 
 
 class Job(QObject):
@@ -33,9 +34,12 @@ class Job(QObject):
     cancelled = Signal()
     ended = Signal()
 
-    def __init__(self, number: int) -> None:
+    def __init__(
+        self, number: int, lane: Lane, function: Callable[..., Any], arguments: tuple[Any, ...]
+    ) -> None:
         super().__init__()
         self.number = number
+        self.call = (lane, function, arguments)
         self.active = True
         self.cancel_asked = False
 
@@ -50,9 +54,16 @@ class Worker(QObject):
         self._process: Any = None
         self._outbox: SimpleQueue[Any] = SimpleQueue()
         self._jobs: dict[int, Job] = {}
+        # Jobs of the stream lane go one at a time, so that each knows what the last one learned
+        # and a Stop that kills the worker loses none of those that wait.
+        self._waiting: deque[Job] = deque()
         self._numbers = count()
         self._states_sent: set[StateName] = set()
         self._received.connect(self._dispatch)
+
+    @property
+    def process_id(self) -> int | None:
+        return self._process.pid if self._process else None
 
     def start(self) -> None:
         if self._process is not None:
@@ -71,16 +82,21 @@ class Worker(QObject):
 
         A Stream argument arrives as a `Snapshot`. Jobs that run nodes take the "stream" lane.
         """
-        self.start()
-        job = Job(next(self._numbers))
-        self._jobs[job.number] = job
-        sent = tuple(self._snapshot(a) if isinstance(a, Stream) else a for a in arguments)
-        self._outbox.put(("start", job.number, current_language(), lane, function, sent))
+        job = Job(next(self._numbers), lane, function, arguments)
+        if lane == "stream":
+            self._waiting.append(job)
+            self._send_next()
+        else:
+            self._send(job)
         return job
 
     def cancel(self, job: Job, force: bool = False) -> None:
         """Ask a job to stop. With `force`, kill the worker if it does not do so promptly."""
-        if job.active:
+        if job in self._waiting:
+            job.cancel_asked = True
+            self._waiting.remove(job)
+            QTimer.singleShot(0, self, lambda: _end(job, "cancelled"))
+        elif job.number in self._jobs:
             job.cancel_asked = True
             self._outbox.put(("cancel", job.number))
             if force:
@@ -91,9 +107,20 @@ class Worker(QObject):
         self._outbox.put(("enough", job.number))
 
     def close(self) -> None:
-        for job in self._jobs.values():
-            job.cancel_asked = True
+        for job in [*self._waiting, *self._jobs.values()]:
+            self.cancel(job)
         self._abandon()
+
+    def _send_next(self) -> None:
+        if self._waiting and all(job.call[0] != "stream" for job in self._jobs.values()):
+            self._send(self._waiting.popleft())
+
+    def _send(self, job: Job) -> None:
+        self.start()
+        self._jobs[job.number] = job
+        lane, function, arguments = job.call
+        sent = tuple(self._snapshot(a) if isinstance(a, Stream) else a for a in arguments)
+        self._outbox.put(("start", job.number, current_language(), lane, function, sent))
 
     def _snapshot(self, stream: Stream) -> Snapshot:
         states = {(key, fitted.digest): fitted for key, fitted in stream.memory.fitted.items()}
@@ -114,19 +141,27 @@ class Worker(QObject):
             return
         if event is None:
             self._abandon()
+            self._send_next()
             return
         number, name, *details = event
         if name == "finished":
             self._states_sent |= {(key, new.digest) for key, new in details[2].fitted.items()}
         if name in ("done", "failed", "cancelled"):
             _end(self._jobs.pop(number), name, *details)
+            self._send_next()
         else:
             getattr(self._jobs[number], name).emit(*details)
 
     def _replace_if_active(self, job: Job) -> None:
         if job.active:
+            innocent = [other for other in self._jobs.values() if not other.cancel_asked]
+            for other in innocent:
+                del self._jobs[other.number]
             self._abandon()
             self.start()
+            for other in innocent:
+                self._send(other)
+            self._send_next()
 
     def _abandon(self) -> None:
         process, jobs = self._process, self._jobs

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import os
+import signal
 import threading
 import traceback
 from collections.abc import Callable
@@ -19,9 +20,10 @@ from ponkan.streams.language import _, set_language
 
 def serve(connection: Connection) -> None:
     """Runs until the window's end of the connection closes."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C in a terminal is for the window
     store, sessions, sending = Store(), dict[int, Session](), threading.Lock()
     # Pages of a table have a lane of their own, so they never wait for a model to train.
-    lanes = {lane: ThreadPoolExecutor(1) for lane in ("stream", "query")}
+    lanes = {lane: ThreadPoolExecutor(1) for lane in ("stream", "query", "chore")}
     # Imported before there are threads, which could otherwise see each other's half-made modules.
     importlib.import_module("pandas")
 

@@ -1,0 +1,58 @@
+"""Jobs that the main window has done in the background."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from ponkan.desktop.worker.session import Session
+from ponkan.streams.context import Context
+from ponkan.streams.errors import StreamError
+from ponkan.streams.graph import Placed
+from ponkan.streams.lazy import pd
+from ponkan.streams.stream import Stream
+
+_MOST_FOLDERS = 300
+_DEEPEST = 3
+
+
+def warm_up(session: Session) -> None:
+    """Run the usual stream on a few rows, so that imports and kernels are ready for the first."""
+    rows = range(40)
+    frame = pd.DataFrame({"x": [n % 7 / 2 for n in rows], "y": ["ab"[n % 7 > 3] for n in rows]})
+    Stream.new(frame, "y").run()
+
+
+def find_moved(
+    session: Session, node: Placed, setting: str, folder: Path, fingerprint: str
+) -> tuple[str, bool]:
+    """A file of the same name near `folder`, and whether it holds what the node last read."""
+    name = Path(getattr(node.settings, setting)).name
+    found = [str(near / name) for near in _near(folder) if os.path.isfile(near / name)]  # noqa: PTH113
+    for path in found if fingerprint else ():
+        with suppress(StreamError):
+            if node.kind.fingerprint(node.settings.but(**{setting: path}), Context()) == fingerprint:
+                return path, True
+    return (found[0] if found else ""), False
+
+
+def _near(folder: Path) -> Iterator[Path]:
+    yield from islice(_below(folder, _DEEPEST), _MOST_FOLDERS)
+    beside = (near for near in _below(folder.parent, 1) if near != folder)
+    yield from islice(beside, _MOST_FOLDERS)
+
+
+def _below(top: Path, levels: int) -> Iterator[Path]:
+    """A folder and those in it, nearest first."""
+    queue = deque([(top, levels)])
+    while queue:
+        folder, left = queue.popleft()
+        yield folder
+        if left:
+            with suppress(OSError), os.scandir(folder) as entries:
+                inner = sorted(e.name for e in entries if e.is_dir() and e.name[0] != ".")
+                queue.extend((folder / name, left - 1) for name in inner)
