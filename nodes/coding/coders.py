@@ -21,6 +21,7 @@ Scaling = Literal["unit", "standard"]
 
 STANDARD_LIMIT = 4.0
 MOST_VALUES = 1000
+_TAIL = 0.01
 _MISSING, _UNSEEN = -1, -2
 _LARGEST_WHOLE = 2.0**63 - 1024
 _DTYPES = {"string": "str", "integer": "int64", "real": "float64", "boolean": "boolean"}
@@ -234,9 +235,7 @@ def _learn_range(source: Field, column: pd.Series, scaling: Scaling) -> dict[str
         # As the flag that it is among the training rows.
         offset, scale, fill = low, high - low, 0.5
     else:
-        peak = max(-low, high)  # so that no square overflows
-        numbers /= peak
-        offset, scale, fill = numbers.mean() * peak, numbers.std() * peak, 0.0
+        (offset, scale), fill = _mean_and_deviation(numbers, source.role != "target"), 0.0
     return {
         "measurement": "range",
         "scheme": "continuous",
@@ -245,6 +244,18 @@ def _learn_range(source: Field, column: pd.Series, scaling: Scaling) -> dict[str
         "fill": fill,
         "limits": None if scaling == "standard" and source.role == "target" else limits,
     }
+
+
+def _mean_and_deviation(numbers: np.ndarray, tame: bool) -> tuple[float, float]:
+    """`tame` first pulls in the outermost values, lest one wild value flatten all the others."""
+    if tame:
+        tail = math.ceil(len(numbers) * _TAIL)
+        low, high = np.partition(numbers, [tail, -tail - 1])[[tail, -tail - 1]]
+        if low < high:
+            numbers = numbers.clip(low, high)
+    peak = np.abs(numbers).max()  # so that no square overflows
+    numbers = numbers / peak
+    return numbers.mean() * peak, numbers.std() * peak
 
 
 def _whole(numbers: np.ndarray) -> np.ndarray:

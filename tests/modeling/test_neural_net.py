@@ -11,7 +11,7 @@ from ponkan.streams.reports.blocks import Chart, Table, walk
 
 METHODS = ["auto", "bp", "perceptron"]
 SPLIT = ("partition", {"train": 70, "test": 30})
-CONCRETE = "Concrete compressive strength(MPa, megapascals)"
+CONCRETE = "Concrete compressive strength(MPa, megapascals) "
 
 
 def net(method="auto", **settings):
@@ -203,6 +203,14 @@ def test_large_numbers_train_and_divergence_is_named():
     with pytest.raises(StreamError, match=r"diverged.*Lower the learning rate"):
         stream.run()
     assert state_of(stream) is None
+
+
+@pytest.mark.parametrize("wild", [1e9, 1e300, np.inf])
+def test_one_wild_input_does_no_harm(wild):
+    x = np.linspace(0, 1, 200)
+    data = pd.DataFrame({"x": [*x[:-1], wild], "y": np.where(x > 0.5, "high", "low")})
+    rows = output(data, targets("y"), net())
+    assert (rows["$N-y"] == data["y"]).mean() > 0.95
 
 
 def test_fields_match_by_name_and_classes_by_value():

@@ -47,4 +47,5 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that only kernels call."""
-    return numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
+    options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
+    return numba.njit(**options)(function)

@@ -11,10 +11,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from ponkan.nodes.learn.workspace import LANES
+
+# Its declared type keeps the typing context among the arguments, which callers do not pass.
+intrinsic: Any = extending.intrinsic
 
 _WORD = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)

@@ -1,0 +1,62 @@
+"""Run Ponkan and its peers side by side: python benchmarks/run.py [name...]
+
+A benchmark is a module in this folder with a docstring and `benchmark(options)`, which yields
+`measure.Comparison`s. The exit status is 1 if one misses its goal.
+"""
+
+import argparse
+import importlib
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+from measure import Comparison, Options, Unavailable
+
+FOLDER = Path(__file__).resolve().parent
+NAMES = sorted({path.stem for path in FOLDER.glob("*.py")} - {"run", "measure"})
+
+
+def line(comparison: Comparison) -> str:
+    sides = [
+        f"    {name:<24}{cost.seconds:9.3f} s{cost.cpu_seconds:9.3f} s CPU"
+        + (f"{cost.peak_bytes / 1e6:7.0f} MB" if cost.peak_bytes else "")
+        + f"   {cost.remark}".rstrip()
+        for name, cost in (("Ponkan", comparison.ours), (comparison.peer, comparison.theirs))
+    ]
+    goal = f"goal {comparison.goal:g}x"
+    if comparison.most_bytes:
+        goal += f", under {comparison.most_bytes / 1e6:.0f} MB"
+    verdict = "met" if comparison.met else "MISSED"
+    head = f"  {comparison.case}: {comparison.ratio:.2f}x as fast ({goal}: {verdict})"
+    return "\n".join([head, *sides])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="name", help=f"any of: {', '.join(NAMES)}")
+    parser.add_argument("--data", type=Path, default=FOLDER.parents[1] / "shared" / "data")
+    parser.add_argument("--repeats", type=int, default=3, help="the median of this many counts")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(NAMES):
+        parser.error(f"no benchmark called {', '.join(unknown)}; choose from {', '.join(NAMES)}")
+
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    missed = False
+    for name in arguments.names or NAMES:
+        module = importlib.import_module(name)
+        print(f"\n{name}: {(module.__doc__ or '').splitlines()[0]}", flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            options = Options(arguments.data.resolve(), Path(scratch), arguments.repeats)
+            try:
+                for comparison in module.benchmark(options):
+                    print(line(comparison), flush=True)
+                    missed |= not comparison.met
+            except Unavailable as reason:
+                print(f"  skipped: {reason}")
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
