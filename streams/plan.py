@@ -123,10 +123,11 @@ def _same_place(one: Step, other: Step) -> bool:
 
 
 def _damaged_state(error: Exception) -> str:
+    detail = f"{type(error).__name__}: {error}"
     return _(
         "What this node learned does not fit its settings ({detail}). Unpin the model below it, "
         "or change a setting so that it learns again.",
-        detail=f"{type(error).__name__}: {error}",
+        detail=detail,
     )
 
 

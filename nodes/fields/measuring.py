@@ -23,6 +23,9 @@ MODEL_OUTPUT = N_("it holds an earlier model's output")
 # In a handful of rows, any field may happen to have no repeats.
 _FEWEST_ROWS_OF_IDENTIFIER = 10
 _FIRST_LOOK = 2000
+# A target of whole numbers is a set if it has no more values than this, all of them small.
+_MOST_CODES = 10
+_CODES = range(21)
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^(no\.?|index|row|#)$)|[a-z](Id|ID)$"
     r"|[^\x00-\x7f](?i:id)$|(编号|序号|学号|工号|卡号|账号|单号|证号|编码)$"
@@ -37,7 +40,8 @@ class Profile(TypedDict):
     """What the rules need to know of a column, whatever its role."""
 
     count: int
-    values: list[Value] | None  # in order; None where there are more than LARGEST_SET
+    size: int | None  # how many different values; None where there are more than LARGEST_SET
+    values: list[Value]  # in order, and only those of what may be a flag or set
     bounds: list[Value] | None
     distinct: bool  # whole numbers or text, with no value twice
 
@@ -53,12 +57,21 @@ def profile(column: pd.Series, field: Field) -> Profile:
         uniques = valid.unique()
     few = len(uniques) <= LARGEST_SET
     ordered = len(valid) > 0 and (field.is_numeric or field.is_temporal)
-    return Profile(
+    found = Profile(
         count=len(valid),
-        values=sorted(map(plain, uniques), key=natural_key) if few else None,
+        size=len(uniques) if few else None,
+        values=[],
         bounds=[plain(valid.min()), plain(valid.max())] if ordered else None,
         distinct=maybe_distinct and len(uniques) == len(valid),
     )
+    # The profile is saved in the stream file, where names and measurements do not belong.
+    if field.storage == "string":
+        may_be_set = not _is_identifier(field, found)
+    else:
+        may_be_set = len(uniques) <= _MOST_CODES
+    if few and (may_be_set or field.is_categorical):
+        found["values"] = sorted(map(plain, uniques), key=natural_key)
+    return found
 
 
 def settle(field: Field, found: Profile) -> Field:
@@ -68,7 +81,7 @@ def settle(field: Field, found: Profile) -> Field:
     )
     field = field.but(measurement=measurement, reason=reason)
     if not field.fixed:
-        seen = tuple(found["values"] or ()) if field.is_categorical else ()
+        seen = tuple(found["values"]) if field.is_categorical else ()
         # An order that the file declares is kept; values that it does not list follow.
         listed = tuple(value for value in field.values if value in seen)
         field = field.but(
@@ -98,25 +111,25 @@ def true_value(values: Sequence[Value]) -> Value:
 
 
 def _measure(field: Field, found: Profile) -> tuple[Measurement, str]:
-    values = list(field.values) if field.fixed and field.values else found["values"]
+    size = len(field.values) if field.fixed and field.values else found["size"]
     if found["count"] == 0:
         return "typeless", EMPTY
     if field.fixed and field.bounds:
         return "range", ""
-    if values is not None and len(values) == 1:
+    if size == 1:
         return "typeless", CONSTANT
     if field.role != "target" and not field.fixed:
         if _is_identifier(field, found):
             return "typeless", IDENTIFIER
         if _MODEL_OUTPUT_NAME.match(field.name):
             return "typeless", MODEL_OUTPUT
-    if values is None:
+    if size is None:
         return ("typeless", TOO_MANY) if field.storage == "string" else ("range", "")
-    if len(values) == 2 and not field.is_temporal:
+    if size == 2 and not field.is_temporal:
         return "flag", ""
     if field.storage == "string" or field.fixed or field.role == "partition":
         return "set", ""
-    is_coded = len(values) <= 10 and all(value in range(21) for value in values)
+    is_coded = size <= _MOST_CODES and all(value in _CODES for value in found["values"])
     return ("set" if field.role == "target" and is_coded else "range"), ""
 
 

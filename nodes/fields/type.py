@@ -86,13 +86,13 @@ class TypeSettings(Settings):
     )
 
     def key(self, *affects: Affects) -> dict[str, Any]:
-        # Only blanks change what is read, so picking a target needs no new pass over the rows.
-        blanks = {
-            name: [spec.blanks, spec.blank_ranges]
+        # Roles do not change what is read, so picking a target needs no new pass over the rows.
+        read = {
+            name: [spec.blanks, spec.blank_ranges, spec.measurement.endswith("set")]
             for name, spec in self.fields.items()
-            if spec.blanks or spec.blank_ranges
+            if spec.blanks or spec.blank_ranges or spec.measurement.endswith("set")
         }
-        return super().key(*affects) | ({"blanks": blanks} if "learning" in affects else {})
+        return super().key(*affects) | ({"read": read} if "learning" in affects else {})
 
 
 class Type(Node[TypeSettings]):
@@ -191,7 +191,8 @@ def _stored(value: Value, field: Field) -> Value:
 
 
 def _refuse_bad_flag(field: Field, found: Profile) -> None:
-    if len(field.values) > 2 or (found["values"] is None and not field.values):
+    size = len(field.values) or found["size"]
+    if size is None or size > 2:
         raise StreamError(
             _(
                 "“{field}” has more than two values, so it cannot be a flag. Make it a set, or "

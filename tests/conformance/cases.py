@@ -1,0 +1,43 @@
+"""A working use of each kind of node. One that runs with no settings needs no entry."""
+
+from helpers import chain, customers, targets
+
+from ponkan.nodes.modeling.nugget import nugget_settings
+from ponkan.streams import Stream
+from ponkan.streams.registry import node_types
+
+QUICK_NET = {"method": "bp", "max_cycles": 5}
+
+# By type id: settings, given a folder that holds customers.csv.
+SETTINGS = {
+    "source": lambda folder: {"path": folder / "customers.csv"},
+    "frame": lambda folder: {"data": customers()},
+    "partition": lambda folder: {"name": "Second"},
+    "neural_net": lambda folder: QUICK_NET,
+    "export": lambda folder: {"path": folder / "out.csv"},
+}
+NUMERIC_TARGET = {"regression"}
+
+
+def stream_with(type_id, folder):
+    """Source → Type → Partition → the node, whose id is "it". Outputs get a model above them."""
+    kind = node_types()[type_id]
+    table = customers(120)
+    table.loc[::17, ["visits", "region"]] = None
+    table.to_csv(folder / "customers.csv", index=False)
+    settings = SETTINGS.get(type_id, lambda folder: {})(folder)
+    if kind.min_inputs == 0:
+        stream = Stream()
+        stream.add(type_id, id="it", **settings)
+        return stream
+
+    target = "spend" if type_id in NUMERIC_TARGET else "left"
+    model = [("neural_net", QUICK_NET)] if kind.terminal or type_id == "nugget" else []
+    stream = chain(folder / "customers.csv", targets(target), "partition", *model)
+    above = [list(stream.graph.nodes)[-1]]
+    if type_id == "nugget":
+        stream.run()
+        settings = nugget_settings(stream.graph["neural_net"], stream.plan()["neural_net"])
+    above += [stream.add("type", after="source") for _more in range(kind.min_inputs - 1)]
+    stream.add(type_id, id="it", after=above, **settings)
+    return stream

@@ -1,0 +1,120 @@
+"""What holds for every kind of node. Registering one enrols it here."""
+
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from conformance.cases import stream_with
+
+from ponkan.streams import Stream
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.registry import node_types
+from ponkan.streams.reports.html import as_page
+from ponkan.streams.reports.json import as_json
+from ponkan.streams.settings import describe_settings
+from ponkan.streams.values import storage_of
+
+
+@pytest.fixture(scope="module", params=node_types())
+def ran(request, tmp_path_factory):
+    """A stream that ends in the node, whose id is "it", with the results of running it."""
+    folder = tmp_path_factory.mktemp(request.param)
+    stream = stream_with(request.param, folder)
+    return stream, stream.run(), folder
+
+
+def inputs_of(stream, results):
+    return [results.outcomes[node].output for node in stream.graph.inputs("it")]
+
+
+def apply_again(stream, inputs):
+    node, fitted = stream.graph["it"], stream.plan()["it"].fitted
+    return node.kind.apply(node.settings, inputs, fitted.state if fitted else {}, Context())
+
+
+def assert_same(one, other):
+    if isinstance(one, pd.DataFrame):
+        pd.testing.assert_frame_equal(one, other)
+    else:
+        assert repr(one) == repr(other)
+
+
+def test_output_has_the_configured_fields_or_is_a_report_that_renders(ran):
+    stream, results, _folder = ran
+    output = results.outcomes["it"].output
+    if stream.graph["it"].kind.terminal:
+        assert output.title in repr(output)
+        assert output.title in as_page("page", [output])
+        assert '"it"' in as_json(results)
+        return
+    assert output.schema.complete
+    assert list(output.frame.columns) == output.schema.names
+    assert output.frame.index.equals(pd.RangeIndex(len(output)))
+    for field in output.schema:
+        column = output.frame[field.name]
+        assert storage_of(column) == field.storage.replace("date", "timestamp"), field.name
+        assert column.dtype != object, field.name
+
+
+def test_applying_again_gives_the_same_and_leaves_the_inputs_alone(ran):
+    stream, results, _folder = ran
+    inputs = inputs_of(stream, results)
+    before = [data.frame.copy(deep=True) for data in inputs]
+    assert_same(apply_again(stream, inputs), results["it"])
+    for data, frame in zip(inputs, before, strict=True):
+        pd.testing.assert_frame_equal(data.frame, frame)
+
+
+def test_a_row_by_row_node_gives_the_same_in_chunks(ran):
+    stream, results, _folder = ran
+    node, inputs = stream.graph["it"], inputs_of(stream, results)
+    if len(inputs) != 1 or node.kind.terminal or not node.kind.row_by_row(node.settings):
+        pytest.skip("needs all rows")
+    frame, schema = inputs[0].frame, inputs[0].schema
+    chunks = [frame[:1], frame[1:70], frame[:0], frame[70:]]
+    pieces = [apply_again(stream, [Data(c.reset_index(drop=True), schema)]) for c in chunks]
+    whole = pd.concat(pieces, ignore_index=True)
+    pd.testing.assert_frame_equal(whole, results["it"], check_dtype=False)
+
+
+def test_saving_and_loading_keeps_settings_and_what_was_learned(ran):
+    stream, results, folder = ran
+    stream.save(folder / "saved.ponkan")
+    loaded = Stream.load(folder / "saved.ponkan")
+    if stream.graph["it"].type == "frame":
+        loaded.set("it", data=stream.graph["it"].settings.data)
+    again = loaded.run()
+    assert loaded.graph["it"].settings.model_dump() == stream.graph["it"].settings.model_dump()
+    assert not any(outcome.learned for outcome in again.outcomes.values())
+    assert_same(again["it"], results["it"])
+    assert repr(loaded.describe("it")) == repr(stream.describe("it"))
+
+
+def test_learning_again_learns_the_same(ran):
+    stream, results, _folder = ran
+    assert_same(Stream(stream.graph).run()["it"], results["it"])
+
+
+@pytest.mark.parametrize("type_id", node_types())
+def test_a_new_node_explains_itself_and_plans_without_data(type_id):
+    kind = node_types()[type_id]
+    assert kind.title and kind.help.endswith(".")
+    for info in describe_settings(kind.settings_type):
+        assert info.hint.editor == "hidden" or (info.title != info.name and info.help), info.name
+        assert all(choice in info.hint.labels for choice in info.choices), info.name
+    stream = Stream()
+    above = [stream.add("source") for _input in range(kind.min_inputs)]
+    node = stream.add(type_id, after=above)
+    assert stream.plan()[node].blocked == bool(above)
+
+
+def test_finding_the_nodes_loads_no_heavy_library():
+    program = (
+        "import sys; from ponkan.streams.registry import node_types; node_types();"
+        "print(*{'numpy', 'pandas', 'pyarrow', 'numba', 'sklearn', 'scipy', 'matplotlib',"
+        "'networkx', 'PySide6'} & set(sys.modules))"
+    )
+    found = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
+    assert found.stdout.strip() == b""

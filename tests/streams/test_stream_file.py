@@ -1,0 +1,144 @@
+import json
+import math
+
+import numpy as np
+import pytest
+from helpers import chain, customers, targets, write_lines
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ponkan.streams import RunError, Stream, StreamError
+from ponkan.streams.state import decode, encode
+
+
+@pytest.fixture
+def saved(tmp_path):
+    customers().assign(name=[f"Person{n}" for n in range(300)]).head(200).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    net = ("neural_net", {"method": "bp", "max_cycles": 5, "hidden": [20]})
+    stream = chain(tmp_path / "a.csv", targets("left"), "partition", net, "analysis")
+    stream.run()
+    stream.save(tmp_path / "a.ponkan")
+    return tmp_path / "a.ponkan"
+
+
+def write_stream(path, nodes, links=()):
+    path.write_text(json.dumps({"format": 1, "nodes": nodes, "links": links}))
+    return path
+
+
+def test_a_save_writes_every_setting_and_a_relative_path(saved):
+    nodes = {node["id"]: node for node in json.loads(saved.read_text("utf-8"))["nodes"]}
+    assert nodes["source"]["settings"]["path"] == "a.csv"
+    assert nodes["partition"]["settings"]["seed"] == 1234567
+    assert nodes["type"]["settings"]["fields"]["left"]["check"] == "none"
+
+
+def test_the_file_lists_neither_identifiers_nor_measurements(saved):
+    text = saved.read_text("utf-8")
+    assert "Person" not in text
+    assert sum(f" {value}," in text for value in customers()["spend"].head(200)) <= 2  # its bounds
+
+
+def test_loading_and_saving_changes_nothing(saved):
+    before = saved.read_bytes()
+    Stream.load(saved).save()
+    assert saved.read_bytes() == before
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_stream_saved_by_notepad_opens(saved, encoding):
+    saved.write_text(saved.read_text("utf-8"), encoding=encoding, newline="\r\n")
+    assert Stream.load(saved).plan()["neural_net"].fitted
+
+
+def test_an_outdated_model_is_still_saved(saved):
+    stream = Stream.load(saved)
+    stream.set("neural_net", max_cycles=6)
+    stream.save()
+    stream = Stream.load(saved)
+    assert stream.plan()["neural_net"].needs_fit
+    stream.set("neural_net", max_cycles=5)
+    assert stream.plan()["neural_net"].fitted
+
+
+def test_a_path_with_backslashes_is_found(tmp_path):
+    (tmp_path / "数据").mkdir()
+    write_lines(tmp_path / "数据" / "a.csv", "x;y / 1;a")
+    source = {"id": "s", "type": "source", "settings": {"path": "数据\\a.csv"}}
+    frame = Stream.load(write_stream(tmp_path / "a.ponkan", [source])).run()["s"]
+    assert frame.to_dict("list") == {"x": [1], "y": ["a"]}
+
+
+def test_an_unknown_node_is_saved_back_intact(saved):
+    document = json.loads(saved.read_text("utf-8"))
+    stranger = document["nodes"][3] | {"type": "quantum", "settings": {"qubits": [1, {"a": None}]}}
+    document["nodes"][3] = stranger
+    saved.write_text(json.dumps(document))
+    stream = Stream.load(saved)
+    with pytest.raises(RunError, match="quantum"):
+        stream.run()
+    stream.save()
+    assert json.loads(saved.read_text("utf-8")) == document
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: text[: len(text) // 2], "breaks off at line"),
+        (lambda text: "", "breaks off at line 1"),
+        (lambda text: "[1]", "not a Ponkan stream"),
+        (lambda text: "[" * 100_000, "not a Ponkan stream"),
+        (lambda text: text.replace('"format": 1', '"format": 7'), "format 7"),
+        (lambda text: text.replace('"links"', '"lynx"'), "lynx"),
+        (lambda text: text.replace('"train": 70', '"train": -1'), "partition.*train.*at least 0"),
+        (lambda text: text.replace('"id": "type"', '"id": "source"'), "Two nodes"),
+        (lambda text: text.replace('["source", "type"]', '["nowhere", "type"]'), "nowhere"),
+        (lambda text: text.replace('"zlib": "', '"zlib": "AAAA'), "neural_net.*damaged"),
+        (lambda text: text.replace('"count": 200', '"count": 7'), "type.*damaged"),
+    ],
+)
+def test_a_damaged_file_is_refused_with_the_cause(saved, damage, cause):
+    saved.write_text(damage(saved.read_text("utf-8")), "utf-8")
+    with pytest.raises(StreamError, match=f"a.ponkan.*{cause}"):
+        Stream.load(saved)
+
+
+def test_a_failed_save_leaves_the_old_file(saved, monkeypatch):
+    def full_disk(_descriptor):
+        raise OSError(28, "No space left on device")
+
+    before, stream = saved.read_bytes(), Stream.load(saved)
+    stream.set("partition", seed=1)
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(StreamError, match="No space"):
+        stream.save()
+    assert saved.read_bytes() == before
+    assert sorted(path.name for path in saved.parent.iterdir()) == ["a.csv", "a.ponkan"]
+
+
+def test_a_stream_is_never_saved_over_its_data(saved):
+    with pytest.raises(StreamError, match="reads"):
+        Stream.load(saved).save(saved.with_name("a.csv"))
+
+
+plain_data = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
+    lambda inner: st.lists(inner) | st.dictionaries(st.just("$") | st.text(), inner),
+    max_leaves=10,
+)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@given(plain_data)
+def test_state_survives_strict_json(state):
+    assert decode(json.loads(json.dumps(encode(state), allow_nan=False))) == state
+
+
+@pytest.mark.parametrize("shape", [(0,), (3,), (40, 5)])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int16", "bool"])
+def test_arrays_come_back_to_the_bit(shape, dtype):
+    array = (np.arange(math.prod(shape)).reshape(shape) / 7).astype(dtype).T
+    back = decode(json.loads(json.dumps(encode(array))))
+    assert (back.dtype, back.shape, back.tobytes()) == (array.dtype, array.shape, array.tobytes())

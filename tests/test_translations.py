@@ -1,0 +1,54 @@
+"""Every text has its Chinese, and the Chinese has the same blanks to fill."""
+
+import ast
+import runpy
+from pathlib import Path
+
+import pytest
+
+from ponkan.streams.language import PLACEHOLDER, _, set_language
+
+messages = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "messages.py"))
+FOLDERS = messages["code_folders"](messages["PACKAGES"])
+
+
+def blanks(text):
+    return {name for name, _one, _many in PLACEHOLDER.findall(text)}
+
+
+@pytest.mark.parametrize(
+    "folder", FOLDERS, ids=lambda f: f.relative_to(messages["ROOT"]).as_posix()
+)
+def test_every_text_is_translated_with_the_same_blanks(folder):
+    translations = messages["translations_in"](folder)
+    assert messages["texts_in"](folder) == set(translations)
+    assert [text for text in translations if blanks(text) != blanks(translations[text])] == []
+
+
+def test_a_text_has_one_translation_and_it_is_the_one_shown():
+    set_language("zh_CN")
+    pairs = [pair for folder in FOLDERS for pair in messages["translations_in"](folder).items()]
+    assert [(text, chinese) for text, chinese in pairs if _(text) != chinese] == []
+
+
+def test_no_text_escapes_translation():
+    """An f-string cannot be looked up, and a bare string in a note or error is never found."""
+    escaped = []
+    for path in (path for folder in FOLDERS for path in folder.glob("*.py")):
+        for call in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if not isinstance(call, ast.Call) or not call.args:
+                continue
+            name = getattr(call.func, "id", None) or getattr(call.func, "attr", None)
+            is_formatted = isinstance(call.args[0], ast.JoinedStr)
+            is_bare = is_formatted or isinstance(call.args[0], ast.Constant)
+            if (name in ("_", "N_") and is_formatted) or (
+                name in ("StreamError", "note", "warn") and is_bare
+            ):
+                escaped.append(f"{path.name}:{call.lineno}")
+    assert escaped == []
+
+
+def test_values_are_put_in_once_and_lists_are_cut_short():
+    assert _("{a} {count:row|rows}", a="{count}", count=1200) == "{count} 1,200 rows"
+    assert _("{count:row|rows}", count=1) == "1 row"
+    assert _("{names}", names=list("abcdefghij")) == "a, b, c, d, e, f, g, h and 2 more"
