@@ -41,6 +41,8 @@ class Output:
     node: str
     graph: Graph
     report: Report
+    # The node's key when it ran; once its step has another, the report is out of date.
+    key: str = ""
 
 
 class Document(QObject):
@@ -228,7 +230,7 @@ class Document(QObject):
 
     def _announce(self, graph: Graph, node: str, result: NodeResult, _learned: Memory) -> None:
         if result.report is not None:
-            self.outputs[node] = Output(node, graph, result.report)
+            self.outputs[node] = Output(node, graph, result.report, result.key)
             self.reported.emit(self.outputs[node])
         if result.error:
             self.failed.emit(_("{node}: {text}", node=graph[node].label, text=result.error))

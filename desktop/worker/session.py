@@ -63,7 +63,7 @@ class Session(Monitor):
         self.cancel_asked = False
         self.enough_asked = False
         self._tell = tell
-        self._memory = Memory()
+        self.memory = Memory()
         self._told = Memory()
         self._points: dict[str, list[tuple[float, float]]] = {}
         self._last_progress = 0.0
@@ -74,8 +74,8 @@ class Session(Monitor):
 
     def run(self, snapshot: Snapshot, targets: Iterable[str] | None) -> Results:
         """Run nodes, telling the window of each as it goes."""
-        self._memory, self._told = self.memory_of(snapshot), self.memory_of(snapshot)
-        return runner.run(snapshot.graph, self._memory, self.store.cache, targets, self)
+        self.memory, self._told = self.memory_of(snapshot), self.memory_of(snapshot)
+        return runner.run(snapshot.graph, self.memory, self.store.cache, targets, self)
 
     def started(self, node: str) -> None:
         self._points = {}
@@ -111,9 +111,9 @@ class Session(Monitor):
 
     def _news(self) -> Memory:
         news = Memory(
-            _added(self._memory.fitted, self._told.fitted),
-            _added(self._memory.latest, self._told.latest),
-            _added(self._memory.fingerprints, self._told.fingerprints),
+            _added(self.memory.fitted, self._told.fitted),
+            _added(self.memory.latest, self._told.latest),
+            _added(self.memory.fingerprints, self._told.fingerprints),
         )
         self._told.update(news)
         self.store.states |= {(key, fitted.digest): fitted for key, fitted in news.fitted.items()}

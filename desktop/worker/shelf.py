@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import secrets
+import threading
 from collections import OrderedDict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
+from ponkan.streams.lazy import np
 from ponkan.streams.reports.blocks import Beside, Report, Rows, Section
 from ponkan.streams.schema import Schema
 
 _MOST_TABLES = 24
+
+# A column's position, and whether its largest values come first.
+Sorting = tuple[int, bool]
 
 
 @dataclass(frozen=True)
@@ -25,31 +31,50 @@ class ShelvedRows:
     count: int
 
 
+@dataclass
+class Shelved:
+    data: Data
+    # The latest sorting asked for, and the rows' positions in that order.
+    sorting: Sorting | None = None
+    order: np.ndarray | None = None
+
+
 class Shelf:
     def __init__(self) -> None:
-        self._tables: OrderedDict[str, Data] = OrderedDict()
+        self._tables: OrderedDict[str, Shelved] = OrderedDict()
+        self._lock = threading.Lock()  # both lanes use the shelf
 
     def put(self, data: Data) -> ShelvedRows:
-        held = (handle for handle, table in list(self._tables.items()) if table is data)
-        handle = next(held, None) or secrets.token_hex(8)
-        self._tables[handle] = data
-        while len(self._tables) > _MOST_TABLES:
-            self._tables.popitem(last=False)
+        with self._lock:
+            held = (handle for handle, table in self._tables.items() if table.data is data)
+            handle = next(held, None) or secrets.token_hex(8)
+            self._tables.setdefault(handle, Shelved(data))
+            self._tables.move_to_end(handle)
+            while len(self._tables) > _MOST_TABLES:
+                self._tables.popitem(last=False)
         return ShelvedRows(handle, data.schema, len(data))
 
-    def get(self, handle: str) -> Data:
-        if handle not in self._tables:
-            raise StreamError(_("These rows are no longer held. Run the node again."))
-        self._tables.move_to_end(handle)
-        return self._tables[handle]
+    def get(self, handle: str) -> Shelved:
+        with self._lock:
+            if handle not in self._tables:
+                raise StreamError(_("These rows are no longer held. Run the node again."))
+            self._tables.move_to_end(handle)
+            return self._tables[handle]
+
+    def discard(self, handle: str) -> None:
+        with self._lock:
+            self._tables.pop(handle, None)
 
     def portable(self, report: Report) -> Report:
         """The report with `ShelvedRows` for its `Rows`, small enough to send to the window."""
-        return self._portable(replace(report, data={}))
+        return _swapped(replace(report, data={}), Rows, lambda rows: self.put(rows.data))
 
-    def _portable(self, block: Any) -> Any:
-        if isinstance(block, Rows):
-            return self.put(block.data)
-        if isinstance(block, Report | Section | Beside):
-            return replace(block, blocks=[self._portable(inner) for inner in block.blocks])
-        return block
+    def restored(self, report: Report) -> Report:
+        """A report that has come back from the window, with its `Rows` again."""
+        return _swapped(report, ShelvedRows, lambda rows: Rows(self.get(rows.handle).data))
+
+
+def _swapped(block: Any, kind: type, swap: Callable[[Any], Any]) -> Any:
+    if isinstance(block, Report | Section | Beside):
+        return replace(block, blocks=[_swapped(inner, kind, swap) for inner in block.blocks])
+    return swap(block) if isinstance(block, kind) else block

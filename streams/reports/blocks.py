@@ -65,6 +65,8 @@ class Matrix:
     confusion: bool = False
     # What all the counted rows share, such as their partition.
     within: Mapping[str, Value] = field(default_factory=dict)
+    # What the cells show: counts, or percentages of each row or column. The reader's choice.
+    figures: Literal["counts", "rows", "columns"] = "counts"
 
     def selection(self, row: int, column: int) -> dict[str, Value | None]:
         """The values, by field, that the node's input rows behind one cell have."""

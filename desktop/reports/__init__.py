@@ -1,0 +1,1 @@
+"""Reports, previews and model summaries on the screen."""

@@ -1,0 +1,283 @@
+"""A matrix as a heat map with totals, whose cells lead to their rows."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import compress
+
+from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, Qt
+from PySide6.QtGui import (
+    QColor,
+    QGuiApplication,
+    QKeyEvent,
+    QKeySequence,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+)
+from PySide6.QtWidgets import QScrollArea, QToolTip, QWidget
+
+from ponkan.desktop.reports.matrix_grid import Grid
+from ponkan.desktop.reports.parts import add_command, tooltip
+from ponkan.desktop.reports.registry import Host
+from ponkan.desktop.reports.table import LEFT, RIGHT
+from ponkan.desktop.theme import colours
+from ponkan.streams.language import _
+from ponkan.streams.reports.blocks import Matrix, Percent, cell_text
+from ponkan.streams.reports.heat import HeatMap, mixed
+from ponkan.streams.reports.tabbed import as_tabbed
+from ponkan.streams.values import shown
+
+_CENTRE = Qt.AlignmentFlag.AlignCenter.value
+_STEPS = {
+    Qt.Key.Key_Left: (0, -1),
+    Qt.Key.Key_Right: (0, 1),
+    Qt.Key.Key_Up: (-1, 0),
+    Qt.Key.Key_Down: (1, 0),
+}
+_PICKING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space)
+# So that a lone error shows among cells a few pixels wide.
+_FAINTEST_OVERVIEW_TINT = 0.3
+
+Place = tuple[int, int]
+
+
+class HeatMapWidget(QWidget):
+    def __init__(self, matrix: Matrix, host: Host) -> None:
+        super().__init__()
+        self._host = host
+        self.heat = HeatMap(replace(matrix, figures=host.figures))
+        self.grid = Grid(self.heat, self.font())
+        self.current: Place = (0, 0)
+        self.picked: Place | None = None
+        self._hovered: Place | None = None
+        self.setFixedSize(self.grid.size)
+        self.setMouseTracking(True)
+        self.setAccessibleName(f"{_('Matrix')} {matrix.title}".strip())
+        add_command(self, _("Copy"), self.copy, QKeySequence.StandardKey.Copy)
+        if self.grid.rows and self.grid.columns:
+            self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+            self.setAccessibleDescription(self.read_out(self.current))
+            if host.has_rows:
+                add_command(self, _("Show these rows"), self.pick)
+            if host.can_generate:
+                add_command(self, _("Generate Select node"), self._generate)
+        host.figures_changed.connect(self._show_figures)
+        host.unpicked.connect(self._unpick)
+
+    def read_out(self, place: Place) -> str:
+        matrix, (row, column) = self.heat.matrix, place
+        return _(
+            "{row_title}: {row}\n{column_title}: {column}\n{count:row|rows}: {of_row} of the row, "
+            "{of_column} of the column",
+            row_title=_("Actual") if matrix.confusion else matrix.row_field,
+            row=shown(matrix.row_values[row]),
+            column_title=_("Predicted") if matrix.confusion else matrix.column_field,
+            column=shown(matrix.column_values[column]),
+            count=matrix.counts[row][column],
+            of_row=cell_text(self.heat.share(row, column, "rows")),
+            of_column=cell_text(self.heat.share(row, column, "columns")),
+        )
+
+    def figure_text(self, row: int, column: int) -> str:
+        figure = self.heat.figure(row, column, self.heat.matrix.figures)
+        if not isinstance(figure, Percent):
+            return "–" if figure is None else cell_text(figure)
+        decimals, sign = (0, "") if self.grid.is_tight else (1, "%")
+        percent, step = figure.share * 100, 10**-decimals
+        if percent in (0, 100):
+            return f"{percent:.0f}{sign}"
+        # Rounding must not turn a few into none, or nearly all into all.
+        if percent < step:
+            return f"<{step:g}{sign}"
+        return f"{min(percent, 100 - step):.{decimals}f}{sign}"
+
+    def pick(self) -> None:
+        if self._host.has_rows:
+            self.picked = self.current
+            self._host.picked.emit(self, self.heat.matrix.selection(*self.current))
+            self.update()
+
+    def reveal(self) -> None:
+        """Scroll the page until the current cell shows."""
+        page: QWidget | None = self
+        while page is not None and not isinstance(page, QScrollArea):
+            page = page.parentWidget()
+        if page is not None and (content := page.widget()):
+            centre = self.mapTo(content, self.grid.cell(*self.current).center())
+            page.ensureVisible(centre.x(), centre.y(), 60, 70)
+
+    def copy(self) -> None:
+        table = self.heat.table()
+        QGuiApplication.clipboard().setText(as_tabbed([table.columns, *table.rows]))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if place := self.grid.cell_at(event.position().toPoint()):
+            self._move_to(place)
+            if event.button() == Qt.MouseButton.LeftButton:
+                self.pick()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self._hover(self.grid.cell_at(event.position().toPoint()))
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._hover(None)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key = Qt.Key(event.key())
+        if step := _STEPS.get(key):
+            row = min(max(self.current[0] + step[0], 0), self.grid.rows - 1)
+            column = min(max(self.current[1] + step[1], 0), self.grid.columns - 1)
+            self._move_to((row, column))
+            self.reveal()
+            if self.picked:
+                self.pick()
+            elif self.grid.is_overview:
+                self._explain(self.current)
+        elif key in _PICKING_KEYS:
+            self.pick()
+        else:
+            super().keyPressEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            self._paint_titles(painter)
+            if self.grid.is_overview:
+                self._paint_overview(painter, event.rect())
+            else:
+                self._paint_labels(painter)
+                self._paint_cells(painter, event.rect())
+            self._paint_marks(painter)
+
+    def _paint_titles(self, painter: QPainter) -> None:
+        matrix, grid, body = self.heat.matrix, self.grid, self.grid.body
+        down, across = matrix.row_field, matrix.column_field
+        if matrix.confusion:
+            down, across = _("Actual"), _("Predicted")
+        painter.setFont(grid.font)
+        painter.setPen(QColor(colours().muted))
+        elided, elide = painter.fontMetrics().elidedText, Qt.TextElideMode.ElideRight
+        above = QRect(body.left(), 0, body.width(), grid.line)
+        painter.drawText(above, _CENTRE, elided(across, elide, body.width()))
+        beside = QRect(0, body.top() - 20, grid.line, body.height() + 40)
+        _draw_upwards(painter, beside, _CENTRE, elided(down, elide, beside.height()))
+
+    def _paint_labels(self, painter: QPainter) -> None:
+        grid, heat, theme = self.grid, self.heat, colours()
+        painter.setFont(grid.bold)
+        painter.setPen(QColor(theme.text))
+        for row, text in enumerate([*grid.row_labels, _("Total")]):
+            cell = grid.cell(row, 0)
+            painter.drawText(QRect(0, cell.top(), grid.left - 10, cell.height()), RIGHT, text)
+        for column, text in enumerate([*grid.column_labels, _("Total")]):
+            cell = grid.cell(0, column)
+            if grid.is_turned and column < grid.columns:
+                _draw_upwards(
+                    painter, QRect(cell.left(), 0, cell.width(), grid.top - 6), LEFT, text
+                )
+            else:
+                area = QRect(cell.left(), grid.top - grid.line - 5, cell.width(), grid.line)
+                painter.drawText(area, _CENTRE, text)
+        painter.drawText(
+            grid.cell(grid.rows, grid.columns), _CENTRE, cell_text(sum(heat.row_totals))
+        )
+        painter.setFont(grid.font)
+        painter.setPen(QColor(theme.muted))
+        for row, total in enumerate(heat.row_totals):
+            painter.drawText(grid.cell(row, grid.columns), _CENTRE, cell_text(total))
+        for column, total in enumerate(heat.column_totals):
+            painter.drawText(grid.cell(grid.rows, column), _CENTRE, cell_text(total))
+
+    def _paint_cells(self, painter: QPainter, exposed: QRect) -> None:
+        grid, heat, theme = self.grid, self.heat, colours()
+        paper = mixed(theme.surface, theme.text, 0.035)
+        empty, gap = QColor(paper), 1 if grid.is_tight else 2
+        for row in self._rows_in(exposed):
+            for column, count in enumerate(heat.matrix.counts[row]):
+                cell = grid.cell(row, column).adjusted(0, 0, -gap, -gap)
+                colour = (
+                    self._colour(row, column, paper, heat.tint(row, column)) if count else empty
+                )
+                painter.fillRect(cell, colour)
+                # Among hundreds of cells, zeros would hide the figures that matter.
+                if count or not grid.is_tight:
+                    painter.setFont(grid.bold if heat.is_right(row, column) else grid.font)
+                    painter.setPen(QColor(theme.text if count else theme.muted))
+                    painter.drawText(cell, _CENTRE, self.figure_text(row, column))
+
+    def _paint_overview(self, painter: QPainter, exposed: QRect) -> None:
+        grid, theme = self.grid, colours()
+        paper = mixed(theme.surface, theme.text, 0.035)
+        painter.fillRect(grid.body, QColor(paper))
+        columns = range(grid.columns)
+        for row in self._rows_in(exposed):
+            for column in compress(columns, self.heat.matrix.counts[row]):
+                tint = _FAINTEST_OVERVIEW_TINT + self.heat.tint(row, column)
+                painter.fillRect(grid.cell(row, column), self._colour(row, column, paper, tint))
+
+    def _paint_marks(self, painter: QPainter) -> None:
+        theme = colours()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for place, pen in (
+            (self._hovered, QPen(QColor(theme.muted), 1)),
+            (self.current if self.hasFocus() else None, QPen(QColor(theme.accent), 2)),
+            (self.picked, QPen(QColor(theme.text), 2)),
+        ):
+            if place:
+                painter.setPen(pen)
+                painter.drawRoundedRect(QRectF(self.grid.cell(*place).adjusted(0, 0, -1, -1)), 2, 2)
+
+    def _colour(self, row: int, column: int, paper: str, tint: float) -> QColor:
+        colour = colours().good if self.heat.is_right(row, column) else colours().accent
+        return QColor(mixed(paper, colour, tint))
+
+    def _rows_in(self, area: QRect) -> range:
+        grid = self.grid
+        first, last = ((y - grid.top) // grid.cell_height for y in (area.top(), area.bottom()))
+        return range(max(first, 0), min(last + 1, grid.rows))
+
+    def _redraw(self, *places: Place | None) -> None:
+        for place in filter(None, places):
+            self.update(self.grid.cell(*place).adjusted(-3, -3, 3, 3))
+
+    def _move_to(self, place: Place) -> None:
+        self._redraw(self.current, place)
+        self.current = place
+        self.setAccessibleDescription(self.read_out(place))
+
+    def _hover(self, place: Place | None) -> None:
+        if place == self._hovered:
+            return
+        self._redraw(self._hovered, place)
+        self._hovered = place
+        hand = place and self._host.has_rows
+        self.setCursor(Qt.CursorShape.PointingHandCursor if hand else Qt.CursorShape.ArrowCursor)
+        if place:
+            self._explain(place)
+        else:
+            QToolTip.hideText()
+
+    def _explain(self, place: Place) -> None:
+        corner = self.mapToGlobal(self.grid.cell(*place).bottomRight() + QPoint(2, -8))
+        QToolTip.showText(corner, tooltip(self.read_out(place)), self)
+
+    def _generate(self) -> None:
+        self._host.generate_requested.emit(self.heat.matrix.selection(*self.current))
+
+    def _show_figures(self) -> None:
+        self.heat = HeatMap(replace(self.heat.matrix, figures=self._host.figures))
+        self.update()
+
+    def _unpick(self, but: QWidget | None) -> None:
+        if but is not self:
+            self._redraw(self.picked)
+            self.picked = None
+
+
+def _draw_upwards(painter: QPainter, area: QRect, alignment: int, text: str) -> None:
+    painter.save()
+    painter.translate(area.bottomLeft())
+    painter.rotate(-90)
+    painter.drawText(QRect(0, 0, area.height(), area.width()), alignment, text)
+    painter.restore()

@@ -1,0 +1,70 @@
+"""A report's blocks on a scrolling page."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QPoint, QRect, QTimer
+from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QRegion
+from PySide6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
+
+from ponkan.desktop.reports.blocks import stack
+from ponkan.desktop.reports.registry import Host
+from ponkan.desktop.reports.rows import RowsView
+from ponkan.desktop.theme import colours
+from ponkan.desktop.worker.shelf import ShelvedRows
+from ponkan.streams.language import _
+from ponkan.streams.reports.blocks import Report, Text
+
+_MOST_PIXELS = 16_000_000
+_STRIP = 400
+
+
+class _Paper(QWidget):
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(event.rect(), QColor(colours().surface))
+
+
+class Page(QScrollArea):
+    def __init__(self, report: Report, host: Host) -> None:
+        super().__init__(widgetResizable=True, frameShape=QScrollArea.Shape.NoFrame)
+        self.setAccessibleName(_("Report"))
+        self.paper = _Paper()
+        layout = QVBoxLayout(self.paper)
+        # A report that is all rows gives them the whole window, so that only they scroll.
+        others = [block for block in report.blocks if not isinstance(block, Text)]
+        self.rows: RowsView | None = None
+        if len(others) == 1 and isinstance(others[0], ShelvedRows):
+            self.rows = RowsView(host.worker, others[0])
+            layout.setContentsMargins(0, 0, 0, 0)
+            layout.setSpacing(0)
+            if texts := [block for block in report.blocks if isinstance(block, Text)]:
+                words = stack(texts, host)
+                words.setContentsMargins(12, 8, 12, 8)
+                layout.addWidget(words)
+            layout.addWidget(self.rows, 1)
+            self.setFocusProxy(self.rows)
+        else:
+            layout.setContentsMargins(28, 22, 28, 28)
+            layout.addWidget(stack(report.blocks, host))
+        self.setWidget(self.paper)
+
+    def photograph(self, deliver: Callable[[QImage], object]) -> None:
+        """The whole page as it stands, drawn a strip at a time so that the window stays alive."""
+        size = self.paper.size()
+        scale = min(2.0, (_MOST_PIXELS / (size.width() * size.height())) ** 0.5)
+        image = QImage(size * scale, QImage.Format.Format_RGB32)
+        image.setDevicePixelRatio(scale)
+        image.fill(QColor(colours().surface))
+
+        def draw(top: int) -> None:
+            if top >= size.height():
+                deliver(image)
+                return
+            with QPainter(image) as painter:
+                strip = QRegion(QRect(0, top, size.width(), _STRIP + 1))
+                self.paper.render(painter, QPoint(0, top), strip)
+            QTimer.singleShot(0, self, lambda: draw(top + _STRIP))
+
+        draw(0)

@@ -1,0 +1,64 @@
+"""Small widgets and helpers that the report widgets share."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Callable
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QAction, QFont, QImage, QKeySequence
+from PySide6.QtWidgets import QLabel, QToolButton, QWidget
+
+from ponkan.desktop.icons import icon
+from ponkan.desktop.worker.saving import Pixels
+
+
+def label(text: str = "", role: str = "", wrap: bool = True) -> QLabel:
+    made = QLabel(textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    made.setText(text)
+    made.setProperty("role", role)
+    made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    return made
+
+
+def tooltip(text: str) -> str:
+    """Qt takes a tooltip for markup if it looks like it, so make it markup that shows the text."""
+    return f"<div style='white-space: pre-wrap'>{html.escape(text)}</div>"
+
+
+def tool_button(text: str, icon_name: str, clicked: Callable[[], object]) -> QToolButton:
+    button = QToolButton(text=text, autoRaise=True, iconSize=QSize(18, 18))
+    button.setAccessibleName(text)
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    if icon_name:
+        button.setIcon(icon(icon_name))
+        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    button.clicked.connect(lambda: clicked())
+    return button
+
+
+def add_command(
+    widget: QWidget, text: str, do: Callable[[], object], keys: QKeySequence.StandardKey | str = ""
+) -> QAction:
+    """A line of the widget's context menu, whose keys work while it has the focus."""
+    action = QAction(text, widget, shortcutContext=Qt.ShortcutContext.WidgetShortcut)
+    action.setShortcut(QKeySequence(keys))
+    action.triggered.connect(lambda: do())
+    widget.addAction(action)
+    widget.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+    return action
+
+
+def varied(font: QFont, scale: float = 1.0, bold: bool = False) -> QFont:
+    changed = QFont(font)
+    if font.pointSizeF() > 0:
+        changed.setPointSizeF(font.pointSizeF() * scale)
+    else:
+        changed.setPixelSize(round(font.pixelSize() * scale))
+    changed.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
+    return changed
+
+
+def pixels_of(image: QImage) -> Pixels:
+    rgba = image.convertToFormat(QImage.Format.Format_RGBA8888)
+    return Pixels(rgba.width(), rgba.height(), bytes(rgba.constBits()))

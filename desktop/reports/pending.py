@@ -1,0 +1,98 @@
+"""A place for something that the worker has yet to deliver, and a notice that it is out of date."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import QHBoxLayout, QPushButton, QStackedLayout, QWidget
+
+from ponkan.desktop.reports.parts import label
+from ponkan.desktop.theme import colours
+from ponkan.desktop.worker.client import Job, Worker
+from ponkan.streams.language import _
+from ponkan.streams.reports.heat import mixed
+
+# A quick answer replaces the last one without a flash of "waiting" in between.
+_QUICK_MS = 150
+
+
+class Pending(QWidget):
+    """Shows a word while a job runs, and then its error or a widget made from its result."""
+
+    def __init__(self, worker: Worker, make: Callable[[Any], QWidget]) -> None:
+        super().__init__()
+        self._worker, self._make = worker, make
+        self._job: Job | None = None
+        self.content: QWidget | None = None
+        self.message = label(role="muted")
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.message.setMargin(24)
+        self._layout = QStackedLayout(self)
+        self._layout.addWidget(self.message)
+        self._slow = QTimer(self, singleShot=True, interval=_QUICK_MS)
+        self._slow.timeout.connect(self._clear)
+
+    def wait_for(self, job: Job, text: str) -> None:
+        self.cancel()
+        self._job = job
+        self.message.setText(text)
+        self._slow.start()
+        job.done.connect(self._done)
+        job.failed.connect(self._failed)
+        job.cancelled.connect(self._stopped)
+
+    def cancel(self) -> None:
+        if self._job is not None and self._job.active:
+            self._job.done.disconnect(self._done)
+            self._job.failed.disconnect(self._failed)
+            self._job.cancelled.disconnect(self._stopped)
+            self._worker.cancel(self._job)
+        self._job = None
+
+    def _done(self, result: Any) -> None:
+        self._clear()
+        self.content = self._make(result)
+        self._layout.addWidget(self.content)
+        self._layout.setCurrentWidget(self.content)
+
+    def _failed(self, text: str, _trace: str) -> None:
+        self._clear()
+        self.message.setText(text)
+
+    def _stopped(self) -> None:
+        self._failed(_("Stopped."), "")
+
+    def _clear(self) -> None:
+        self._slow.stop()
+        if self.content is not None:
+            self._layout.removeWidget(self.content)
+            self.content.deleteLater()
+            self.content = None
+
+
+class Notice(QWidget):
+    """A strip across a window, which says what has changed and offers the remedy."""
+
+    def __init__(self, remedy: str, apply_remedy: Callable[[], object]) -> None:
+        super().__init__()
+        self.label = label()
+        self.button = QPushButton(remedy, autoDefault=False)
+        self.button.clicked.connect(lambda: apply_remedy())
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(16, 6, 10, 6)
+        layout.addWidget(self.label, 1)
+        layout.addWidget(self.button)
+        self.hide()
+
+    def say(self, text: str, has_remedy: bool = True) -> None:
+        """Empty text hides it."""
+        self.label.setText(text)
+        self.button.setVisible(has_remedy)
+        self.setVisible(bool(text))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(mixed(colours().surface, colours().gold, 0.22)))

@@ -1,0 +1,148 @@
+"""A report's table of figures."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt
+from PySide6.QtGui import QFocusEvent, QGuiApplication, QKeySequence
+from PySide6.QtWidgets import QSizePolicy, QTableView
+
+from ponkan.desktop.reports.parts import add_command, tooltip, varied
+from ponkan.streams.language import _
+from ponkan.streams.reports.blocks import Table, cell_text
+from ponkan.streams.reports.tabbed import as_tabbed
+
+Index = QModelIndex | QPersistentModelIndex
+TOP = QModelIndex()
+# Plain numbers: a view asks for thousands of roles at each paint, and enums compare slowly.
+DISPLAY = Qt.ItemDataRole.DisplayRole.value
+ALIGNMENT = Qt.ItemDataRole.TextAlignmentRole.value
+TOOLTIP = Qt.ItemDataRole.ToolTipRole.value
+LEFT = (Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter).value
+RIGHT = (Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter).value
+
+_MOST_ROWS_UNSCROLLED = 40
+_ROWS_WHEN_SCROLLED = 16
+_MEASURED_CELLS = 4000
+_PADDING = 30
+_WIDEST_COLUMN = 560
+
+
+class _Model(QAbstractTableModel):
+    def __init__(self, table: Table, parent: QTableView) -> None:
+        super().__init__(parent)
+        self._table = table
+        self._alignments = [
+            RIGHT if any(not isinstance(row[at], str) for row in table.rows[:50]) else LEFT
+            for at in range(len(table.columns))
+        ]
+
+    def rowCount(self, parent: Index = TOP) -> int:
+        return len(self._table.rows)
+
+    def columnCount(self, parent: Index = TOP) -> int:
+        return len(self._table.columns)
+
+    def data(self, index: Index, role: int = DISPLAY) -> Any:
+        if role in (DISPLAY, TOOLTIP):
+            cell = self._table.rows[index.row()][index.column()]
+            if role == DISPLAY:
+                return cell_text(cell)
+            return tooltip(str(cell) if isinstance(cell, float) else cell_text(cell))
+        return self._alignments[index.column()] if role == ALIGNMENT else None
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = DISPLAY) -> Any:
+        if role in (DISPLAY, ALIGNMENT) and orientation == Qt.Orientation.Horizontal:
+            return (self._table.columns if role == DISPLAY else self._alignments)[section]
+        return None
+
+
+class TableWidget(QTableView):
+    """As large as its contents, and scrolled only when they are very long or too wide."""
+
+    def __init__(self, table: Table) -> None:
+        super().__init__()
+        self.table = table
+        self.setModel(_Model(table, self))
+        self.setAccessibleName(table.title or _("Table"))
+        style_table(self)
+        self.verticalHeader().hide()
+        self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
+        self._width = self._fit_columns()
+        self.horizontalScrollBar().rangeChanged.connect(self.updateGeometry)
+        if len(table.rows) <= _MOST_ROWS_UNSCROLLED:
+            self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        add_command(self, _("Copy"), self.copy, QKeySequence.StandardKey.Copy)
+        add_command(self, _("Copy the whole table"), self.copy_all)
+
+    def sizeHint(self) -> QSize:
+        rows, frame = len(self.table.rows), 2 * self.frameWidth()
+        width = self._width + frame
+        if rows > _MOST_ROWS_UNSCROLLED:
+            rows, width = _ROWS_WHEN_SCROLLED, width + self.verticalScrollBar().sizeHint().width()
+        height = self.horizontalHeader().sizeHint().height() + frame
+        if self.horizontalScrollBar().maximum():
+            height += self.horizontalScrollBar().sizeHint().height()
+        return QSize(width, height + rows * self.verticalHeader().defaultSectionSize())
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint().boundedTo(QSize(200, 10_000))
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        if event.reason() in (Qt.FocusReason.MouseFocusReason, Qt.FocusReason.TabFocusReason):
+            self.clearSelection()
+        super().focusOutEvent(event)
+
+    def copy(self) -> None:
+        rows, columns = selected_area(self)
+        if not rows or (len(rows[0]), len(columns)) == (
+            len(self.table.rows),
+            len(self.table.columns),
+        ):
+            self.copy_all()
+            return
+        cells = ([self.table.rows[row][at] for at in columns] for run in rows for row in run)
+        QGuiApplication.clipboard().setText(as_tabbed(cells))
+
+    def copy_all(self) -> None:
+        QGuiApplication.clipboard().setText(as_tabbed([self.table.columns, *self.table.rows]))
+
+    def _fit_columns(self) -> int:
+        table, header = self.table, self.horizontalHeader()
+        header.setFont(varied(self.font(), bold=True))
+        measure, measure_name = self.fontMetrics(), header.fontMetrics()
+        # The last row is often the totals, and so the widest.
+        sample = [*table.rows[: _MEASURED_CELLS // max(len(table.columns), 1)], *table.rows[-1:]]
+        for at, name in enumerate(table.columns):
+            longest = sorted({cell_text(row[at]) for row in sample}, key=len)[-6:]
+            widths = [
+                measure_name.horizontalAdvance(name),
+                *map(measure.horizontalAdvance, longest),
+            ]
+            header.resizeSection(at, min(max(widths) + _PADDING, _WIDEST_COLUMN))
+        return header.length()
+
+
+def style_table(view: QTableView) -> None:
+    view.setShowGrid(False)
+    view.setAlternatingRowColors(True)
+    view.setWordWrap(False)
+    view.setTabKeyNavigation(False)
+    view.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+    view.horizontalHeader().setHighlightSections(False)
+    view.verticalHeader().setHighlightSections(False)
+    view.verticalHeader().setDefaultSectionSize(view.fontMetrics().height() + 9)
+
+
+def selected_area(view: QTableView) -> tuple[list[range], list[int]]:
+    """The runs of rows, and the columns, that have a selected cell. Quick on millions of rows."""
+    selection = view.selectionModel().selection()
+    areas = [selection.at(at) for at in range(selection.count())]
+    rows: list[range] = []
+    for top, end in sorted((area.top(), area.bottom() + 1) for area in areas):
+        if rows and top <= rows[-1].stop:
+            rows[-1] = range(rows[-1].start, max(end, rows[-1].stop))
+        else:
+            rows.append(range(top, end))
+    return rows, sorted({at for area in areas for at in range(area.left(), area.right() + 1)})

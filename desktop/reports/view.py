@@ -1,0 +1,245 @@
+"""A report with its toolbar: what to show, copy and save."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QStandardPaths, Qt, QTimer
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QShortcut
+from PySide6.QtWidgets import (
+    QButtonGroup,
+    QFileDialog,
+    QHBoxLayout,
+    QMenu,
+    QSizePolicy,
+    QSplitter,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ponkan.desktop.document import Document, Output
+from ponkan.desktop.reports.generate import add_select, can_select
+from ponkan.desktop.reports.page import Page
+from ponkan.desktop.reports.parts import label, pixels_of, tool_button
+from ponkan.desktop.reports.pending import Notice
+from ponkan.desktop.reports.picked import PickedRows
+from ponkan.desktop.reports.registry import Host
+from ponkan.desktop.worker import saving
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import N_, _
+from ponkan.streams.reports.blocks import Matrix, walk
+from ponkan.streams.reports.heat import FIGURES_NAMES, Figures, showing
+from ponkan.streams.reports.tabbed import as_tabbed, cells_of
+from ponkan.streams.schema import Value
+from ponkan.streams.stream import Stream
+
+FORMATS = {
+    "html": N_("Web page"),
+    "pdf": N_("PDF document"),
+    "png": N_("PNG picture"),
+    "xlsx": N_("Excel workbook"),
+}
+_MESSAGE_MS = 6000
+
+
+class ReportView(QWidget):
+    def __init__(self, document: Document, output: Output, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.document, self.output = document, output
+        self.host = Host(document.worker, self)
+        self.host.can_generate = can_select()
+        self.notice = Notice(_("Run again"), self._run_again)
+        self.problem = Notice(_("Close"), lambda: self.problem.say(""))
+        self.drawer = PickedRows(document)
+        self._splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        self._splitter.addWidget(self.drawer)
+        self.drawer.hide()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addLayout(self._toolbar())
+        layout.addWidget(self.notice)
+        layout.addWidget(self.problem)
+        layout.addWidget(self._splitter, 1)
+        self._awaits_run = False
+        self._lay_out()
+
+        self.host.picked.connect(self._pick)
+        self.host.generate_requested.connect(self._generate)
+        self.drawer.generate_requested.connect(self._generate)
+        self.drawer.closed.connect(lambda: self.host.unpicked.emit(None))
+        document.status_changed.connect(self._check_freshness)
+        document.reported.connect(self._reported)
+        document.running_changed.connect(self.notice.button.setDisabled)
+
+    def set_output(self, output: Output) -> None:
+        if output is self.output:
+            return
+        self.output = output
+        self.drawer.dismiss()
+        self.page.hide()
+        self.page.deleteLater()
+        self._lay_out()
+
+    def copy(self) -> None:
+        if self.page.rows is not None:
+            self.page.rows.copy()
+            return
+        blocks = showing(self.output.report, self.host.figures).blocks
+        QGuiApplication.clipboard().setText(as_tabbed(cells_of(blocks)))
+        self._say(_("Copied. Paste it into a spreadsheet."))
+
+    def save(self, path: Path) -> None:
+        """In the format that the extension names; `message` and `problem` say how it went."""
+        self.problem.say("")
+        self.message.setText(_("Saving…"))
+        if path.suffix.lower() == ".png":
+            self.page.photograph(
+                lambda image: self._write(saving.save_picture, pixels_of(image), path)
+            )
+        else:
+            self._write(saving.save_report, showing(self.output.report, self.host.figures), path)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape and self.drawer.isVisible():
+            self.drawer.dismiss()
+        elif event.matches(QKeySequence.StandardKey.Copy):
+            self.copy()
+        else:
+            super().keyPressEvent(event)
+
+    def _toolbar(self) -> QHBoxLayout:
+        bar = QHBoxLayout()
+        bar.setContentsMargins(10, 6, 10, 6)
+        bar.setSpacing(2)
+        group = QButtonGroup(self)
+        self.figure_buttons: dict[Figures, QToolButton] = {}
+        for figures, name in FIGURES_NAMES.items():
+            button = tool_button(_(name), "", partial(self._show_figures, figures))
+            button.setCheckable(True)
+            button.setChecked(figures == self.host.figures)
+            group.addButton(button)
+            bar.addWidget(button)
+            self.figure_buttons[figures] = button
+        self.message = label(role="muted", wrap=False)
+        self.message.setContentsMargins(12, 0, 12, 0)
+        self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._message_timer = QTimer(self, singleShot=True, interval=_MESSAGE_MS)
+        self._message_timer.timeout.connect(self._show_hint)
+        self.copy_button = tool_button(_("Copy"), "copy", self.copy)
+        self.save_menu = QMenu(self)
+        for extension, name in FORMATS.items():
+            action = self.save_menu.addAction(f"{_(name)} (.{extension})…")
+            action.triggered.connect(lambda _on=False, kind=extension: self._ask_where(kind))
+        self.save_button = tool_button(_("Save as"), "export", self._offer_formats)
+        if self.parent() is None:
+            QShortcut(QKeySequence.StandardKey.Save, self, self._offer_formats)
+        bar.addWidget(self.message, 1)
+        bar.addWidget(self.copy_button)
+        bar.addWidget(self.save_button)
+        return bar
+
+    def _lay_out(self) -> None:
+        output = self.output
+        self.host.has_rows = output.graph[output.node].kind.terminal
+        self.host.can_generate = self.host.has_rows and can_select()
+        self.page = Page(output.report, self.host)
+        self._splitter.insertWidget(0, self.page)
+        self.setFocusProxy(self.page)
+        self._has_matrix = any(isinstance(block, Matrix) for block in walk(output.report.blocks))
+        for button in self.figure_buttons.values():
+            button.setVisible(self._has_matrix)
+        self._show_hint()
+        self._check_freshness()
+
+    def _check_freshness(self) -> None:
+        output, step = self.output, self.document.steps.get(self.output.node)
+        if step is None:
+            self.notice.say(_("The node that made this report has been deleted."), False)
+        elif output.key and step.key != output.key:
+            self.notice.say(_("Out of date: settings or data have changed since this was made."))
+        else:
+            self.notice.say("")
+
+    def _run_again(self) -> None:
+        self._awaits_run = True
+        self.document.run([self.output.node])
+
+    def _reported(self, output: Output) -> None:
+        if self._awaits_run and output.node == self.output.node:
+            self._awaits_run = False
+            self.set_output(output)
+
+    def _show_figures(self, figures: Figures) -> None:
+        self.host.figures = figures
+        self.host.figures_changed.emit()
+
+    def _pick(self, widget: QWidget, values: Mapping[str, Value | None]) -> None:
+        self.host.unpicked.emit(widget)
+        was_hidden = self.drawer.isHidden()
+        self.drawer.show_rows(self.output, values)
+        if was_hidden:
+            height = self._splitter.height()
+            self._splitter.setSizes([height * 3 // 5, height * 2 // 5])
+            if reveal := getattr(widget, "reveal", None):
+                QTimer.singleShot(0, widget, reveal)
+
+    def _generate(self, values: Mapping[str, Value | None]) -> None:
+        try:
+            add_select(self.document, self.output.node, values)
+        except StreamError as error:
+            self.problem.say(str(error))
+        else:
+            self._say(_("A Select node for these rows is on the canvas."))
+
+    def _offer_formats(self) -> None:
+        self.save_menu.popup(self.save_button.mapToGlobal(self.save_button.rect().bottomLeft()))
+
+    def _ask_where(self, extension: str) -> None:
+        stream_path = self.document.stream.path
+        documents = QStandardPaths.writableLocation(
+            QStandardPaths.StandardLocation.DocumentsLocation
+        )
+        name = re.sub(r'[\\/:*?"<>|\s]+', " ", self.output.report.title).strip()[:80]
+        start = (stream_path.parent if stream_path else Path(documents)) / f"{name}.{extension}"
+        dialog = QFileDialog(
+            self, _("Save as"), str(start), f"{_(FORMATS[extension])} (*.{extension})"
+        )
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(extension)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.fileSelected.connect(lambda path: self.save(Path(path)))
+        dialog.open()
+
+    def _write(self, function: Callable[..., Path], content: object, path: Path) -> None:
+        try:
+            # The job checks the stream as it is now; the report's own may have read other files.
+            Stream(self.output.graph).refuse_data_file(path)
+        except StreamError as error:
+            self._not_saved(str(error), "")
+            return
+        job = self.document.worker.submit(function, Stream(self.document.graph), content, path)
+        job.done.connect(self._saved)
+        job.failed.connect(self._not_saved)
+
+    def _saved(self, path: Path) -> None:
+        self._say(_("Saved {name}.", name=path.name))
+
+    def _not_saved(self, text: str, trace: str) -> None:
+        if trace:
+            logging.error(trace)
+        self._show_hint()
+        self.problem.say(text)
+
+    def _say(self, text: str) -> None:
+        self.message.setText(text)
+        self._message_timer.start()
+
+    def _show_hint(self) -> None:
+        can_pick = self._has_matrix and self.host.has_rows
+        self.message.setText(_("Click a cell to see its rows.") if can_pick else "")

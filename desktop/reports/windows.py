@@ -1,0 +1,169 @@
+"""The windows that show a node's report, the rows that leave it, and its model."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QCloseEvent, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+from shiboken6 import isValid
+
+from ponkan.desktop.document import Document, Output
+from ponkan.desktop.reports.pending import Notice, Pending
+from ponkan.desktop.reports.rows import RowsView
+from ponkan.desktop.reports.view import ReportView
+from ponkan.desktop.worker import looks
+from ponkan.desktop.worker.shelf import ShelvedRows
+from ponkan.streams.graph import Graph
+from ponkan.streams.language import _
+from ponkan.streams.reports.blocks import Report
+
+
+class NodeWindow(QWidget):
+    """A window about one node, which goes when it is closed."""
+
+    def __init__(self, document: Document, node: str, parent: QWidget | None, size: QSize) -> None:
+        super().__init__(parent, Qt.WindowType.Window)
+        self.document, self.node = document, node
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.column = QVBoxLayout(self)
+        self.column.setContentsMargins(0, 0, 0, 0)
+        self.column.setSpacing(0)
+        self.resize(size.boundedTo(self.screen().availableSize() * 0.88))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape or event.matches(QKeySequence.StandardKey.Close):
+            self.close()
+        else:
+            super().keyPressEvent(event)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        for pending in self.findChildren(Pending):
+            pending.cancel()
+        if self in _open:
+            _open.remove(self)
+
+
+class ReportWindow(NodeWindow):
+    def __init__(self, document: Document, output: Output, parent: QWidget | None) -> None:
+        super().__init__(document, output.node, parent, QSize(1000, 800))
+        self.view = ReportView(document, output)
+        self.column.addWidget(self.view)
+        self.view.setFocus()
+
+
+class PreviewWindow(NodeWindow):
+    def __init__(self, document: Document, node: str, parent: QWidget | None) -> None:
+        super().__init__(document, node, parent, QSize(940, 560))
+        self._key = ""
+        self._is_draft = False
+        self.notice = Notice(_("Refresh"), self.load)
+        self.pending = Pending(document.worker, self._rows_view)
+        self.column.addWidget(self.notice)
+        self.column.addWidget(self.pending, 1)
+        document.status_changed.connect(self._check_freshness)
+
+    def load(self, graph: Graph | None = None) -> None:
+        """Of the stream as it is, or as a dialog's draft would make it."""
+        self._key, self._is_draft = "", graph not in (None, self.document.graph)
+        name = (graph or self.document.graph)[self.node].label
+        self.setWindowTitle(_("Preview of {node}", node=name))
+        self.notice.say("")
+        job = self.document.submit(looks.preview, self.node, graph=graph)
+        self.pending.wait_for(job, _("Running the stream as far as “{node}”…", node=name))
+
+    def _rows_view(self, result: tuple[ShelvedRows, str]) -> QWidget:
+        rows, self._key = result
+        return RowsView(self.document.worker, rows)
+
+    def _check_freshness(self) -> None:
+        graph, steps = self.document.graph, self.document.steps
+        if self._is_draft or not self._key:
+            return
+        if self.node not in steps:
+            self.notice.say(_("The node that made this report has been deleted."), False)
+        elif any(steps[node].key == self._key for node in self._shown_nodes(graph)):
+            self.notice.say("")
+        else:
+            self.notice.say(_("Out of date: settings or data have changed since this was made."))
+
+    def _shown_nodes(self, graph: Graph) -> list[str]:
+        return graph.inputs(self.node) if graph[self.node].kind.terminal else [self.node]
+
+
+class ModelWindow(NodeWindow):
+    def __init__(self, document: Document, node: str, parent: QWidget | None) -> None:
+        super().__init__(document, node, parent, QSize(940, 780))
+        self._graph, self._key = document.graph, ""
+        self.pending = Pending(document.worker, self._report_view)
+        self.column.addWidget(self.pending)
+        document.status_changed.connect(self._follow_training)
+
+    def load(self) -> None:
+        document = self.document
+        self._graph, self._key = document.graph, document.steps[self.node].key
+        self.setWindowTitle(_("Model of {node}", node=self._graph[self.node].label))
+        job = document.worker.submit(looks.describe, document.stream, self.node)
+        self.pending.wait_for(job, _("Reading the model…"))
+
+    def _report_view(self, report: Report) -> QWidget:
+        return ReportView(self.document, Output(self.node, self._graph, report, self._key))
+
+    def _follow_training(self) -> None:
+        step = self.document.steps.get(self.node)
+        if step and step.fitted and step.key != self._key:
+            self.load()
+
+
+_open: list[NodeWindow] = []
+W = TypeVar("W", bound=NodeWindow)
+
+
+def open_report(document: Document, output: Output, parent: QWidget | None) -> ReportWindow:
+    window = _find(ReportWindow, document, output.node, parent)
+    window = window or ReportWindow(document, output, parent)
+    window.view.set_output(output)
+    window.setWindowTitle(output.report.title)
+    return _present(window)
+
+
+def open_preview(
+    document: Document, node: str, parent: QWidget | None, graph: Graph | None = None
+) -> PreviewWindow:
+    window = _find(PreviewWindow, document, node, parent) or PreviewWindow(document, node, parent)
+    window.load(graph)
+    return _present(window)
+
+
+def open_model(document: Document, node: str, parent: QWidget | None) -> ModelWindow:
+    window = _find(ModelWindow, document, node, parent) or ModelWindow(document, node, parent)
+    window.load()
+    return _present(window)
+
+
+def close_windows(document: Document) -> None:
+    """For when a stream is closed."""
+    for window in _windows_of(document):
+        window.close()
+
+
+def _windows_of(document: Document) -> list[NodeWindow]:
+    # A window that went with its parent was never told to close.
+    _open[:] = filter(isValid, _open)
+    return [window for window in _open if window.document is document]
+
+
+def _find(kind: type[W], document: Document, node: str, parent: QWidget | None) -> W | None:
+    alike = (window for window in _windows_of(document) if isinstance(window, kind))
+    return next((w for w in alike if w.node == node and w.parentWidget() is parent), None)
+
+
+def _present(window: W) -> W:
+    if window not in _open:
+        _open.append(window)
+    window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
+    window.show()
+    window.raise_()
+    window.activateWindow()
+    return window

@@ -1,0 +1,86 @@
+"""Jobs that look into a stream: the rows at a node or behind a figure, and what it learned."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ponkan.desktop.worker.session import Session, Snapshot
+from ponkan.desktop.worker.shelf import ShelvedRows
+from ponkan.streams import runner
+from ponkan.streams.context import Monitor
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import _
+from ponkan.streams.lazy import np
+from ponkan.streams.plan import plan
+from ponkan.streams.reports.blocks import Report
+from ponkan.streams.results import Results
+from ponkan.streams.schema import Value
+from ponkan.streams.stream import Stream
+from ponkan.streams.values import typed
+
+
+def preview(session: Session, snapshot: Snapshot, node: str) -> tuple[ShelvedRows, str]:
+    """The rows that leave a node, and its key. For one that ends a branch, those that reach it."""
+    graph = snapshot.graph
+    if graph[node].kind.terminal:
+        if not graph.inputs(node):
+            raise StreamError(plan(graph, session.memory_of(snapshot))[node].error)
+        node = graph.inputs(node)[0]
+    results = session.run(snapshot, [node])
+    return session.shelf.put(_data(results, node)), results.outcomes[node].key
+
+
+def rows_behind(
+    session: Session, snapshot: Snapshot, node: str, key: str, values: Mapping[str, Value | None]
+) -> ShelvedRows:
+    """The rows with these values that reached a node when it made the report with this key."""
+    graph, memory = snapshot.graph, session.memory_of(snapshot)
+    above = graph.inputs(node)[0]
+
+    def refuse_other_data() -> None:
+        if key and plan(graph, memory)[node].key != key:
+            raise StreamError(
+                _("The data have changed since this report was made. Run the node again.")
+            )
+
+    refuse_other_data()
+    if cached := session.store.cache.get(plan(graph, memory)[above].key):
+        results = Results(graph, {above: cached})
+    else:
+        # Sources first, so that a changed file is refused before a model trains on it.
+        sources = [source for source in graph.order([above]) if not graph.inputs(source)]
+        runner.run(graph, memory, session.store.cache, sources, _Quiet(session))
+        refuse_other_data()
+        results = runner.run(graph, memory, session.store.cache, [above], _Quiet(session))
+    data = _data(results, above)
+    wanted = np.ones(len(data), bool)
+    for name, value in values.items():
+        column = data.valid(name)
+        same = column.isna() if value is None else column == typed(value, data.schema[name].storage)
+        wanted &= same.to_numpy(bool, na_value=False)
+    return session.shelf.put(data.where(wanted))
+
+
+def describe(session: Session, snapshot: Snapshot, node: str) -> Report:
+    report = Stream(snapshot.graph, session.memory_of(snapshot)).describe(node)
+    if report is None:
+        raise StreamError(_("“{node}” has no model to show.", node=snapshot.graph[node].label))
+    return session.shelf.portable(report)
+
+
+class _Quiet(Monitor):
+    """Tells the window nothing, since a report's graph may be older than the one on the canvas."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def cancelled(self) -> bool:
+        return self._session.cancelled()
+
+
+def _data(results: Results, node: str) -> Data:
+    output = results.outcomes[node].output
+    if not isinstance(output, Data):
+        raise StreamError("\n".join(results.errors.values()))
+    return output

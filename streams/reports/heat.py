@@ -1,0 +1,84 @@
+"""A matrix as a heat map: its figures as counts or percentages, and how hot each cell is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+from ponkan.streams.language import N_
+from ponkan.streams.reports.blocks import Beside, Cell, Matrix, Percent, Report, Section, Table
+
+Figures = Literal["counts", "rows", "columns"]
+FIGURES_NAMES: dict[Figures, str] = {
+    "counts": N_("Counts"),
+    "rows": N_("Row %"),
+    "columns": N_("Column %"),
+}
+
+# The hottest cell is this much colour and the rest paper, so that ordinary text reads on it.
+_STRONGEST_TINT = 0.58
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    matrix: Matrix
+
+    @cached_property
+    def row_totals(self) -> list[int]:
+        return [sum(counts) for counts in self.matrix.counts]
+
+    @cached_property
+    def column_totals(self) -> list[int]:
+        return [sum(counts) for counts in zip(*self.matrix.counts, strict=True)]
+
+    @cached_property
+    def largest(self) -> int:
+        return max((max(counts, default=0) for counts in self.matrix.counts), default=0)
+
+    def share(self, row: int, column: int, figures: Figures) -> Percent | None:
+        """Of the cell's row or column; for counts, of the largest cell."""
+        if figures == "counts":
+            whole = self.largest
+        else:
+            whole = self.row_totals[row] if figures == "rows" else self.column_totals[column]
+        return Percent(self.matrix.counts[row][column] / whole) if whole else None
+
+    def figure(self, row: int, column: int, figures: Figures) -> Cell:
+        if figures == "counts":
+            return self.matrix.counts[row][column]
+        return self.share(row, column, figures)
+
+    def tint(self, row: int, column: int) -> float:
+        """From 0 to 1. A root, so that a few errors show beside thousands of right answers."""
+        share = self.share(row, column, self.matrix.figures)
+        return _STRONGEST_TINT * share.share**0.5 if share else 0.0
+
+    def is_right(self, row: int, column: int) -> bool:
+        matrix = self.matrix
+        return matrix.confusion and matrix.row_values[row] == matrix.column_values[column]
+
+    def table(self) -> Table:
+        """The totals stay counts, since they say what the percentages are of."""
+        table, figures = self.matrix.with_totals(), self.matrix.figures
+        if figures == "counts":
+            return table
+        columns = range(len(self.matrix.column_values))
+        rows = [
+            [cells[0], *(self.figure(row, column, figures) for column in columns), cells[-1]]
+            for row, cells in enumerate(table.rows[:-1])
+        ]
+        return replace(table, rows=[*rows, table.rows[-1]])
+
+
+def showing(block: Any, figures: Figures) -> Any:
+    """A report or block with all its matrices set to show these figures."""
+    if isinstance(block, Report | Section | Beside):
+        return replace(block, blocks=[showing(inner, figures) for inner in block.blocks])
+    return replace(block, figures=figures) if isinstance(block, Matrix) else block
+
+
+def mixed(paper: str, colour: str, tint: float) -> str:
+    """A colour between two, all as #rrggbb."""
+    pairs = zip(bytes.fromhex(paper[1:]), bytes.fromhex(colour[1:]), strict=True)
+    return "#" + bytes(round(low + (high - low) * tint) for low, high in pairs).hex()
