@@ -53,7 +53,7 @@ def _catalog(code: str) -> dict[str, str]:
         return {}
     from babel.messages.pofile import read_po
 
-    translations = {}
+    translations: dict[str, str] = {}
     for package in entry_points(group="ponkan.messages"):
         spec = find_spec(package.module)
         for folder in (spec and spec.submodule_search_locations) or ():

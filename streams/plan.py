@@ -61,7 +61,7 @@ def origin(node: Placed) -> str:
 
 def pinned_keys(graph: Graph) -> dict[str, str]:
     """The fit keys that pinned models hold, by node id."""
-    keys = {}
+    keys: dict[str, str] = {}
     for model in graph.nodes.values():
         if model.pin:
             above = graph.ancestors(model.id) | {model.id}
@@ -107,7 +107,7 @@ def plan_step(
     if len(above) < kind.min_inputs:
         return replace(step, error=_too_few_inputs(kind.min_inputs))
     try:
-        schema = kind.configure(settings, step.inputs, fitted and fitted.state)
+        schema = kind.configure(settings, step.inputs, fitted.state if fitted else None)
     except StreamError as error:
         return step if step.blocked else replace(step, error=str(error))
     except (LookupError, TypeError, ValueError, AttributeError) as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Literal
 
 from ponkan.streams.context import Context
@@ -31,7 +32,7 @@ _OUTCOMES = {
 
 
 def checked(
-    frame: pd.DataFrame, checks: list[tuple[Field, Check]], context: Context
+    frame: pd.DataFrame, checks: Sequence[tuple[Field, Check]], context: Context
 ) -> pd.DataFrame:
     frame = frame.copy(deep=False)
     discarded = np.zeros(len(frame), bool)

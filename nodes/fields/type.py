@@ -115,7 +115,8 @@ class Type(Node[TypeSettings]):
         )
 
     def fit(self, settings: TypeSettings, inputs: Sequence[Data], context: Context) -> State:
-        frame, profiles = inputs[0].frame, {}
+        frame = inputs[0].frame
+        profiles: dict[str, Profile] = {}
         for field in self.configure(settings, [inputs[0].schema], None):
             context.progress(len(profiles) / len(frame.columns))
             profiles[field.name] = profile(without_blanks(frame[field.name], field), field)

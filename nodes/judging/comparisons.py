@@ -13,7 +13,7 @@ def comparison(
 ) -> Figures:
     rows = group.rows if contest.labels else group.rows & np.isfinite(entry.predicted)
     actual, predicted = contest.actual[rows], entry.predicted[rows]
-    figures = {
+    figures: Figures = {
         "target": contest.target,
         "predicted": entry.field.name,
         "partition": group.value,

@@ -11,7 +11,7 @@ from ponkan.streams.values import shown
 
 def verdict(contest: Contest, entry: Entry, comparisons: list[Figures]) -> list[Text]:
     """`comparisons` are the entry's, in the order of the contest's groups."""
-    by_purpose = {}
+    by_purpose: dict[str, Figures] = {}
     for group, figures in zip(contest.groups, comparisons, strict=True):
         if figures["total"]:
             by_purpose.setdefault(group.purpose, figures)

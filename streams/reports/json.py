@@ -23,7 +23,7 @@ def _strict(value: Any) -> Any:
     """JSON has no NaN or infinity, so an undefined figure is null."""
     if isinstance(value, Mapping):
         return {str(key): _strict(item) for key, item in value.items()}
-    if isinstance(value, list | tuple) or getattr(value, "ndim", 0):
+    if isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0:
         return [_strict(item) for item in value]
     value = plain(value)
     return None if isinstance(value, float) and not math.isfinite(value) else value
