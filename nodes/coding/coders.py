@@ -250,7 +250,8 @@ def _mean_and_deviation(numbers: np.ndarray, tame: bool) -> tuple[float, float]:
     """`tame` first pulls in the outermost values, lest one wild value flatten all the others."""
     if tame:
         tail = math.ceil(len(numbers) * _TAIL)
-        low, high = np.partition(numbers, [tail, -tail - 1])[[tail, -tail - 1]]
+        # numpy vectorises a search for one rank, but not for two.
+        low, high = (np.partition(numbers, rank)[rank] for rank in (tail, -tail - 1))
         if low < high:
             numbers = numbers.clip(low, high)
     peak = np.abs(numbers).max()  # so that no square overflows

@@ -63,9 +63,12 @@ class Encoder:
     coders: tuple[Coder, ...]
 
     @classmethod
-    def learn(cls, data: Data, fields: Iterable[Field], scaling: Scaling) -> Self:
+    def learn(cls, data: Data, fields: Iterable[Field], scaling: Scaling, context: Context) -> Self:
         """Learn from training rows. A field with fewer than two values in them gets no coder."""
-        coders = (learn_coder(field, data.valid(field.name), scaling) for field in fields)
+        coders = []
+        for field in fields:
+            context.check()
+            coders.append(learn_coder(field, data.valid(field.name), scaling))
         return cls(tuple(coder for coder in coders if coder))
 
     def to_state(self) -> list[dict[str, Any]]:

@@ -49,10 +49,10 @@ class Examples:
         everything = np.arange(len(self), dtype=np.int64)
         numeric = self.numeric
         # Random factors give every combination of classes a number of its own.
-        classes = self.targets[:, ~numeric] @ random.random(int((~numeric).sum()))
-        order = random.permutation(len(self))
-        order = order[np.argsort(classes[order].round(9), kind="stable")]
-        spare = np.diff(classes[order].round(9), prepend=-1) == 0
+        factors = random.integers(1, 2**20, int((~numeric).sum())).astype(np.float64)
+        classes = self.targets[:, ~numeric] @ factors
+        order = np.argsort(classes + random.random(len(self)))  # by class, and at random within
+        spare = np.diff(classes[order], prepend=-1) == 0
         splits = []
         for index in range(count):
             held = np.zeros(len(self), bool)

@@ -56,7 +56,7 @@ def learn_inputs(data: Data, scaling: Scaling, context: Context) -> Encoder:
     """Code the input fields, and note those left out. Every field must have a measurement."""
     fields = data.schema.with_role("input")
     usable = [field for field in fields if field.measurement != "typeless"]
-    encoder = Encoder.learn(data, usable, scaling)
+    encoder = Encoder.learn(data, usable, scaling, context)
     coded = set(encoder.names)
     left_out = defaultdict(list)
     for field in data.schema.with_role("input", "both"):
@@ -83,7 +83,7 @@ def prepare(data: Data, scaling: Scaling, context: Context) -> Lesson:
         raise StreamError(_("No rows reach this node, so there is nothing to learn from."))
     data = Data(data.frame, measured(data))
     fields = target_fields(data.schema)
-    targets = _learn_targets(data, fields, scaling)
+    targets = _learn_targets(data, fields, scaling, context)
     known = np.logical_and.reduce(
         [coder.known(coder.read(data.frame[coder.name], Oddities())) for coder in targets]
     )
@@ -94,12 +94,12 @@ def prepare(data: Data, scaling: Scaling, context: Context) -> Lesson:
             fields=targets.names,
         )
         data = data.where(known)
-        targets = _learn_targets(data, fields, scaling)
+        targets = _learn_targets(data, fields, scaling, context)
     return Lesson(data, learn_inputs(data, scaling, context), targets)
 
 
-def _learn_targets(data: Data, fields: list[Field], scaling: Scaling) -> Encoder:
-    targets = Encoder.learn(data, fields, scaling)
+def _learn_targets(data: Data, fields: list[Field], scaling: Scaling, context: Context) -> Encoder:
+    targets = Encoder.learn(data, fields, scaling, context)
     for field in fields:
         if field.name in targets.names:
             continue

@@ -47,5 +47,5 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that only kernels call."""
-    options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
+    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
     return numba.njit(**options)(function)

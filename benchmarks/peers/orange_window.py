@@ -1,0 +1,25 @@
+"""Starts Orange as its own command does, and ends once its empty canvas has been drawn."""
+
+import os
+import sys
+
+from AnyQt.QtCore import QEvent, QObject, QTimer
+from AnyQt.QtWidgets import QGraphicsView
+from Orange.canvas.__main__ import main
+from orangecanvas.application.canvasmain import CanvasMainWindow
+
+
+class Watcher(QObject):
+    def eventFilter(self, watched, event):
+        if event.type() == QEvent.Type.Paint:
+            QTimer.singleShot(0, lambda: os._exit(0))
+        return False
+
+
+def show(window, show=CanvasMainWindow.show):
+    window.findChild(QGraphicsView).viewport().installEventFilter(Watcher(window))
+    show(window)
+
+
+CanvasMainWindow.show = show
+sys.exit(main(["orange-canvas", "--no-splash", "--no-welcome"]))
