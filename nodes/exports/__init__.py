@@ -1,3 +1,5 @@
 """Nodes that write data out."""
 
-NODES: list[type] = []
+from ponkan.nodes.exports.export import Export
+
+NODES: list[type] = [Export]

@@ -8,14 +8,17 @@ from typing import Any
 import pydantic
 import xxhash
 
-from ponkan.nodes.reading.frames import as_frame, frame_columns, stored
+from ponkan.nodes.reading.frames import frame_columns, stored
+from ponkan.nodes.reading.options import SourceSettings
+from ponkan.nodes.reading.raw import Raw
+from ponkan.nodes.reading.table import Table, interpret, schema_of
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import pa, pd
 from ponkan.streams.node import Node, State
-from ponkan.streams.schema import Field, Schema, Storage
+from ponkan.streams.schema import Schema
 from ponkan.streams.settings import Settings, setting
 
 
@@ -55,7 +58,8 @@ class Frame(Node[FrameSettings]):
 
     def fingerprint(self, settings: FrameSettings, context: Context) -> str:
         hasher = xxhash.xxh3_128()
-        for name, (storage, column) in _columns(settings, context).items():
+        for name, raw in _columns(settings, context).items():
+            storage, column = stored(raw, name, Context())
             hasher.update(repr((name, storage, len(column))).encode())
             for part in _content(column):
                 hasher.update(part)
@@ -64,24 +68,25 @@ class Frame(Node[FrameSettings]):
     def configure(
         self, settings: FrameSettings, inputs: Sequence[Schema], state: State | None
     ) -> Schema:
-        if state is None:
-            return Schema(complete=False)
-        return Schema(tuple(Field(name, storage) for name, storage in state["columns"]))
+        return schema_of(state)
 
     def fit(self, settings: FrameSettings, inputs: Sequence[Data], context: Context) -> State:
-        columns = _columns(settings, context)
-        return {"columns": [[name, storage] for name, (storage, _column) in columns.items()]}
+        return _table(settings, context, None).state
 
     def apply(
         self, settings: FrameSettings, inputs: Sequence[Data], state: State, context: Context
     ) -> pd.DataFrame:
-        columns = _columns(settings, context)
-        return as_frame({name: column for name, (_storage, column) in columns.items()})
+        table = _table(settings, context, state)
+        context.notes += [*context.memo["renaming"].notes, *table.found]
+        return table.frame
 
 
-def _columns(
-    settings: FrameSettings, context: Context
-) -> dict[str, tuple[Storage, pa.ChunkedArray]]:
+def _table(settings: FrameSettings, context: Context, state: State | None) -> Table:
+    raw = Raw(dict(_columns(settings, context)))
+    return interpret(raw, SourceSettings(missing=()), context, state)
+
+
+def _columns(settings: FrameSettings, context: Context) -> dict[str, pa.ChunkedArray]:
     if settings.data is None:
         raise StreamError(
             _(
@@ -91,10 +96,9 @@ def _columns(
             )
         )
     if "columns" not in context.memo:
-        context.memo["columns"] = {
-            name: stored(column, name, context)
-            for name, column in frame_columns(settings.data, context).items()
-        }
+        context.memo["renaming"] = Context()
+        # A copy, because Arrow shares numpy's memory and the caller may go on to edit the frame.
+        context.memo["columns"] = frame_columns(settings.data.copy(), context.memo["renaming"])
     return context.memo["columns"]
 
 
@@ -104,4 +108,4 @@ def _content(column: pa.ChunkedArray) -> list[Any]:
     if not pa.types.is_large_string(column.type):
         return [nulls, column.drop_null().to_numpy().view("uint8")]
     text = pa.concat_arrays(column.drop_null().chunks or [pa.array([], column.type)])
-    return [nulls, *text.buffers()[1:]]
+    return [nulls, *filter(None, text.buffers()[1:])]

@@ -1,0 +1,102 @@
+"""The Export node: rows to a file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from ponkan.nodes.exports.formats import FORMATS, Job, Writer
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.files import replacing, same_file
+from ponkan.streams.language import N_, _
+from ponkan.streams.node import Node, State
+from ponkan.streams.reports.blocks import Report, Text
+from ponkan.streams.schema import Schema
+from ponkan.streams.settings import Settings, setting
+
+_CHUNK_ROWS = 400_000
+
+
+class ExportSettings(Settings):
+    path: str = setting(
+        "",
+        N_("File"),
+        N_("The file to write. Its extension says which format it has."),
+        editor="save_file",
+        affects="output",
+        file_types=tuple((title, f"*{ending}") for ending, (title, _write) in FORMATS.items()),
+    )
+    guard_formulas: bool = setting(
+        True,
+        N_("Guard against formulas"),
+        N_("In CSV, put an apostrophe before text that a spreadsheet would run, such as =A1."),
+        affects="output",
+        expert=True,
+    )
+
+
+class Export(Node[ExportSettings]):
+    type_id = "export"
+    title = N_("Export")
+    help = N_("Writes the rows to a file.")
+    category = "exports"
+    settings_type = ExportSettings
+    terminal = True
+    always_run = True
+
+    def caption(self, settings: ExportSettings) -> str:
+        return Path(settings.path).name
+
+    def configure(
+        self, settings: ExportSettings, inputs: Sequence[Schema], state: State | None
+    ) -> Schema:
+        _writer(settings)
+        return inputs[0]
+
+    def apply(
+        self, settings: ExportSettings, inputs: Sequence[Data], state: State, context: Context
+    ) -> Report:
+        data = inputs[0]
+        export(settings, data.schema, _in_chunks(data, context), context)
+        text = _("Wrote {count:row|rows} to “{path}”.", count=len(data), path=settings.path)
+        facts = {"path": settings.path, "rows": len(data), "fields": data.schema.names}
+        return Report(_("Export"), [Text(text)], facts)
+
+
+def export(
+    settings: ExportSettings, schema: Schema, chunks: Iterable[Data], context: Context
+) -> None:
+    """Write one or more chunks. If anything fails, an earlier file stays as it was."""
+    path, write = Path(settings.path), _writer(settings)
+    if any(same_file(path, read) for read in context.files_read):
+        raise StreamError(
+            _("The stream reads “{path}”, so it is not replaced. Choose another name.", path=path)
+        )
+    if not schema.fields:
+        raise StreamError(_("No fields reach this node, so there is nothing to write."))
+    with replacing(path) as temporary:
+        write(temporary, chunks, Job(schema, settings.guard_formulas, context))
+
+
+def _writer(settings: ExportSettings) -> Writer:
+    if not settings.path:
+        raise StreamError(_("Choose a file to write."))
+    path = Path(settings.path)
+    if path.suffix.lower() not in FORMATS:
+        raise StreamError(
+            _(
+                "The name “{file}” gives no format that Ponkan writes. End it in one of: {endings}.",
+                file=path.name,
+                endings=list(FORMATS),
+            )
+        )
+    return FORMATS[path.suffix.lower()][1]
+
+
+def _in_chunks(data: Data, context: Context) -> Iterator[Data]:
+    for start in range(0, max(len(data), 1), _CHUNK_ROWS):
+        context.progress(start / max(len(data), 1))
+        rows = data.frame.iloc[start : start + _CHUNK_ROWS]
+        yield Data(rows.reset_index(drop=True), data.schema)

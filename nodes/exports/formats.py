@@ -1,0 +1,134 @@
+"""The formats that Export writes. Each takes its rows in chunks, of which there is at least one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.language import N_
+from ponkan.streams.lazy import pa, pc
+from ponkan.streams.schema import Schema
+
+# A sign alone, or before a plain number, is no formula.
+_FORMULA = r"^[\t\r]|^\s*[=@＝＠]|^\s*[-+＋－]\s*\S"
+_NUMBER = r"^[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?%?$"
+_ROWS_AT_ONCE = 50_000
+
+
+@dataclass
+class Job:
+    """What a writer may need besides the rows."""
+
+    schema: Schema
+    guard_formulas: bool = True
+    context: Context = field(default_factory=Context)
+
+
+Writer = Callable[[Path, Iterable[Data], Job], None]
+
+
+def as_arrow(data: Data) -> pa.Table:
+    """Dates become dates, which a frame holds as timestamps."""
+    columns = {}
+    for column in data.schema:
+        values = pa.array(data.frame[column.name], from_pandas=True)
+        if pa.types.is_timestamp(values.type):
+            kind = pa.date32() if column.storage == "date" else pa.timestamp("us")
+            values = values.cast(kind, safe=False)
+        columns[column.name] = values
+    return pa.table(columns)
+
+
+def write_parquet(path: Path, chunks: Iterable[Data], job: Job) -> None:
+    import pyarrow.parquet as pq
+
+    tables = map(as_arrow, chunks)
+    first = next(tables)
+    repeating = [column.name for column in job.schema if column.storage != "real"]
+    with pq.ParquetWriter(path, first.schema, use_dictionary=repeating) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table.cast(first.schema))
+
+
+def write_delimited(separator: str, path: Path, chunks: Iterable[Data], job: Job) -> None:
+    lines = partial(_lines, separator=separator, guard=job.guard_formulas)
+    header, guarded = lines(pa.table([[name] for name in job.schema.names], job.schema.names))
+    with path.open("wb") as file, ThreadPoolExecutor(min(pa.cpu_count(), 4)) as pool:
+        file.write("\ufeff".encode())  # Without this mark, Excel garbles all but ASCII.
+        file.write(header)
+        for table in map(as_arrow, chunks):
+            starts = range(0, len(table), _ROWS_AT_ONCE)
+            for text, count in pool.map(lines, (table.slice(n, _ROWS_AT_ONCE) for n in starts)):
+                file.write(text)
+                guarded += count
+    if guarded:
+        job.context.note(
+            N_(
+                "Put an apostrophe before {count:text|texts} that a spreadsheet would run as a "
+                "formula. To write them as they are, turn off “Guard against formulas”."
+            ),
+            count=guarded,
+        )
+
+
+def _lines(table: pa.Table, separator: str, guard: bool) -> tuple[pa.Buffer, int]:
+    """The rows as text, and how many cells were guarded."""
+    from pyarrow import csv
+
+    columns, guarded = [], 0
+    for column in table.columns:
+        if pa.types.is_timestamp(column.type):
+            column = _without_zero_fraction(column.cast(pa.string()))
+        elif pa.types.is_duration(column.type):
+            column = _clock_text(column)
+        elif guard and column.type in (pa.string(), pa.large_string()):
+            column, count = _guarded(column)
+            guarded += count
+        columns.append(column)
+    if len(columns) == 1 and columns[0].null_count:  # An empty line would not count as a row.
+        columns = [columns[0].cast(pa.string()).fill_null("")]
+    sink = pa.BufferOutputStream()
+    options = csv.WriteOptions(include_header=False, delimiter=separator, batch_size=8192)
+    csv.write_csv(pa.table(columns, table.column_names), sink, options)
+    return sink.getvalue(), guarded
+
+
+def _guarded(text: pa.ChunkedArray) -> tuple[pa.ChunkedArray, int]:
+    if not pc.any(pc.match_substring_regex(pc.unique(text), _FORMULA)).as_py():
+        return text, 0
+    risky = pc.and_not(*(pc.match_substring_regex(text, form) for form in (_FORMULA, _NUMBER)))
+    marked = pc.binary_replace_slice(text, 0, 0, "'")
+    return pc.if_else(risky, marked, text), pc.sum(risky).as_py()
+
+
+def _without_zero_fraction(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.replace_substring(text, ".000000", "")
+
+
+def _clock_text(durations: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Hours may pass 24, as a spreadsheet's do."""
+    signed = durations.cast(pa.duration("us"), safe=False).cast(pa.int64())
+    hour = 3_600_000_000
+    hours = pc.divide(pc.abs(signed), hour)
+    rest = pc.subtract(pc.abs(signed), pc.multiply(hours, hour)).cast(pa.time64("us"))
+    return pc.binary_join_element_wise(
+        pc.if_else(pc.less(signed, 0), "-", ""),
+        pc.utf8_lpad(hours.cast(pa.string()), 2, "0"),
+        pc.utf8_slice_codeunits(_without_zero_fraction(rest.cast(pa.string())), 2),
+        "",
+    )
+
+
+# By extension: the name in a file dialog, and the writer.
+FORMATS: dict[str, tuple[str, Writer]] = {
+    ".csv": ("CSV", partial(write_delimited, ",")),
+    ".tsv": (N_("Tab-separated text"), partial(write_delimited, "\t")),
+    ".txt": (N_("Tab-separated text"), partial(write_delimited, "\t")),
+    ".parquet": ("Parquet", write_parquet),
+}

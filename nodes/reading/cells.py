@@ -1,0 +1,98 @@
+"""A column of text, worked on through its distinct values, so that a long one costs little."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Sequence
+from functools import cached_property
+
+from ponkan.streams.lazy import np, pa, pc
+
+SPACES = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000\ufeff"
+# These mean "missing" among numbers and dates. Among words they may be real: NA is a region.
+MISSING_WORDS = {
+    "?", ".", "..", "-", "--", "—", "–", "/", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat",
+    "null", "none", "nil", "$null$", "#null!", "\\n", "missing", "缺失", "空",
+}  # fmt: skip
+_SAMPLE = 20_000
+
+
+def mask(answers: pa.Array) -> np.ndarray:
+    return answers.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def matches(text: pa.Array, pattern: str) -> np.ndarray:
+    return mask(pc.match_substring_regex(text, pattern))
+
+
+def normalized(text: pa.Array, form: str) -> pa.Array:
+    if pc.all(pc.string_is_ascii(text)).as_py() is not False:
+        return text
+    return pc.utf8_normalize(text, form)
+
+
+class Cells:
+    """`values` are trimmed and composed, and null where the cell is missing."""
+
+    def __init__(self, column: pa.ChunkedArray, missing: Sequence[str]) -> None:
+        self._column = column
+        # Hashing pays only where values repeat.
+        self._shared = len(column) <= _SAMPLE or len(pc.unique(column[:_SAMPLE])) < _SAMPLE / 2
+        typed = (
+            pc.unique(column) if self._shared else column.cast(pa.large_string()).combine_chunks()
+        )
+        self._typed = typed
+        text = normalized(pc.utf8_trim(typed, SPACES), "NFC")
+        self.declared_missing = mask(pc.is_in(text, pa.array(missing, text.type)))
+        absent = self.declared_missing | mask(pc.equal(text, ""))
+        self.values = pc.if_else(absent, None, text) if absent.any() else text
+
+    @cached_property
+    def _codes(self) -> pa.ChunkedArray:
+        return pc.index_in(self._column, self._typed)
+
+    def spread(self, by_value: pa.Array) -> pa.ChunkedArray:
+        """One item for each row, from one for each value."""
+        return by_value.take(self._codes) if self._shared else pa.chunked_array([by_value])
+
+    def as_text(self) -> pa.ChunkedArray:
+        if self.values.equals(self._typed):
+            return self._column.cast(pa.large_string())
+        return self.spread(self.values.cast(pa.large_string()))
+
+    def count(self, which: np.ndarray) -> int:
+        """How many rows have one of these values."""
+        return pc.sum(self.spread(pa.array(which))).as_py() if which.any() else 0
+
+    def first(self, which: np.ndarray) -> tuple[int, str]:
+        """The first row that has one of these values, and the value."""
+        row = pc.index(self.spread(pa.array(which)), True).as_py()
+        return row, self.values[int(which.argmax())].as_py()[:40]
+
+    def typed(self, which: np.ndarray) -> list[str]:
+        """Some of these values, as they were typed."""
+        return pc.unique(pc.utf8_trim(self._typed.filter(which), SPACES))[:5].to_pylist()
+
+    def distinct(self, which: np.ndarray) -> int:
+        return len(pc.unique(self.values.filter(which)[:_SAMPLE]))
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        return mask(self.values.is_valid())
+
+    @cached_property
+    def meaningful(self) -> np.ndarray:
+        """Values that are neither missing nor a word for missing."""
+        words = pa.array(sorted(MISSING_WORDS), self.values.type)
+        return self.present & ~mask(pc.is_in(pc.ascii_lower(self.values), words))
+
+    def lookalikes(self) -> list[str]:
+        """The first values that differ only in case, width or a full stop."""
+        if len(self.values) > 2000:
+            return []
+        seen: dict[str, str] = {}
+        for value in self.values.drop_null().to_pylist():
+            key = unicodedata.normalize("NFKC", value).casefold().rstrip(".。")
+            if seen.setdefault(key, value) != value:
+                return [seen[key], value]
+        return []

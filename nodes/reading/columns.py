@@ -1,0 +1,314 @@
+"""What a column of text means. `judge` decides from all its rows, and `convert` obeys."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from ponkan.nodes.reading import dates, numbers
+from ponkan.nodes.reading.cells import Cells, mask, matches
+from ponkan.nodes.reading.frames import arrow_type
+from ponkan.nodes.reading.options import DATE_ORDER_NAMES, SourceSettings
+from ponkan.streams.context import Context
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import N_, Message, _
+from ponkan.streams.lazy import np, pa, pc
+from ponkan.streams.schema import STORAGE_NAMES, Storage
+
+_TRUE, _FALSE = "(?i)^(true|t|yes|y|1|是|真)$", "(?i)^(false|f|no|n|0|否|假)$"
+_LETTERED_CODE = r"^[A-Za-z]+[-_]?\d+[A-Za-z]*$|^\d+[A-Z]$"
+_MOST_CODES = 10
+_MAYBE_FIGURE = "[0-9０-９]"
+
+
+@dataclass(frozen=True)
+class Meaning:
+    storage: Storage
+    decimal: str = "."
+    date_order: str = ""
+
+
+@dataclass(frozen=True)
+class Habit:
+    """How the file as a whole writes numbers, for columns whose own values leave it open."""
+
+    decimal: str = "."
+    proven: bool = False
+    separator: str = ","
+
+
+@dataclass
+class TextColumn:
+    name: str
+    text: pa.ChunkedArray
+    lines: range | np.ndarray
+    settings: SourceSettings
+    # What was decided is said once, when judging; what was found is said of every file.
+    decided: Context = field(default_factory=Context)
+    found: Context = field(default_factory=Context)
+    # The missing values that were written as words: how many, and the words.
+    worded: tuple[int, Sequence[str]] = (0, ())
+    _parsed: dict[tuple[str, str], pa.Array | pa.ChunkedArray | None] = field(default_factory=dict)
+
+    @cached_property
+    def cells(self) -> Cells:
+        return Cells(self.text, self.settings.missing)
+
+    def judge(self, habit: Habit) -> Meaning:
+        chosen = self.settings.storage.get(self.name, "auto")
+        if chosen in ("date", "timestamp"):
+            return Meaning(chosen, date_order=self._date_order() or "dmy")
+        if chosen in ("integer", "real"):
+            return Meaning(chosen, self._decimal(habit))
+        if chosen != "auto":
+            return Meaning(chosen)
+        if self.text.null_count == len(self.text):
+            return Meaning("string")
+        # Where 1.234 may be a thousand and more, the quick way will not do.
+        sure = habit.decimal == "." and (habit.proven or habit.separator != ";")
+        if (plain := self._plain("." if sure else ",")) is not None:
+            return Meaning("integer" if plain.type == pa.int64() else "real", habit.decimal)
+        if self._plain("date") is not None:
+            timed = pc.max(pc.binary_length(self.text)).as_py() > len("2000-01-01")
+            return Meaning("timestamp" if timed else "date")
+        if not matches(self.cells.values, _MAYBE_FIGURE).any():
+            return Meaning("string")
+        return self._as_numbers(habit) or self._as_dates() or Meaning("string")
+
+    def _plain(self, way: str) -> pa.ChunkedArray | None:
+        """The column read the quick way: as dates, or as numbers with this decimal mark."""
+        if any(char.isdigit() for word in self.settings.missing for char in word):
+            return None
+        if ("plain", way) not in self._parsed:
+            if way == "date":
+                self._parsed["plain", way] = dates.plain_dates(self.text)
+            else:
+                self._parsed["plain", way] = numbers.plain_numbers(self.text, points=way == ".")
+        return self._parsed["plain", way]
+
+    def _values(self, meaning: Meaning) -> pa.Array:
+        """Each distinct value in this storage, or null."""
+        kind = {"integer": "real", "timestamp": "date"}.get(meaning.storage, meaning.storage)
+        key, text = (kind, meaning.decimal + meaning.date_order), self.cells.values
+        if key not in self._parsed:
+            if kind == "real":
+                parsed = numbers.parse_numbers(text, meaning.decimal)
+                self._parsed[key] = pc.if_else(pc.is_finite(parsed), parsed, None)
+            elif kind == "date":
+                self._parsed[key] = dates.parse_dates(text, meaning.date_order or "dmy")
+                if not meaning.date_order:
+                    self._parsed[key] = pc.if_else(
+                        matches(text, dates.NEEDS_ORDER), None, self._parsed[key]
+                    )
+            elif kind == "time":
+                self._parsed[key] = dates.parse_times(text)
+            else:
+                true = matches(text, _TRUE)
+                self._parsed[key] = pa.array(true, mask=~(true | matches(text, _FALSE)))
+        return self._parsed[key]
+
+    def _strays(self, meaning: Meaning) -> np.ndarray:
+        return self.cells.meaningful & ~mask(self._values(meaning).is_valid())
+
+    def _decimal(self, habit: Habit) -> str:
+        if self.settings.decimal != "auto":
+            return self.settings.decimal
+        return numbers.decimal_shown(self.cells.values) or habit.decimal
+
+    def _as_numbers(self, habit: Habit) -> Meaning | None:
+        cells, meaning = self.cells, Meaning("real", self._decimal(habit))
+        values, strays = self._values(meaning), self._strays(meaning)
+        good = cells.meaningful & ~strays
+        if not good.any() or matches(cells.values.filter(good), numbers.CODE).any():
+            return None
+        fractions = matches(cells.values.filter(good), f"[{meaning.decimal}%eE．]").any()
+        whole = not fractions and numbers.are_whole(values)
+        if strays.any():
+            if (
+                whole
+                and cells.distinct(good) <= _MOST_CODES
+                and pc.max(pc.abs(values)).as_py() < 100
+            ):
+                return None  # A few codes, such as 2, 4 and 5more.
+            lettered = whole and matches(cells.values.filter(strays), _LETTERED_CODE).any()
+            if not self._few(strays, good, N_("numbers"), tolerated=not lettered):
+                return None
+        self._say_how_numbers_are_read(meaning, habit, good)
+        return replace(meaning, storage="integer" if whole else "real")
+
+    def _say_how_numbers_are_read(self, meaning: Meaning, habit: Habit, good: np.ndarray) -> None:
+        marked = good & matches(self.cells.values, "[.,]")
+        if self.settings.decimal != "auto" or not marked.any():
+            return
+        shown = numbers.decimal_shown(self.cells.values)
+        # Among commas that separate, "1,3" may be a list of two answers.
+        unusual = shown == "," and (habit.separator == "," or habit.decimal == ".")
+        grouped = habit.separator == ";" or matches(self.cells.values.filter(marked), ",").any()
+        if unusual or (shown is None and not habit.proven and grouped):
+            self.decided.warn(
+                N_(
+                    "In “{field}”, “{value}” is read as {number}. If that is wrong, set the "
+                    "Decimal mark or the field's Storage."
+                ),
+                field=self.name,
+                value=self.cells.first(marked)[1],
+                number=f"{self._values(meaning)[int(marked.argmax())].as_py():.15g}",
+            )
+
+    def _few(self, strays: np.ndarray, good: np.ndarray, what: str, tolerated: bool = True) -> bool:
+        """Whether the strays are few enough to be slips. If not, and they are a minority, warns."""
+        cells = self.cells
+        count, rest = cells.count(strays), cells.count(good)
+        slips = count <= max(0.05 * (count + rest), min(2, (count + rest) / 4))
+        # One or two words, such as "unknown", may fill a measurement's gaps.
+        fillers = count < rest and cells.distinct(strays) <= 2 and cells.distinct(good) > 20
+        if count == 0 or (tolerated and (slips or fillers)):
+            return True
+        if count < rest:
+            row, value = cells.first(strays)
+            self.decided.warn(
+                N_(
+                    "“{field}” is kept as text: most of it is {what}, but not {count:value|values}, "
+                    "the first “{value}” on line {line}. To read those as missing, set the "
+                    "field's Storage."
+                ),
+                field=self.name,
+                what=Message(what),
+                count=count,
+                value=value,
+                line=int(self.lines[row]),
+            )
+        return False
+
+    def _as_dates(self) -> Meaning | None:
+        cells = self.cells
+        if matches(cells.values, dates.MAYBE_DATE).any():
+            timed = matches(cells.values, dates.HAS_CLOCK).any()
+            notes = len(self.decided.notes)
+            meaning = Meaning("timestamp" if timed else "date", date_order=self._date_order())
+        elif matches(cells.values, dates.HAS_CLOCK).any():
+            meaning, notes = Meaning("time"), len(self.decided.notes)
+        else:
+            return None
+        strays = self._strays(meaning)
+        # A date that only another order can read casts doubt on all the others.
+        others = (replace(meaning, date_order=order) for order in ("dmy", "mdy"))
+        mixed = (
+            self.settings.date_order == "auto"
+            and meaning.date_order in ("dmy", "mdy")
+            and any((strays & ~self._strays(other)).any() for other in others)
+        )
+        said = len(self.decided.notes)
+        what = N_("dates in one order") if mixed else N_("dates or times")
+        if self._few(strays, cells.meaningful & ~strays, what, tolerated=not mixed):
+            return meaning
+        del self.decided.notes[notes:said]
+        return None
+
+    def _date_order(self) -> str:
+        """Empty if no value needs one."""
+        if self.settings.date_order != "auto":
+            return self.settings.date_order
+        cells = self.cells
+        open_ones = matches(cells.values, dates.NEEDS_ORDER)
+        if not open_ones.any():
+            return ""
+        read = {order: self._values(Meaning("date", date_order=order)) for order in dates.ORDERS}
+        fewest = min(values.null_count for values in read.values())
+        best, *others = [order for order, values in read.items() if values.null_count == fewest]
+        if any(not read[other].equals(read[best]) for other in others):
+            self.decided.warn(
+                N_(
+                    "Dates in “{field}”, such as “{value}”, can be read in more than one order, "
+                    "and are read as {order}. If that is wrong, set the Date order."
+                ),
+                field=self.name,
+                value=cells.first(open_ones)[1],
+                order=Message(DATE_ORDER_NAMES[best]),
+            )
+        return best
+
+    def convert(self, meaning: Meaning) -> pa.ChunkedArray:
+        """The column in this storage. Whatever does not fit becomes null, with a warning."""
+        storage = meaning.storage
+        if storage in ("integer", "real"):
+            column = self._parsed.get(("plain", ","))
+            column = self._plain(meaning.decimal) if column is None else column
+        else:
+            column = self._plain("date") if storage in ("date", "timestamp") else None
+        if column is None:
+            cells = self.cells
+            gaps = cells.declared_missing
+            if storage == "string":
+                column = cells.as_text()
+                self._warn_of_lookalikes()
+            else:
+                column = cells.spread(self._values(meaning))
+                gaps = gaps | (cells.present & ~cells.meaningful)
+                self._report(meaning)
+            self.worded = cells.count(gaps), cells.typed(gaps)
+        if storage == "integer" and column.type != pa.int64() and not numbers.are_whole(column):
+            self.found.note(N_("“{field}” has fractions, so it is read as Real."), field=self.name)
+            return column
+        return column.cast(arrow_type(storage))
+
+    def _warn_of_lookalikes(self) -> None:
+        if pair := self.cells.lookalikes():
+            self.found.warn(
+                N_(
+                    "“{field}” has both “{one}” and “{other}”, which count as different values. "
+                    "If they mean the same, make them alike."
+                ),
+                field=self.name,
+                one=pair[0],
+                other=pair[1],
+            )
+
+    def _report(self, meaning: Meaning) -> None:
+        cells, strays = self.cells, self._strays(meaning)
+        good = cells.meaningful & ~strays
+        if count := cells.count(strays):
+            row, value = cells.first(strays)
+            facts = {
+                "field": self.name,
+                "count": count,
+                "storage": Message(STORAGE_NAMES[meaning.storage]),
+                "value": value,
+                "line": int(self.lines[row]),
+            }
+            if count > max(cells.count(good), 2) and self.name not in self.settings.storage:
+                raise StreamError(
+                    _(
+                        "“{field}” held {storage} values when the stream was trained, but here "
+                        "most are written otherwise, such as “{value}” on line {line}. Write "
+                        "them as in the training file.",
+                        **facts,
+                    )
+                )
+            self.found.warn(
+                N_(
+                    "“{field}” is read as {storage}, with {count:other value|other values} read "
+                    "as missing, the first “{value}” on line {line}."
+                ),
+                **facts,
+            )
+        text = cells.values.filter(good)
+        if meaning.storage in ("integer", "real"):
+            self._report_signs(text)
+        elif matches(text, dates.HAS_OFFSET).any():
+            self.found.note(N_("The times in “{field}” are given in UTC."), field=self.name)
+
+    def _report_signs(self, text: pa.Array) -> None:
+        if (percent := matches(text, "[%％]")).any():
+            say = self.found.note if percent.all() else self.found.warn
+            say(N_("In “{field}”, percentages are read as shares: 25% is 0.25."), field=self.name)
+        priced = text.filter(matches(text, numbers.CURRENCY))
+        signs = pc.extract_regex(priced, f"(?P<sign>{numbers.CURRENCY})").field("sign")
+        if found := pc.unique(signs).to_pylist():
+            say = self.found.note if len(found) == 1 else self.found.warn
+            say(
+                N_("“{field}” is read as plain numbers, without {signs}."),
+                field=self.name,
+                signs=found,
+            )

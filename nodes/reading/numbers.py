@@ -1,0 +1,99 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5, with signs, brackets, currencies and percent."""
+
+from __future__ import annotations
+
+from ponkan.nodes.reading.cells import matches, normalized
+from ponkan.streams.lazy import np, pa, pc
+
+CURRENCY = "(?:US\\$|HK\\$|R\\$|[$€£¥￥₹₩₽元])"
+# Written with care, these are codes: 007, +8613800000000, a card number.
+CODE = r"^0\d|^\+\d{8,}$|^\d{16,}$"
+_LONGEST_INTEGER = 10**15
+
+
+def _digits(decimal: str) -> str:
+    point, group = (r"\.", ",") if decimal == "." else (",", r"\.")
+    groups = "|".join(rf"[1-9]\d{{0,2}}(?:{mark}\d{{3}})+" for mark in (group, " ", "['’]"))
+    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if decimal == "." else ""
+    return rf"(?:(?:\d+|{groups}{lakhs})(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?"
+
+
+def _pattern(decimal: str) -> str:
+    amount = rf"(?:{CURRENCY} ?)?{_digits(decimal)}(?: ?(?:%|{CURRENCY}))?"
+    signed = rf"[-+]?{amount}|{CURRENCY} ?-{_digits(decimal)}|{amount}-"
+    return rf"^(?:{signed}|{CURRENCY}?\({amount}\))$"
+
+
+def _narrowed(text: pa.Array) -> pa.Array:
+    """Full-width digits and typographic signs as their plain kin. 10² must not become 102."""
+    if pc.all(pc.string_is_ascii(text)).as_py() is not False:
+        return text
+    text = normalized(pc.replace_substring_regex(text, r"\p{No}", "x"), "NFKC")
+    return pc.replace_substring_regex(text, "[−–]", "-")
+
+
+def are_numbers(text: pa.Array, decimal: str) -> np.ndarray:
+    return matches(_narrowed(text), _pattern(decimal))
+
+
+def parse_numbers(text: pa.Array, decimal: str) -> pa.Array:
+    """Null for whatever is not a number with this decimal mark."""
+    text = _narrowed(text)
+    text = pc.if_else(matches(text, _pattern(decimal)), text, None)
+    negative = matches(text, r"^[^\d]*[-(]|-$")
+    bare = pc.replace_substring_regex(text, rf"^[^\d{decimal}]+|[^\d]+$|[^\d{decimal}eE+-]", "")
+    if decimal == ",":
+        bare = pc.replace_substring(bare, ",", ".")
+    numbers = bare.cast(pa.float64())
+    if (percent := matches(text, "%")).any():
+        # Moving the point gives the same 0.071 as typing it would; dividing does not.
+        plain = percent & ~matches(bare, "[eE]")
+        shifted = pc.binary_join_element_wise(bare, *pa.array(["e-2", ""], bare.type))
+        moved = pc.if_else(plain, shifted, None).cast(pa.float64())
+        numbers = pc.coalesce(moved, pc.if_else(percent, pc.divide(numbers, 100.0), numbers))
+    return pc.if_else(negative, pc.negate(numbers), numbers)
+
+
+def decimal_shown(text: pa.Array) -> str | None:
+    """The decimal mark that these values prove, if any does: 1,234 alone proves nothing."""
+    text = text.filter(matches(text, "[.,．，]"))
+    point, comma = are_numbers(text, "."), are_numbers(text, ",")
+    points, commas = int((point & ~comma).sum()), int((comma & ~point).sum())
+    return None if points == commas else "." if points > commas else ","
+
+
+def are_whole(numbers: pa.Array | pa.ChunkedArray) -> bool:
+    whole = pc.and_(
+        pc.equal(numbers, pc.floor(numbers)), pc.less(pc.abs(numbers), _LONGEST_INTEGER)
+    )
+    return pc.all(whole).as_py() is not False
+
+
+def plain_numbers(column: pa.ChunkedArray, points: bool) -> pa.ChunkedArray | None:
+    """The quick way, for a column of nothing but 12, or 12.5 if `points`. Otherwise None."""
+    for kind in (pa.int64(), pa.float64()) if points else (pa.int64(),):
+        try:
+            column[:100].cast(kind)  # A failing cast still visits every value.
+            numbers = pa.chunked_array([chunk.cast(kind) for chunk in column.chunks], kind)
+        except pa.ArrowInvalid:
+            continue
+        extremes = [value or 0 for value in pc.min_max(numbers).as_py().values()]
+        modest = all(abs(value) < _LONGEST_INTEGER for value in extremes)
+        if kind == pa.float64() and not pc.all(pc.is_finite(numbers)).as_py():
+            return None
+        return numbers if modest and not any(map(_may_hold_codes, column.chunks)) else None
+    return None
+
+
+def _may_hold_codes(text: pa.Array) -> bool:
+    """Whether any value starts like 07, 0x7 or +7. Reads Arrow's buffers, for speed."""
+    _validity, offsets, data = text.buffers()
+    if not data:
+        return False
+    width = np.int64 if pa.types.is_large_string(text.type) else np.int32
+    starts = np.frombuffer(offsets, width)[text.offset : text.offset + len(text) + 1]
+    letters = np.frombuffer(data, np.uint8)
+    starts = starts[:-1][np.diff(starts) > 1]
+    first = letters[starts]
+    second = letters[starts[first == ord("0")] + 1]
+    return bool((second != ord(".")).any() or (first == ord("+")).any())

@@ -1,0 +1,42 @@
+"""Parquet files."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ponkan.nodes.reading.names import unique_names
+from ponkan.nodes.reading.options import SourceSettings
+from ponkan.nodes.reading.raw import Raw, check_size, check_width
+from ponkan.streams.context import Context
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import _
+
+
+def read(path: Path, settings: SourceSettings, context: Context, rows: int | None) -> Raw:
+    try:
+        with pq.ParquetFile(path) as file:
+            about = file.metadata
+            check_width(about.num_columns)
+            if rows is None:
+                groups = map(about.row_group, range(about.num_row_groups))
+                cells = about.num_rows * about.num_columns  # repeats take no room in the file
+                check_size(max(sum(group.total_byte_size for group in groups), cells))
+                table = file.read()
+            else:
+                first = next(file.iter_batches(rows), None)
+                table = pa.table(first) if first else file.schema_arrow.empty_table()
+    except (pa.ArrowException, OSError) as error:
+        raise StreamError(
+            _(
+                "“{file}” is damaged, or is not a Parquet file ({reason}). Save it again from the "
+                "program that made it.",
+                file=path.name,
+                reason=str(error).strip().rstrip("."),
+            )
+        ) from None
+    columns = zip(unique_names(table.column_names, context), table.columns, strict=True)
+    # pandas stores its row numbers under such names.
+    return Raw({name: data for name, data in columns if not name.startswith("__index_level_")})

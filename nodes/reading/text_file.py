@@ -1,0 +1,134 @@
+"""A text file's bytes: gzip, the encoding, and errors in people's words."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, cast
+
+import chardet
+
+from ponkan.nodes.reading.options import ENCODING_NAMES
+from ponkan.nodes.reading.raw import LONGEST_LINE, check_size
+from ponkan.streams.context import Context
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import N_, Message, _
+
+_BLOCK = 2**18
+_ENCODINGS = ["ascii", "utf-8-sig", "utf-32", *ENCODING_NAMES]
+
+
+@dataclass(frozen=True)
+class TextFile:
+    path: Path
+    encoding: str
+    is_ascii: bool
+    has_quotes: bool
+
+    def open(self) -> IO[bytes]:
+        return _open(self.path)
+
+    def lines(self) -> Iterator[str]:
+        """Each with its line end, which may be of any kind."""
+        # With "-sig", a byte-order mark is not taken for part of the first name.
+        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
+        with _explained(self.path), io.TextIOWrapper(self.open(), encoding, newline="") as text:
+            try:
+                while line := text.readline(LONGEST_LINE + 1):
+                    if len(line) > LONGEST_LINE:
+                        raise StreamError(
+                            _(
+                                "A line has more than {limit} characters, which is the most that "
+                                "Ponkan reads. Check that the file is a table.",
+                                limit=LONGEST_LINE,
+                            )
+                        )
+                    yield line
+            except UnicodeError:
+                raise self._undecodable() from None
+
+    def _undecodable(self) -> StreamError:
+        line = 1
+        with (
+            io.TextIOWrapper(self.open(), self.encoding, "replace") as text,
+            suppress(UnicodeError),
+        ):
+            while (block := text.read(_BLOCK)) and "\ufffd" not in block:
+                line += block.count("\n")
+            line += block.partition("\ufffd")[0].count("\n")
+        return StreamError(
+            _(
+                "Line {line} cannot be read as {encoding}. Choose the file's encoding in the "
+                "Encoding setting, or save it again as UTF-8.",
+                line=line,
+                encoding=_(ENCODING_NAMES.get(self.encoding, self.encoding)),
+            )
+        )
+
+
+def survey(path: Path, encoding: str, context: Context, whole: bool) -> TextFile:
+    """Look through the file, or only its start, for what decides how to read it."""
+    evidence, is_ascii, has_quotes, size = b"", True, False, 0
+    check_size(path.stat().st_size if whole else 0)
+    with _explained(path), _open(path) as file:
+        while block := file.read(_BLOCK):
+            has_quotes = has_quotes or b'"' in block
+            if not size:
+                evidence, is_ascii = block, block.isascii()
+            elif is_ascii and not block.isascii():
+                # Only the lines with other characters say anything about the encoding.
+                lines = (block + file.readline(_BLOCK)).splitlines(keepends=True)
+                evidence = b"".join(line for line in lines if not line.isascii())
+                is_ascii, has_quotes = False, True
+            size += len(block)
+            if not whole:
+                break
+            check_size(size)
+            context.check()
+    if encoding == "auto":
+        encoding = _detect(path, evidence)
+        if not encoding.startswith("utf"):
+            context.note(
+                N_("Read the text as {encoding}."), encoding=Message(ENCODING_NAMES[encoding])
+            )
+    return TextFile(path, encoding, is_ascii, has_quotes)
+
+
+def _detect(path: Path, evidence: bytes) -> str:
+    found = chardet.detect(
+        evidence, max_bytes=_BLOCK, include_encodings=_ENCODINGS, compat_names=False
+    )
+    # A stray control character makes chardet call text "octet-stream".
+    if found["encoding"] is None and found["mime_type"] != "application/octet-stream":
+        raise StreamError(
+            _(
+                "“{file}” is not a text file ({kind}). Give it its proper extension, or save it "
+                "as CSV.",
+                file=path.name,
+                kind=found["mime_type"],
+            )
+        )
+    name = codecs.lookup(found["encoding"] or "utf-8").name
+    return "utf-8" if name in ("ascii", "utf-8-sig") else name
+
+
+def _open(path: Path) -> IO[bytes]:
+    with path.open("rb") as file:
+        packed = file.read(2) == b"\x1f\x8b"
+    return cast("IO[bytes]", gzip.open(path)) if packed else path.open("rb")
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise StreamError(
+            _("“{file}” is cut short or damaged. Download or pack it again.", file=path.name)
+        ) from None
