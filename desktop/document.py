@@ -70,9 +70,10 @@ class Document(QObject):
         self.may_run: Callable[[list[str]], bool] = lambda _nodes: True
         # A model was trained since the last save; the undo history does not see that.
         self.has_unsaved_models = False
+        self.was_stopped = False  # of the last run
         self._jobs: list[Job] = []
         self._runs: list[Job] = []  # the jobs that the user asked for
-        self._at_work: dict[str, Progress] = {}
+        self.at_work: dict[str, Progress] = {}
         self._steps: dict[str, Step] = {}
         self._steps_stale = True
         self._status_timer = QTimer(self, singleShot=True, interval=_STATUS_INTERVAL_MS)
@@ -108,6 +109,11 @@ class Document(QObject):
     def is_running(self) -> bool:
         return bool(self._runs)
 
+    @property
+    def is_training(self) -> bool:
+        nodes = self.graph.nodes
+        return any(node in nodes and is_model(nodes[node].kind) for node in self.at_work)
+
     def edit(self, text: str, graph: Graph, merge: str = "") -> None:
         """Every change goes through here. Edits in a row with the same `merge` undo as one."""
         if graph != self.graph:
@@ -122,7 +128,8 @@ class Document(QObject):
     def run(self, targets: Iterable[str] | None = None) -> Job:
         """Run these nodes, or all, after any run that is under way."""
         nodes = self.graph.order(targets)
-        job = self.submit(run_nodes, nodes if self.may_run(nodes) else [])
+        self.was_stopped = not self.may_run(nodes)
+        job = self.submit(run_nodes, [] if self.was_stopped else nodes)
         job.finished.connect(partial(self._announce, self.graph))
         job.failed.connect(lambda text, _trace: self.failed.emit(text))
         job.ended.connect(partial(self._run_ended, job))
@@ -174,7 +181,7 @@ class Document(QObject):
     def status(self, node: str) -> Status:
         step, result = self.steps[node], self.results.get(node)
         trained = is_model(self.graph[node].kind) and step.fitted is not None
-        if progress := self._at_work.get(node):
+        if progress := self.at_work.get(node):
             return Status("running", progress.text, progress.fraction)
         if step.error:
             return Status("error", step.error)
@@ -207,17 +214,17 @@ class Document(QObject):
             self._status_timer.start()
 
     def _started(self, node: str) -> None:
-        self._at_work = {node: Progress()}
+        self.at_work = {node: Progress()}
         self.node_started.emit(node)
         self._announce_status()
 
     def _progressed(self, node: str, progress: Progress) -> None:
-        self._at_work = {node: progress}
+        self.at_work = {node: progress}
         self.progressed.emit(node, progress)
         self._announce_status()
 
     def _finished(self, graph: Graph, node: str, result: NodeResult, learned: Memory) -> None:
-        self._at_work = {}
+        self.at_work = {}
         self.stream.memory.update(learned)
         if learned.fitted and is_model(graph[node].kind):
             self.has_unsaved_models = True
@@ -237,11 +244,12 @@ class Document(QObject):
 
     def _job_ended(self, job: Job) -> None:
         self._jobs.remove(job)
-        self._at_work = {}
+        self.at_work = {}
         self._announce_status()
 
     def _run_ended(self, job: Job) -> None:
         self._runs.remove(job)
+        self.was_stopped |= job.cancel_asked
         self.running_changed.emit(self.is_running)
 
 

@@ -35,7 +35,10 @@ def find_moved(
     found = [str(near / name) for near in _near(folder) if os.path.isfile(near / name)]  # noqa: PTH113
     for path in found if fingerprint else ():
         with suppress(StreamError):
-            if node.kind.fingerprint(node.settings.but(**{setting: path}), Context()) == fingerprint:
+            if (
+                node.kind.fingerprint(node.settings.but(**{setting: path}), Context())
+                == fingerprint
+            ):
                 return path, True
     return (found[0] if found else ""), False
 

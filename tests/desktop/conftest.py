@@ -13,3 +13,11 @@ def worker(qapp):
     shared = Worker()
     yield shared
     shared.close()
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Preferences, autosave and the log go here, and never to the user's own folder."""
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("PONKAN_HOME", str(folder))
+    return folder

@@ -1,0 +1,110 @@
+"""Saving, closing and exporting, with the questions that keep work from being lost."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from ponkan.desktop.document import Document
+from ponkan.desktop.window.preferences import Preferences
+from ponkan.desktop.window.widgets import Role, ask
+from ponkan.desktop.window.workspace import SUFFIX, Workspace
+from ponkan.streams.errors import StreamError
+from ponkan.streams.graph import Placed
+from ponkan.streams.language import _
+
+_MOST_EXPORTS = 200
+
+
+def stream_filter() -> str:
+    return f"{_('Ponkan streams')} (*{SUFFIX})"
+
+
+def choose_new_file(parent: QWidget, title: str, start: Path, filters: list[str]) -> Path | None:
+    """The dialog adds the suffix itself, so that it asks about the file that is really replaced."""
+    dialog = QFileDialog(parent, title, str(start.parent), ";;".join(filters))
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(start.suffix)
+    dialog.selectFile(start.name)
+    dialog.filterSelected.connect(lambda text: dialog.setDefaultSuffix(text.split(".")[-1][:-1]))
+    chosen = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+    dialog.deleteLater()
+    return chosen
+
+
+def suggested_file(workspace: Workspace, document: Document, suffix: str) -> Path:
+    """Beside the stream, or else beside its data."""
+    known = [document.stream.path, *sorted(document.graph.files_read())]
+    folder = next((path.parent for path in known if path), workspace.preferences.folder())
+    return folder / (document.title.rstrip("?？") + suffix)  # an example's title is a question
+
+
+def save(parent: QWidget, workspace: Workspace, document: Document, anew: bool = False) -> bool:
+    """Whether it was saved. Raises StreamError if it could not be."""
+    path = None if anew else document.stream.path
+    if path and workspace.is_changed_on_disk(document):
+        elsewhere, overwrite = _("Save As…"), _("Overwrite")
+        answer = ask(
+            parent,
+            _("“{file}” has changed on disk since it was opened here.", file=path.name),
+            _("Overwriting it loses those changes. Saving under another name keeps both."),
+            {elsewhere: Role.AcceptRole, overwrite: Role.DestructiveRole},
+        )
+        if not answer:
+            return False
+        path = path if answer == overwrite else None
+    if path is None:
+        start = suggested_file(workspace, document, SUFFIX)
+        path = choose_new_file(parent, _("Save stream"), start, [stream_filter()])
+        if path is None:
+            return False
+        if workspace.holding(path) not in (None, document):
+            raise StreamError(_("“{file}” is open in another tab. Close it first.", file=path.name))
+    workspace.save(document, path)
+    return True
+
+
+def may_close(parent: QWidget, workspace: Workspace, document: Document) -> bool:
+    if not document.is_modified:
+        return True
+    keep, discard = _("Save"), _("Don't Save")
+    answer = ask(
+        parent,
+        _("Save the changes to “{name}”?", name=document.title),
+        _("Its newly trained models will be lost otherwise.")
+        if document.history.isClean()
+        else _("They will be lost otherwise."),
+        {keep: Role.AcceptRole, discard: Role.DestructiveRole},
+    )
+    return save(parent, workspace, document) if answer == keep else answer == discard
+
+
+def may_export(parent: QWidget, preferences: Preferences, nodes: Iterable[Placed]) -> bool:
+    """Ask before these nodes replace a file that is not as an export left it."""
+    written = preferences.get("exports", {})
+    paths = [path for node in nodes for path in node.settings.paths("save_file").values()]
+    foreign = [path for path in paths if _stamp(path) not in ("", written.get(path))]
+    return not foreign or bool(
+        ask(
+            parent,
+            _("Replace {files}?", files=foreign),
+            _("It was not written by an export here, or has been changed since."),
+            {_("Replace"): Role.DestructiveRole},
+        )
+    )
+
+
+def note_exported(preferences: Preferences, node: Placed) -> None:
+    for path in node.settings.paths("save_file").values():
+        others = [item for item in preferences.get("exports", {}).items() if item[0] != path]
+        preferences.set("exports", dict([*others[-_MOST_EXPORTS:], (path, _stamp(path))]))
+
+
+def _stamp(path: str) -> str:
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns}"

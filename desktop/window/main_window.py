@@ -1,0 +1,298 @@
+"""The main window: a tab for each stream, after the welcome page."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QMimeData, QPointF, QSize, Signal
+from PySide6.QtGui import (
+    QCloseEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QGuiApplication,
+    QPaintEvent,
+    QUndoGroup,
+)
+from PySide6.QtWidgets import (
+    QFileDialog,
+    QMainWindow,
+    QStackedWidget,
+    QTabBar,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ponkan.desktop.document import Document
+from ponkan.desktop.icons import icon
+from ponkan.desktop.window import filing
+from ponkan.desktop.window.bench import Bench
+from ponkan.desktop.window.menus import Menus
+from ponkan.desktop.window.panes import Entry
+from ponkan.desktop.window.status_bar import StatusBar
+from ponkan.desktop.window.stream_page import StreamPage
+from ponkan.desktop.window.welcome import Welcome
+from ponkan.desktop.window.widgets import Banner, tooltip, without_mnemonic
+from ponkan.desktop.window.workspace import SUFFIX, Workspace
+from ponkan.nodes.examples import Example
+from ponkan.nodes.modeling.nugget import nugget_settings
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import _
+from ponkan.streams.stream import Stream
+
+_LARGEST_FIRST_SIZE = QSize(1560, 980)
+_SHARE_OF_SCREEN = 0.88
+
+
+class MainWindow(QMainWindow):
+    preference_chosen = Signal(str, str)  # "theme" or "language", and the value
+    drawn = Signal()  # for the first time
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.pages: dict[Document, StreamPage] = {}  # in the order of their tabs
+        self.histories = QUndoGroup(self)
+        self.tabs = QTabBar(tabsClosable=True, expanding=False, accessibleName=_("Streams"))
+        self.banner = Banner()
+        self.welcome = Welcome(workspace.preferences)
+        self.bench = Bench(workspace.preferences)
+        self.menus = Menus(self)
+        self.status = StatusBar(self.menus["stop"], self.menus["keep_best"])
+        self._stack = QStackedWidget()
+        self._is_drawn = False
+        self._lay_out()
+        self._connect()
+        for document in workspace.documents:
+            self._add_page(document)
+        self._show_current()
+
+    @property
+    def page(self) -> StreamPage | None:
+        """The current stream's, or None on the welcome page."""
+        return [None, *self.pages.values()][self.tabs.currentIndex()]
+
+    def show_document(self, document: Document) -> StreamPage:
+        self.tabs.setCurrentIndex(list(self.pages).index(document) + 1)
+        return self.pages[document]
+
+    def turn_tab(self, step: int) -> None:
+        self.tabs.setCurrentIndex((self.tabs.currentIndex() + step) % self.tabs.count())
+
+    def new_stream(self, name: str = "") -> StreamPage:
+        return self.show_document(self.workspace.new(name))
+
+    def choose_files(self) -> None:
+        filters = f"{_('All files')} (*);;{filing.stream_filter()}"
+        start = str(self.workspace.preferences.folder())
+        self.open_files(
+            QFileDialog.getOpenFileNames(self, _("Open Stream or Data"), start, filters)[0]
+        )
+
+    def open_files(self, files: Sequence[str | Path], place: QPointF | None = None) -> None:
+        """Streams open in tabs. Data goes to `place` on the canvas, or else starts a stream."""
+        self.banner.hide()
+        paths = [Path(file).absolute() for file in files]
+        if data := [path for path in paths if path.suffix.lower() != SUFFIX]:
+            page = self.page
+            if page is None or (place is None and page.document.graph.nodes):
+                page = self.new_stream(data[0].stem)
+            self.workspace.preferences.add_recent(data[0])
+            page.add_data(data, place)
+        for path in (path for path in paths if path not in data):
+            with self._explaining():
+                document = self.workspace.holding(path) or self.workspace.open(path)
+                self.show_document(document).look_for_moved_files()
+
+    def save(self, anew: bool = False) -> None:
+        with self._explaining():
+            if self.page and filing.save(self, self.workspace, self.page.document, anew):
+                self.banner.hide()
+                self.status.say(_("Saved “{path}”.", path=self.page.document.stream.path))
+
+    def save_lab_report(self) -> None:
+        from ponkan.desktop.reports.lab_report import save_lab_report
+
+        if not (page := self.page):
+            return
+        start = filing.suggested_file(self.workspace, page.document, ".html")
+        if path := filing.choose_new_file(self, _("Save Lab Report"), start, ["HTML (*.html)"]):
+            job = save_lab_report(page.document, page.canvas.picture(), path)
+            job.done.connect(lambda: self.status.say(_("Saved “{path}”.", path=path)))
+            job.failed.connect(lambda text, _trace: self.banner.say(text))
+
+    def close_stream(self, index: int | None = None) -> None:
+        index = self.tabs.currentIndex() if index is None else index
+        if index and self._may_close(document := list(self.pages)[index - 1]):
+            self.workspace.remove(document)
+
+    def trigger(self, command: str) -> None:
+        if self.page:
+            self.page.canvas.trigger(command)
+
+    def run_all(self) -> None:
+        if self.page:
+            self.page.document.run()
+
+    def stop(self) -> None:
+        """The current stream if it is running, and otherwise those that are."""
+        is_here = self.page and self.page.document.is_running
+        for document, page in self.pages.items():
+            if page is self.page or not is_here:
+                document.stop()
+
+    def keep_best(self) -> None:
+        for document in self.pages:
+            document.stop_and_keep_best()
+
+    def remember_geometry(self) -> None:
+        geometry = bytes(self.saveGeometry().data()).hex()
+        self.workspace.preferences.set("layout/window", geometry)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self._is_drawn:
+            self._is_drawn = True
+            self.drawn.emit()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not all(self._may_close(document) for document in list(self.pages)):
+            event.ignore()
+            return
+        self.remember_geometry()
+        for document in list(self.pages):
+            self.workspace.remove(document)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if _files_in(event.mimeData()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.open_files(_files_in(event.mimeData()))
+        event.acceptProposedAction()
+
+    def _lay_out(self) -> None:
+        self.setWindowIcon(icon("ponkan"))
+        self.setAcceptDrops(True)
+        self.setStatusBar(self.status)
+        self.tabs.addTab(icon("ponkan"), _("Welcome"))
+        for side in QTabBar.ButtonPosition:
+            self.tabs.setTabButton(0, side, None)
+        self._stack.setProperty("role", "below-tabs")
+        self._stack.addWidget(self.welcome)
+        self._stack.addWidget(self.bench)
+        self.setCentralWidget(QWidget())
+        column = QVBoxLayout(self.centralWidget())
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        for widget in (self.tabs, self.banner, self._stack):
+            column.addWidget(widget, widget is self._stack)
+        geometry = self.workspace.preferences.get("layout/window", "")
+        if not self.restoreGeometry(QByteArray.fromHex(geometry.encode())):
+            room = self.screen().availableGeometry()
+            self.resize((room.size() * _SHARE_OF_SCREEN).boundedTo(_LARGEST_FIRST_SIZE))
+            self.move(room.center() - self.rect().center())
+
+    def _connect(self) -> None:
+        self.workspace.added.connect(self._add_page)
+        self.workspace.removed.connect(self._remove_page)
+        self.workspace.autosave.failed.connect(self.banner.say)
+        self.tabs.currentChanged.connect(self._show_current)
+        self.tabs.tabCloseRequested.connect(self.close_stream)
+        self.welcome.new_requested.connect(self.new_stream)
+        self.welcome.browse_requested.connect(self.choose_files)
+        self.welcome.file_chosen.connect(lambda path: self.open_files([path]))
+        self.welcome.example_chosen.connect(self._open_example)
+        self.bench.nodes.chosen.connect(lambda kind: self.page and self.page.canvas.append(kind))
+        self.bench.outputs.chosen.connect(lambda e: self.pages[e.document].show_output(e.node))
+        self.bench.notes.chosen.connect(lambda e: self.pages[e.document].canvas.select([e.node]))
+        self.bench.models.chosen.connect(lambda e: self.pages[e.document].browse(e.node))
+        self.bench.models.command_chosen.connect(self._model_command)
+        QGuiApplication.clipboard().dataChanged.connect(self._update_menus)
+
+    def _add_page(self, document: Document) -> None:
+        self.pages[document] = page = StreamPage(document, self.workspace.preferences)
+        self.bench.pages.addWidget(page)
+        self.histories.addStack(document.history)
+        self.tabs.addTab("")
+        page.message.connect(self.status.say)
+        page.canvas.files_dropped.connect(self.open_files)
+        page.canvas.selection_changed.connect(self._update_menus)
+        document.status_changed.connect(self._follow)
+        document.saved_changed.connect(self._follow)
+        document.running_changed.connect(self._follow)
+        self._follow()
+
+    def _remove_page(self, document: Document) -> None:
+        self.histories.removeStack(document.history)
+        index = list(self.pages).index(document) + 1
+        page = self.pages.pop(document)
+        self.tabs.removeTab(index)
+        self.bench.pages.removeWidget(page)
+        page.deleteLater()
+        self._follow()
+
+    def _show_current(self) -> None:
+        page = self.page
+        self._stack.setCurrentWidget(self.bench if page else self.welcome)
+        self.histories.setActiveStack(page.document.history if page else None)
+        if page:
+            self.bench.pages.setCurrentWidget(page)
+        (page or self.welcome).setFocus()
+        self._follow()
+
+    def _follow(self) -> None:
+        """Bring everything around the canvas up to date."""
+        documents, page = list(self.pages), self.page
+        for index, document in enumerate(documents, 1):
+            text = without_mnemonic(document.title) + " •" * document.is_modified
+            if text != self.tabs.tabText(index):
+                self.tabs.setTabText(index, text)
+            self.tabs.setTabToolTip(index, tooltip(str(document.stream.path or "")))
+        self.setWindowTitle(f"{page.document.title}[*] — Ponkan" if page else "Ponkan")
+        self.setWindowModified(page is not None and page.document.is_modified)
+        if page:
+            self.bench.outputs.follow(page.document)
+            self.bench.notes.follow(page.document)
+            self.bench.models.follow(documents)
+            self.bench.count_entries()
+        self.status.follow(documents)
+        self.menus.update()
+
+    def _update_menus(self) -> None:
+        self.menus.update()
+
+    def _open_example(self, example: Example) -> None:
+        self.show_document(self.workspace.new(_(example.title), example.stream()))
+        self.status.say(_("Press Run to see the result."))
+
+    def _model_command(self, command: str, entry: Entry) -> None:
+        document, node = entry.document, entry.document.graph[entry.node]
+        with self._explaining():
+            if command != "add":
+                stream = Stream(document.graph, document.stream.memory)
+                stream.pin(node.id, command == "pin")
+                document.edit(
+                    _("Pin Model") if command == "pin" else _("Unpin Model"), stream.graph
+                )
+            elif self.page:
+                self.page.canvas.append("nugget", nugget_settings(node, document.steps[node.id]))
+
+    def _may_close(self, document: Document) -> bool:
+        if document.is_modified:
+            self.show_document(document)
+        with self._explaining():
+            return filing.may_close(self, self.workspace, document)
+        return False
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except StreamError as error:
+            self.banner.say(str(error))
+
+
+def _files_in(dragged: QMimeData) -> list[str]:
+    return [url.toLocalFile() for url in dragged.urls() if url.isLocalFile()]

@@ -1,0 +1,161 @@
+"""The lists beside the canvas: outputs, models and notes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from PySide6.QtCore import QMimeData, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QContextMenuEvent, QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QMenu
+
+from ponkan.desktop.canvas.clipboard import nugget_mime
+from ponkan.desktop.document import Document
+from ponkan.desktop.icons import icon
+from ponkan.desktop.theme import colours
+from ponkan.desktop.window.widgets import tooltip
+from ponkan.streams.language import _
+from ponkan.streams.node import is_model
+
+_MOST_NOTES = 200
+_LONGEST_NOTE = 400
+
+
+@dataclass(frozen=True)
+class Entry:
+    document: Document
+    node: str
+    icon: str
+    text: str
+
+
+class Pane(QListWidget):
+    chosen = Signal(object)  # an Entry, by a click or Enter
+
+    def __init__(self, name: str, when_empty: str) -> None:
+        super().__init__()
+        self.entries: list[Entry] = []
+        self._when_empty = when_empty
+        self.setAccessibleName(name)
+        self.setAccessibleDescription(when_empty)
+        self.setProperty("role", "pane")
+        self.setIconSize(QSize(18, 18))
+        self.setWordWrap(True)
+        self.setTextElideMode(Qt.TextElideMode.ElideNone)
+        self.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+    def show_entries(self, entries: list[Entry]) -> None:
+        if entries == self.entries:
+            return
+        self.entries, row = entries, self.currentRow()
+        self.clear()
+        for entry in entries:
+            is_long = len(entry.text) > _LONGEST_NOTE
+            text = entry.text[:_LONGEST_NOTE] + "…" * is_long
+            QListWidgetItem(icon(entry.icon), text, self).setToolTip(tooltip(entry.text))
+        self.setCurrentRow(min(row, len(entries) - 1))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._choose()
+        else:
+            super().keyPressEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self.entries:
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(QColor(colours().muted))
+                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                area = self.viewport().rect().adjusted(18, 0, -18, 0)
+                painter.drawText(area, flags, self._when_empty)
+
+    def _choose(self) -> None:
+        if self.currentRow() >= 0:
+            self.chosen.emit(self.entries[self.currentRow()])
+
+
+class OutputsPane(Pane):
+    def __init__(self) -> None:
+        super().__init__(_("Outputs"), _("Reports and tables appear here when you run a stream."))
+        self.itemClicked.connect(self._choose)
+
+    def follow(self, document: Document) -> None:
+        entries = []
+        for node, output in document.outputs.items():
+            if node in document.graph.nodes:
+                text = document.graph[node].name or output.report.title
+                if document.status(node).state in ("outdated", "error"):
+                    text = _("{name} (out of date)", name=text)
+                entries.append(Entry(document, node, "report", text))
+        self.show_entries(entries)
+
+
+class ModelsPane(Pane):
+    """Lists the models of every open stream, so that one can be dragged into another."""
+
+    command_chosen = Signal(str, object)  # "pin", "unpin" or "add", and an Entry
+
+    def __init__(self) -> None:
+        super().__init__(
+            _("Models"), _("Trained models appear here. Drag one into any stream to score with it.")
+        )
+        self.setDragDropMode(QListWidget.DragDropMode.DragOnly)
+        self.itemDoubleClicked.connect(self._choose)
+
+    def follow(self, documents: Sequence[Document]) -> None:
+        self.show_entries(
+            [
+                Entry(
+                    document,
+                    node.id,
+                    "pin" if node.pin else "gem",
+                    f"{node.label}\n{_(node.kind.title)} · {document.title}",
+                )
+                for document in documents
+                for node in document.graph.nodes.values()
+                if is_model(node.kind) and document.steps[node.id].fitted
+            ]
+        )
+
+    def mimeData(self, items: Sequence[QListWidgetItem]) -> QMimeData:
+        entry = self.entries[self.row(items[0])]
+        return nugget_mime(entry.document, entry.node)
+
+    def supportedDropActions(self) -> Qt.DropAction:
+        return Qt.DropAction.CopyAction
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if self.currentRow() < 0:
+            return
+        entry = self.entries[self.currentRow()]
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addAction(_("Browse Model"), lambda: self.chosen.emit(entry))
+        pin = ("unpin", _("Unpin Model")) if entry.icon == "pin" else ("pin", _("Pin Model"))
+        for command, title in (pin, ("add", _("Add to This Stream"))):
+            menu.addAction(title, lambda name=command: self.command_chosen.emit(name, entry))
+        menu.popup(event.globalPos())
+
+
+class NotesPane(Pane):
+    def __init__(self) -> None:
+        super().__init__(_("Notes"), _("Whatever a run assumes, drops or repairs is listed here."))
+        self.itemClicked.connect(self._choose)
+
+    def follow(self, document: Document) -> None:
+        entries = []
+        for node, step in document.steps.items():
+            result = document.results.get(node)
+            if result and result.key == step.key:
+                notes, error = result.notes, step.error or result.error
+            else:
+                notes, error = step.fitted.notes if step.fitted else (), step.error
+            said = [("error", error)] if error else []
+            for level, text in [*said, *((note.level, note.text) for note in notes)]:
+                named = _("{node}: {text}", node=document.graph[node].label, text=text)
+                entries.append(Entry(document, node, level, named))
+        entries.sort(key=lambda entry: ("error", "warning", "info").index(entry.icon))
+        self.show_entries(entries[:_MOST_NOTES])

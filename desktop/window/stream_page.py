@@ -1,0 +1,207 @@
+"""One tab: a stream's canvas, the dialogs and reports that it opens, and what went wrong."""
+
+from __future__ import annotations
+
+import time
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtWidgets import QDialog, QFileDialog, QVBoxLayout, QWidget
+
+from ponkan.desktop.canvas.view import CanvasView
+from ponkan.desktop.document import Document, Output
+from ponkan.desktop.window import filing
+from ponkan.desktop.window.preferences import Preferences
+from ponkan.desktop.window.widgets import Banner
+from ponkan.desktop.worker.chores import find_moved
+from ponkan.streams.graph import Placed
+from ponkan.streams.language import _
+from ponkan.streams.plan import origin
+from ponkan.streams.stream import Stream
+
+# Of one run. The rest wait in the pane of outputs.
+_MOST_WINDOWS = 4
+_ROW_HEIGHT = 130
+
+
+class StreamPage(QWidget):
+    """Dialogs and reports are imported when first needed, so that the window opens sooner."""
+
+    message = Signal(str)
+
+    def __init__(self, document: Document, preferences: Preferences) -> None:
+        super().__init__()
+        self.document, self._preferences = document, preferences
+        self.banner = Banner()
+        self.canvas = CanvasView(document)
+        self._dialogs: dict[str, QDialog] = {}
+        self._errors: list[str] = []
+        self._windows_opened = 0
+        self._run_began = time.monotonic()
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(self.banner)
+        column.addWidget(self.canvas, 1)
+        self.setFocusProxy(self.canvas)
+
+        self.canvas.message.connect(self.message)
+        self.canvas.edit_requested.connect(self.edit)
+        self.canvas.preview_requested.connect(self.preview)
+        self.canvas.browse_requested.connect(self.browse)
+        self.canvas.output_requested.connect(self.show_output)
+        document.may_run = self._may_run
+        document.reported.connect(self._reported)
+        document.failed.connect(self._failed)
+        document.running_changed.connect(self._running_changed)
+
+    def edit(self, node: str) -> None:
+        from ponkan.desktop.dialogs.node_dialog import NodeDialog
+
+        if node not in self._dialogs:
+            self._dialogs[node] = NodeDialog(self.document, node, self)
+            self._dialogs[node].finished.connect(lambda: self._dialogs.pop(node).deleteLater())
+        self._dialogs[node].show()
+        self._dialogs[node].activateWindow()
+
+    def preview(self, node: str) -> None:
+        from ponkan.desktop.reports.windows import open_preview
+
+        open_preview(self.document, node, self)
+
+    def browse(self, node: str) -> None:
+        from ponkan.desktop.reports.windows import open_model
+
+        open_model(self.document, node, self)
+
+    def show_output(self, node: str) -> None:
+        from ponkan.desktop.reports.windows import open_report
+
+        if node in self.document.outputs:
+            open_report(self.document, self.document.outputs[node], self)
+        else:
+            self.document.run([node])
+
+    def add_data(self, paths: list[Path], place: QPointF | None = None) -> None:
+        """Add a Source for each file. A file that comes alone is offered the usual stream."""
+        from ponkan.desktop.dialogs.quick_start import QuickStart
+
+        stream = Stream(self.document.graph)
+        if place is None:
+            taken = [node.position for node in stream.graph.nodes.values() if node.position]
+            left, bottom = min(taken, default=(0, 0))[0], max((y for _x, y in taken), default=0)
+            place = QPointF(left, bottom + _ROW_HEIGHT * bool(taken))
+        sources = [stream.add("source", path=path) for path in paths]
+        for row, node in enumerate(sources):
+            position = (round(place.x()), round(place.y()) + row * _ROW_HEIGHT)
+            stream.graph = stream.graph.with_node(stream.graph[node].but(position=position))
+        self.document.edit(_("Add {node}", node=[path.name for path in paths]), stream.graph)
+        self.canvas.select(sources)
+        if len(sources) > 1:
+            for node in sources:
+                self.document.prepare(node)
+            return
+        offer = QuickStart(self.document, sources[0], self)
+        offer.accepted.connect(self._offer_accepted)
+        offer.finished.connect(offer.deleteLater)
+        offer.open()
+
+    def look_for_moved_files(self) -> None:
+        """One file at a time, each relink leading to the next."""
+        for node in self.document.graph.nodes.values():
+            for setting, path in node.settings.paths("open_file").items():
+                if not Path(path).exists():
+                    self._look_for(node, setting)
+                    return
+
+    def _look_for(self, node: Placed, setting: str) -> None:
+        stream = self.document.stream
+        if stream.path is None:
+            self._found(node, setting, ("", False))
+            return
+        content = stream.memory.fingerprints.get(origin(node), "")
+        job = self.document.worker.submit(find_moved, node, setting, stream.path.parent, content)
+        job.done.connect(partial(self._found, node, setting))
+
+    def _found(self, node: Placed, setting: str, found: tuple[str, bool]) -> None:
+        path, is_same = found
+        missing = getattr(node.settings, setting)
+        if is_same:
+            self.banner.say(
+                _("The data has moved, and is now read from “{path}”.", path=path), "info"
+            )
+            self._relink(missing, path)
+        elif path:
+            text = _(
+                "“{missing}” is missing. “{path}” has the same name, but may hold other data.",
+                missing=missing,
+                path=path,
+            )
+            self.banner.say(text, "warning", (_("Use It"), partial(self._relink, missing, path)))
+        else:
+            text = _(
+                "“{missing}” is missing. Locate it, and every setting is kept.", missing=missing
+            )
+            self.banner.say(text, "warning", (_("Locate…"), partial(self._locate, missing)))
+
+    def _locate(self, missing: str) -> None:
+        start = self.document.stream.path.parent if self.document.stream.path else Path.home()
+        title = _("Locate “{file}”", file=Path(missing).name)
+        if path := QFileDialog.getOpenFileName(self, title, str(start))[0]:
+            self._relink(missing, path)
+        else:
+            self.banner.show()
+
+    def _relink(self, missing: str, path: str) -> None:
+        stream, readers = Stream(self.document.graph), []
+        for node in self.document.graph.nodes.values():
+            for setting, read in node.settings.paths("open_file").items():
+                if read == missing:
+                    stream.set(node.id, **{setting: path})
+                    readers.append(node.id)
+        self.document.edit(_("Relink {file}", file=Path(path).name), stream.graph)
+        for reader in readers:
+            self.document.prepare(reader)
+        self.look_for_moved_files()
+
+    def _offer_accepted(self) -> None:
+        self.canvas.fit()
+        self.canvas.setFocus(Qt.FocusReason.OtherFocusReason)
+
+    def _may_run(self, nodes: list[str]) -> bool:
+        return filing.may_export(self, self._preferences, (self.document.graph[n] for n in nodes))
+
+    def _running_changed(self, is_running: bool) -> None:
+        if is_running:
+            self._errors, self._windows_opened, self._run_began = [], 0, time.monotonic()
+            self.banner.hide()
+            self.message.emit("")
+        elif self.document.was_stopped:
+            self.message.emit(_("Stopped."))
+        elif self._errors:
+            self.look_for_moved_files()
+        else:
+            seconds = round(time.monotonic() - self._run_began, 1)
+            self.message.emit(_("Finished in {seconds} s.", seconds=seconds))
+
+    def _reported(self, output: Output) -> None:
+        node = output.graph[output.node]
+        filing.note_exported(self._preferences, node)
+        if node.kind.category != "exports" and self._windows_opened < _MOST_WINDOWS:
+            self._windows_opened += 1
+            self.show_output(output.node)
+
+    def _failed(self, text: str) -> None:
+        self._errors.append(text)
+        if more := len(self._errors) - 1:
+            text = _("{text} See Notes for {count} more.", text=self._errors[0], count=more)
+        steps, results = self.document.steps, self.document.results
+        broken = (n for n in steps if steps[n].error or (n in results and results[n].error))
+        node = next((n for n in broken if self.document.status(n).reason in self._errors[0]), None)
+        self.banner.say(text, offer=(_("Edit…"), partial(self._mend, node)) if node else None)
+
+    def _mend(self, node: str) -> None:
+        if node in self.document.graph.nodes:
+            self.canvas.select([node])
+            self.edit(node)

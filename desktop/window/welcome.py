@@ -1,0 +1,163 @@
+"""The first page: drop a data file, open an example, or go back to recent work."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from PySide6.QtCore import QRect, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QIcon, QPainter, QPaintEvent, QShowEvent
+from PySide6.QtWidgets import (
+    QFrame,
+    QGridLayout,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ponkan.desktop.icons import icon, node_icon
+from ponkan.desktop.theme import colours
+from ponkan.desktop.window.preferences import Preferences
+from ponkan.desktop.window.widgets import button, label, tooltip
+from ponkan.desktop.window.workspace import SUFFIX
+from ponkan.nodes.examples import EXAMPLES
+from ponkan.streams.language import _
+
+_WIDEST = 980
+_MOST_RECENT = 6
+_CENTRE = Qt.AlignmentFlag.AlignHCenter
+
+
+class Welcome(QScrollArea):
+    new_requested = Signal()
+    browse_requested = Signal()
+    file_chosen = Signal(object)  # a Path
+    example_chosen = Signal(object)  # an Example
+
+    def __init__(self, preferences: Preferences) -> None:
+        super().__init__(widgetResizable=True, accessibleName=_("Welcome"))
+        self._preferences = preferences
+        self._recent_heading = label(_("Recent"), "heading")
+        self._recent = QGridLayout()
+        self._recent.setSpacing(10)
+        content = QWidget(maximumWidth=_WIDEST)
+        column = QVBoxLayout(content)
+        column.setSpacing(10)
+        column.addStretch(1)
+        column.addLayout(self._masthead())
+        column.addSpacing(10)
+        column.addWidget(self._drop_zone())
+        for heading, grid in (
+            (label(_("Examples"), "heading"), self._examples()),
+            (self._recent_heading, self._recent),
+        ):
+            column.addSpacing(12)
+            column.addWidget(heading)
+            column.addLayout(grid)
+        column.addStretch(2)
+        page = QWidget()
+        row = QHBoxLayout(page)
+        row.setContentsMargins(24, 12, 24, 12)
+        row.addWidget(content)
+        for widget in (self, page):
+            widget.setProperty("role", "page")
+        self.setWidget(page)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        while item := self._recent.takeAt(0):
+            if old := item.widget():
+                old.hide()
+                old.deleteLater()
+        paths = self._preferences.recent()[:_MOST_RECENT]
+        self._recent_heading.setVisible(bool(paths))
+        _arrange(self._recent, [self._file_card(path) for path in paths])
+
+    def _masthead(self) -> QGridLayout:
+        grid = QGridLayout()
+        grid.setHorizontalSpacing(16)
+        grid.setVerticalSpacing(0)
+        grid.addWidget(QLabel(pixmap=icon("ponkan").pixmap(64, 64)), 0, 0, 2, 1)
+        grid.addWidget(label("Ponkan", "display"), 0, 1)
+        motto = _("Visual data mining, with neural networks you can see into.")
+        grid.addWidget(label(motto, "muted"), 1, 1)
+        grid.setColumnStretch(1, 1)
+        return grid
+
+    def _drop_zone(self) -> QFrame:
+        zone = QFrame()
+        zone.setProperty("role", "drop")
+        self.open_button = button(_("Open Stream or Data…"), self.browse_requested.emit, "primary")
+        self.new_button = button(_("New Stream"), self.new_requested.emit)
+        buttons = QHBoxLayout()
+        buttons.addStretch()
+        buttons.addWidget(self.open_button)
+        buttons.addWidget(self.new_button)
+        buttons.addStretch()
+        column = QVBoxLayout(zone)
+        column.setContentsMargins(24, 26, 24, 26)
+        column.addWidget(label(_("Drop a data file here"), "title"), 0, _CENTRE)
+        hint = _("Pick the field to predict, and Ponkan builds a stream that is ready to run.")
+        column.addWidget(label(hint, "muted"), 0, _CENTRE)
+        column.addSpacing(8)
+        column.addLayout(buttons)
+        return zone
+
+    def _examples(self) -> QGridLayout:
+        grid = QGridLayout()
+        grid.setSpacing(10)
+        cards = []
+        for example in EXAMPLES:
+            cards.append(Card(node_icon("neural_net"), _(example.title), _(example.description), 2))
+            cards[-1].clicked.connect(lambda *, e=example: self.example_chosen.emit(e))
+        _arrange(grid, cards)
+        return grid
+
+    def _file_card(self, path: Path) -> Card:
+        picture = icon("ponkan") if path.suffix == SUFFIX else icon("table", "muted")
+        card = Card(picture, path.name, str(path.parent), 1)
+        card.clicked.connect(lambda: self.file_chosen.emit(path))
+        return card
+
+
+class Card(QPushButton):
+    """A button with a title and some lines of detail."""
+
+    def __init__(self, picture: QIcon, title: str, detail: str, lines: int) -> None:
+        super().__init__(accessibleName=title, accessibleDescription=detail)
+        self._picture, self._lines = picture, lines
+        self.setToolTip(tooltip(detail))
+        self.setProperty("role", "card")
+        self.setAutoDefault(True)  # so that Enter presses it
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def sizeHint(self) -> QSize:
+        return QSize(240, 26 + self.fontMetrics().lineSpacing() * (1 + self._lines))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        line = self.fontMetrics().lineSpacing()
+        area = self.rect().adjusted(54, 12, -12, -6)
+        bold = QFont(self.font())
+        bold.setWeight(QFont.Weight.DemiBold)
+        middle, detail = Qt.TextElideMode.ElideMiddle, self.accessibleDescription()
+        if self._lines == 1:
+            detail = self.fontMetrics().elidedText(detail, middle, area.width())
+        with QPainter(self) as painter:
+            self._picture.paint(painter, QRect(13, 14, 30, 30))
+            painter.setPen(QColor(colours().muted))
+            painter.drawText(area.adjusted(0, line + 2, 0, 0), Qt.TextFlag.TextWordWrap, detail)
+            painter.setPen(QColor(colours().text))
+            painter.setFont(bold)
+            title = QFontMetrics(bold).elidedText(self.accessibleName(), middle, area.width())
+            painter.drawText(area, 0, title)
+
+
+def _arrange(grid: QGridLayout, cards: list[Card]) -> None:
+    for index, card in enumerate(cards):
+        grid.addWidget(card, *divmod(index, 3))
+    for column in range(3):
+        grid.setColumnStretch(column, 1)

@@ -1,0 +1,83 @@
+"""What outlives a main window, which is built anew when the language changes."""
+
+from __future__ import annotations
+
+from itertools import count
+from pathlib import Path
+
+import xxhash
+from PySide6.QtCore import QObject, Signal
+
+from ponkan.desktop.document import Document
+from ponkan.desktop.window.autosave import Autosave
+from ponkan.desktop.window.preferences import Preferences
+from ponkan.desktop.worker.client import Worker
+from ponkan.streams.files import same_file
+from ponkan.streams.language import _
+from ponkan.streams.stream import Stream
+
+SUFFIX = ".ponkan"
+
+
+class Workspace(QObject):
+    added = Signal(object)  # a Document
+    removed = Signal(object)
+
+    def __init__(self, worker: Worker) -> None:
+        super().__init__()
+        self.worker = worker
+        self.preferences = Preferences()
+        self.autosave = Autosave(self)
+        self.documents: list[Document] = []
+
+    def new(self, name: str = "", stream: Stream | None = None) -> Document:
+        document = Document(self.worker, stream)
+        stem, taken = name or _("Untitled"), {other.title for other in self.documents}
+        names = (stem if number == 1 else f"{stem} {number}" for number in count(1))
+        document.name = next(name for name in names if name not in taken)
+        self.autosave.watch(document)
+        return self._add(document)
+
+    def holding(self, path: Path) -> Document | None:
+        saved = ((document, document.stream.path) for document in self.documents)
+        return next((document for document, file in saved if file and same_file(file, path)), None)
+
+    def open(self, path: Path) -> Document:
+        on_disk = _digest(path)
+        document = Document(self.worker, Stream.load(path))
+        document.on_disk = on_disk
+        self.preferences.add_recent(path.absolute())
+        self.autosave.watch(document)
+        return self._add(document)
+
+    def save(self, document: Document, path: Path) -> None:
+        document.stream.save(path)
+        document.on_disk = _digest(path)
+        document.mark_saved()
+        self.preferences.add_recent(path.absolute())
+        self.autosave.flush()
+
+    def is_changed_on_disk(self, document: Document) -> bool:
+        path = document.stream.path
+        return path is not None and _digest(path) not in ("", document.on_disk)
+
+    def recover(self) -> list[Document]:
+        return [self._add(document) for document in self.autosave.recover(self.worker)]
+
+    def remove(self, document: Document) -> None:
+        document.close()
+        self.documents.remove(document)
+        self.autosave.forget(document)
+        self.removed.emit(document)
+
+    def _add(self, document: Document) -> Document:
+        self.documents.append(document)
+        self.added.emit(document)
+        return document
+
+
+def _digest(path: Path) -> str:
+    try:
+        return xxhash.xxh3_128_hexdigest(path.read_bytes())
+    except OSError:
+        return ""
