@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -16,6 +18,9 @@ _COMMANDS = ("new", "run", "score", "export")
 
 def main() -> None:
     arguments = sys.argv[1:]
+    # Collecting garbage while importing, and again at exit, took a quarter of a small run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     for output in (sys.stdout, sys.stderr):
         if isinstance(output, io.TextIOWrapper):
             output.reconfigure(errors="backslashreplace")
