@@ -51,10 +51,19 @@ class Placed:
 
 
 @dataclass(frozen=True)
+class Sticky:
+    """A comment that stands on the canvas by itself."""
+
+    text: str
+    position: tuple[float, float]
+
+
+@dataclass(frozen=True)
 class Graph:
     nodes: Mapping[str, Placed] = field(default_factory=dict)
     # In the order drawn, which is the order of a node's inputs.
     links: tuple[Link, ...] = ()
+    stickies: tuple[Sticky, ...] = ()
 
     def __getitem__(self, node: str) -> Placed:
         if node not in self.nodes:

@@ -13,7 +13,7 @@ import pydantic
 
 from ponkan.streams.context import Note
 from ponkan.streams.errors import StreamError
-from ponkan.streams.graph import Graph, Placed
+from ponkan.streams.graph import Graph, Placed, Sticky
 from ponkan.streams.language import Message, _
 from ponkan.streams.plan import Memory, origin, plan
 from ponkan.streams.registry import node_type
@@ -53,10 +53,16 @@ class _NodeRecord(_Record):
     fitted: _FittedRecord | None = None
 
 
+class _StickyRecord(_Record):
+    text: str
+    position: tuple[float, float]
+
+
 class _StreamRecord(_Record):
     format: Literal[1]
     nodes: list[_NodeRecord] = []
     links: list[tuple[str, str]] = []
+    stickies: list[_StickyRecord] = []
 
 
 def dumps(graph: Graph, memory: Memory, folder: Path | None) -> str:
@@ -79,13 +85,15 @@ def dumps(graph: Graph, memory: Memory, folder: Path | None) -> str:
             fitted=_fitted_record(key, memory.fitted[key]) if key in memory.fitted else None,
         )
         nodes.append(record.model_dump(exclude_defaults=True))
-    return _layout({"format": FORMAT, "nodes": nodes, "links": graph.links}) + "\n"
+    stickies = {"stickies": list(map(vars, graph.stickies))} if graph.stickies else {}
+    return _layout({"format": FORMAT, "nodes": nodes, "links": graph.links, **stickies}) + "\n"
 
 
 def loads(content: str | bytes, folder: Path | None) -> tuple[Graph, Memory]:
     """Raises StreamError with the cause; the caller says which file it was."""
     stream = _parse(content)
-    graph, memory = Graph(), Memory()
+    stickies = tuple(Sticky(record.text, record.position) for record in stream.stickies)
+    graph, memory = Graph(stickies=stickies), Memory()
     for record in stream.nodes:
         if record.id in graph.nodes:
             raise StreamError(_("Two nodes have the id “{id}”.", id=record.id))
