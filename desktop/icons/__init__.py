@@ -32,7 +32,7 @@ def node_icon(type_id: str) -> QIcon:
     def draw(painter: QPainter, square: QRectF) -> None:
         painter.translate(square.center())
         painter.scale(*[square.width() / (2 * EXTENT)] * 2)
-        paint_node(painter, type_id)
+        paint_node(painter, type_id, colours())
 
     return QIcon(_Engine(draw))
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 from PySide6.QtSvg import QSvgRenderer
 
-from ponkan.desktop.theme import colours
+from ponkan.desktop.theme import Colours
 from ponkan.streams.registry import node_type, node_types
 
 # Every shape lies within this distance of its centre, across and down.
@@ -34,10 +34,6 @@ _GLYPH_PLACES = {"graphs": (25, 7), "modeling": (30, 2), "supernode": (20, 2), "
 def look_of(type_id: str) -> str:
     """A node's category, unless it has a shape of its own."""
     return type_id if type_id in ("nugget", "supernode") else node_type(type_id).category
-
-
-def ink(look: str) -> QColor:
-    return QColor(_INKS[look][colours().is_dark])
 
 
 def blend(under: QColor | str, over: QColor | str, share: float) -> QColor:
@@ -72,9 +68,9 @@ def outline(look: str) -> QPainterPath:
     return path
 
 
-def paint_node(painter: QPainter, type_id: str) -> None:
-    theme, look = colours(), look_of(type_id)
-    colour = ink(look) if type_id in node_types() else QColor(theme.muted)
+def paint_node(painter: QPainter, type_id: str, theme: Colours) -> None:
+    look = look_of(type_id)
+    colour = QColor(_INKS[look][theme.is_dark] if type_id in node_types() else theme.muted)
     painter.setPen(QPen(blend(theme.surface, colour, 0.8), 1.6))
     if look == "nugget":
         painter.setBrush(blend(theme.surface, theme.gold, 0.35))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QLabel, QLineEdit, QVBoxLayout, QWidget
 
@@ -47,6 +47,7 @@ class Palette(QWidget):
         self.setFocusProxy(self.search)
         self.setMinimumWidth(220)
         self.search.installEventFilter(self)
+        self.nodes.installEventFilter(self)
         self.search.textChanged.connect(self._filter)
         self.nodes.chosen.connect(self.chosen)
 
@@ -56,11 +57,13 @@ class Palette(QWidget):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """The list is steered from the search box, so that typing and choosing are one gesture."""
-        is_press = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress
-        if is_press and isinstance(event, QKeyEvent) and event.key() in _LIST_KEYS:
-            QCoreApplication.sendEvent(self.nodes, event)
-            return True
-        return False
+        if not isinstance(event, QKeyEvent) or event.key() not in _LIST_KEYS:
+            return False
+        if event.type() == QEvent.Type.KeyPress:
+            self.nodes.keyPressEvent(event)
+        # Accepted as a ShortcutOverride too, or Enter would go to the window's menus.
+        event.accept()
+        return True
 
     def _filter(self, text: str) -> None:
         self.nodes.show_matches(text)

@@ -1,0 +1,86 @@
+"""A view of an endless sheet, which pans and zooms."""
+
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QNativeGestureEvent, QPainter, QResizeEvent, QTransform, QWheelEvent
+from PySide6.QtWidgets import QFrame, QGraphicsView, QWidget
+
+ZOOM_STEP, LEAST_ZOOM, MOST_ZOOM = 1.25, 0.1, 4.0
+_REACH = 1e6
+_MARGIN = 40
+
+
+class Camera(QGraphicsView):
+    zoomed = Signal(float)
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        # Until the user takes over, the whole stream stays in sight as the window finds its size.
+        self.keeps_fitting = True
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setRenderHint(QPainter.RenderHint.Antialiasing)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setTransformationAnchor(QGraphicsView.ViewportAnchor.NoAnchor)
+        self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.BoundingRectViewportUpdate)
+        self.setSceneRect(-_REACH, -_REACH, 2 * _REACH, 2 * _REACH)
+
+    @property
+    def zoom(self) -> float:
+        return self.transform().m11()
+
+    def in_sight(self) -> QRectF:
+        return self.mapToScene(self.viewport().rect()).boundingRect()
+
+    def pan(self, by: QPoint) -> None:
+        self.keeps_fitting = False
+        for bar, step in ((self.horizontalScrollBar(), by.x()), (self.verticalScrollBar(), by.y())):
+            bar.setValue(bar.value() - step)
+
+    def zoom_to(self, zoom: float, around: QPoint | None = None) -> None:
+        around = self.viewport().rect().center() if around is None else around
+        fixed = self.mapToScene(around)
+        zoom = min(max(zoom, LEAST_ZOOM), MOST_ZOOM)
+        self.setTransform(QTransform.fromScale(zoom, zoom))
+        self.pan(around - self.mapFromScene(fixed))
+        self.zoomed.emit(zoom)
+
+    def fit(self) -> None:
+        """Show the whole stream, at no more than its actual size."""
+        area, room = self.scene().itemsBoundingRect(), self.viewport().size()
+        was_fitting = self.keeps_fitting
+        if area.isEmpty():
+            self.zoom_to(1)
+            self.centerOn(QPointF(room.width() / 2 - 100, room.height() / 6))
+        else:
+            across, down = room.width() - 2 * _MARGIN, room.height() - 2 * _MARGIN
+            self.zoom_to(min(1, across / area.width(), down / area.height()))
+            self.centerOn(area.center())
+        self.keeps_fitting = was_fitting
+
+    def reveal(self, area: QRectF) -> None:
+        sight = self.in_sight()
+        if area.width() > sight.width() or area.height() > sight.height():
+            self.fit()
+        elif not sight.contains(area):
+            self.ensureVisible(area, _MARGIN, _MARGIN)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if self.keeps_fitting:
+            self.fit()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            notches = event.angleDelta().y() / 120
+            self.zoom_to(self.zoom * ZOOM_STEP ** (notches / 2), event.position().toPoint())
+            return
+        step = event.pixelDelta() if not event.pixelDelta().isNull() else event.angleDelta() / 2
+        is_sideways = event.modifiers() & Qt.KeyboardModifier.ShiftModifier and not step.x()
+        self.pan(step.transposed() if is_sideways else step)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        pinch = Qt.NativeGestureType.ZoomNativeGesture
+        if isinstance(event, QNativeGestureEvent) and event.gestureType() == pinch:
+            self.zoom_to(self.zoom * (1 + event.value()), event.position().toPoint())
+            return True
+        return super().viewportEvent(event)

@@ -1,0 +1,195 @@
+"""What happens between a press and a release. The graph changes only when a gesture ends."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPen
+from PySide6.QtWidgets import QApplication, QGraphicsRectItem
+
+from ponkan.desktop.canvas.editor import Spot
+from ponkan.desktop.canvas.items import PORT, Arrow, Box, NodeItem
+from ponkan.desktop.theme import colours
+from ponkan.streams.graph import Link
+
+if TYPE_CHECKING:
+    from ponkan.desktop.canvas.view import CanvasView
+
+INSERT_REACH = 22
+_MAGNET_PIXELS = 7
+
+
+class Gesture:
+    def __init__(self, view: CanvasView, start: QPoint) -> None:
+        self.view, self.scene = view, view.stream_scene
+        self.start = start
+        self.origin = view.mapToScene(start)
+        self.has_moved = False
+
+    def follow(self, point: QPoint) -> None:
+        self.has_moved |= (point - self.start).manhattanLength() >= QApplication.startDragDistance()
+        if self.has_moved:
+            self.drag(point)
+
+    def drag(self, point: QPoint) -> None:
+        raise NotImplementedError
+
+    def clear(self) -> None:
+        """Take away whatever the gesture showed. Comes before `finish`, and alone on Escape."""
+
+    def finish(self) -> None:
+        pass
+
+
+class Pan(Gesture):
+    def drag(self, point: QPoint) -> None:
+        self.view.viewport().setCursor(Qt.CursorShape.ClosedHandCursor)
+        self.view.pan(point - self.view.mapFromScene(self.origin))
+
+    def clear(self) -> None:
+        self.view.viewport().unsetCursor()
+
+
+class RubberBand(Gesture):
+    def __init__(self, view: CanvasView, start: QPoint) -> None:
+        super().__init__(view, start)
+        self._before = list(self.scene.selection)
+        self._band = QGraphicsRectItem(QRectF(self.origin, self.origin))
+        tint = QColor(colours().accent)
+        self._band.setPen(QPen(tint, 0))
+        tint.setAlpha(22)
+        self._band.setBrush(tint)
+        self._band.setZValue(3)
+        self.scene.addItem(self._band)
+
+    def drag(self, point: QPoint) -> None:
+        area = QRectF(self.origin, self.view.mapToScene(point)).normalized()
+        self._band.setRect(area)
+        touched = [box for box in self.scene.boxes if area.intersects(box.core())]
+        self.scene.select([*self._before, *touched])
+
+    def clear(self) -> None:
+        self.scene.removeItem(self._band)
+
+
+class Move(Gesture):
+    def __init__(self, view: CanvasView, start: QPoint, held: Box) -> None:
+        super().__init__(view, start)
+        self._held, self._step = held, QPointF()
+        self._homes = {box: box.pos() for box in self.scene.selection}
+        moving = set(self.scene.selected_nodes)
+        self._links = [link for link in self.scene.links if not moving.isdisjoint(link)]
+        self._guides = [item.pos() for id, item in self.scene.nodes.items() if id not in moving]
+        self._onto: Link | None = None
+        passes_on = isinstance(held, NodeItem) and held.face.has_input and held.face.has_output
+        self._inserts = passes_on and len(self._homes) == 1 and not self._links
+
+    def drag(self, point: QPoint) -> None:
+        home = self._homes[self._held]
+        place = self._lined_up(home + self.view.mapToScene(point) - self.origin)
+        self._step = place - home
+        self._show(self._step)
+        onto = self.scene.link_at(place, INSERT_REACH) if self._inserts else None
+        if onto != self._onto:
+            self._onto = onto
+            self.scene.light_link(onto)
+
+    def clear(self) -> None:
+        if self.has_moved:
+            self._show(QPointF())
+        if self._onto:
+            self.scene.light_link(None)
+
+    def finish(self) -> None:
+        if self.has_moved:
+            self.view.editor.move((self._step.x(), self._step.y()), self._onto)
+        else:
+            self.scene.select([self._held])
+
+    def _lined_up(self, place: QPointF) -> QPointF:
+        """Drawn level with another node when close, so that links come out straight."""
+        reach = _MAGNET_PIXELS / max(self.view.zoom, 1)
+        x, y = place.x(), place.y()
+        return QPointF(
+            next((g.x() for g in self._guides if abs(g.x() - x) < reach), x),
+            next((g.y() for g in self._guides if abs(g.y() - y) < reach), y),
+        )
+
+    def _show(self, step: QPointF) -> None:
+        for box, home in self._homes.items():
+            box.setPos(home + step)
+        self.scene.route(self._links)
+
+
+class Linking(Gesture):
+    """From a node's output or, backwards, from its input. Ending on nothing offers a new node.
+
+    So does a mere click, if the link starts out as a stub.
+    """
+
+    def __init__(
+        self,
+        view: CanvasView,
+        start: QPoint,
+        node: NodeItem,
+        backwards: bool = False,
+        is_stub_shown: bool = True,
+    ) -> None:
+        super().__init__(view, start)
+        self.node = node
+        self.other: NodeItem | None = None
+        # Begun by F2: it follows the pointer or the arrow keys, with no button held.
+        self.is_hands_free = False
+        self._backwards = backwards
+        self._side = QPointF(-PORT - 2 if backwards else PORT + 2, 0)
+        self._arrow = Arrow()
+        self.scene.addItem(self._arrow)
+        self.aim(node.pos() + self._side * 2.4, None if is_stub_shown else node)
+
+    def drag(self, point: QPoint) -> None:
+        place = self.view.mapToScene(point)
+        self.aim(place, self.scene.node_at(place))
+
+    def aim(self, place: QPointF, other: NodeItem | None) -> None:
+        self.place = place
+        self._arrow.setVisible(other is not self.node)
+        other = None if other is self.node else other
+        refusal = self.scene.graph.refusal(*self._link(other)) if other else None
+        if other is not self.other:
+            self._drop_verdict()
+            self.other = other
+            if other:
+                other.show_verdict("refuses" if refusal else "accepts")
+                self.view.message.emit(refusal or "")
+        ends = [self.node.pos() + self._side, other.pos() - self._side if other else place]
+        self._arrow.join(*(ends[::-1] if self._backwards else ends))
+        self._arrow.stroke(colours().error if refusal else colours().accent, 2, dashed=not other)
+
+    def clear(self) -> None:
+        self._drop_verdict()
+        self.scene.removeItem(self._arrow)
+
+    def finish(self) -> None:
+        if self.other:
+            self.view.editor.link(*self._link(self.other))
+        elif self._arrow.isVisible():
+            self.offer_node()
+
+    def offer_node(self, typed: str = "") -> None:
+        if self.has_moved:
+            centre = self.place + self._side
+            is_level = abs(centre.y() - self.node.y()) < 20
+            at = centre.x(), self.node.y() if is_level else centre.y()
+        else:
+            at = self.view.editor.spot_after(self.node.id).at
+            at = (2 * self.node.x() - at[0], at[1]) if self._backwards else at
+        after, before = ("", self.node.id) if self._backwards else (self.node.id, "")
+        self.view.offer_nodes(Spot(at, self.has_moved, after, before), typed)
+
+    def _link(self, other: NodeItem) -> Link:
+        return (other.id, self.node.id) if self._backwards else (self.node.id, other.id)
+
+    def _drop_verdict(self) -> None:
+        if self.other:
+            self.other.show_verdict("")

@@ -1,0 +1,76 @@
+"""A stream as a picture: always on white, since it is bound for a page."""
+
+import math
+from pathlib import Path
+
+from PySide6.QtCore import QMarginsF, QRectF, QSizeF, Qt
+from PySide6.QtGui import QImage, QPageSize, QPaintDevice, QPainter, QPdfWriter
+from PySide6.QtSvg import QSvgGenerator
+
+from ponkan.desktop.canvas.scene import StreamScene
+from ponkan.desktop.document import Document
+from ponkan.streams.errors import StreamError
+from ponkan.streams.files import replacing
+from ponkan.streams.language import _
+
+_MARGIN, _SCALE, _MOST_PIXELS, _LONGEST_SIDE = 20, 2, 12e6, 16_000
+
+
+def picture(document: Document) -> QImage:
+    scene, area = _scene(document)
+    width, height = area.width(), area.height()
+    scale = min(
+        _SCALE, math.sqrt(_MOST_PIXELS / width / height), _LONGEST_SIDE / max(width, height)
+    )
+    image = QImage((area.size() * scale).toSize(), QImage.Format.Format_RGB32)
+    _draw(scene, area, image)
+    return image
+
+
+def export_picture(document: Document, path: Path) -> None:
+    """As PNG, SVG or PDF, by the name's ending."""
+    write = {".png": _write_png, ".svg": _write_svg, ".pdf": _write_pdf}.get(path.suffix.lower())
+    if write is None:
+        raise StreamError(_("A picture's name must end in .png, .svg or .pdf."))
+    document.stream.refuse_data_file(path)
+    with replacing(path) as temporary:
+        if not write(document, str(temporary)):
+            raise OSError(_("the picture could not be saved"))
+
+
+def _write_png(document: Document, path: str) -> bool:
+    return picture(document).save(path)
+
+
+def _write_svg(document: Document, path: str) -> bool:
+    scene, area = _scene(document)
+    svg = QSvgGenerator()
+    svg.setFileName(path)
+    svg.setSize(area.size().toSize())
+    svg.setViewBox(QRectF(0, 0, area.width(), area.height()))
+    return _draw(scene, area, svg)
+
+
+def _write_pdf(document: Document, path: str) -> bool:
+    scene, area = _scene(document)
+    pdf = QPdfWriter(path)
+    exact = QPageSize.SizeMatchPolicy.ExactMatch
+    pdf.setPageSize(QPageSize(QSizeF(area.size()), QPageSize.Unit.Point, "", exact))
+    pdf.setPageMargins(QMarginsF())
+    return _draw(scene, area, pdf)
+
+
+def _scene(document: Document) -> tuple[StreamScene, QRectF]:
+    scene = StreamScene(document, for_print=True)
+    scene.mirror_graph()
+    scene.mirror_status()
+    return scene, scene.itemsBoundingRect().adjusted(-_MARGIN, -_MARGIN, _MARGIN, _MARGIN)
+
+
+def _draw(scene: StreamScene, area: QRectF, device: QPaintDevice) -> bool:
+    painter = QPainter(device)
+    whole = QRectF(0, 0, device.width(), device.height())
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.fillRect(whole, Qt.GlobalColor.white)
+    scene.render(painter, whole, area)
+    return painter.end()

@@ -1,0 +1,165 @@
+"""Items that mirror a document's graph, and which of them are selected."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from PySide6.QtCore import QObject, QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtWidgets import QGraphicsItem, QGraphicsScene
+
+from ponkan.desktop.canvas.items import Box, Face, LinkItem, NodeItem, StickyItem
+from ponkan.desktop.canvas.layout import with_positions
+from ponkan.desktop.document import Document
+from ponkan.desktop.theme import LIGHT, Colours, colours
+from ponkan.streams.graph import Graph, Link
+
+_SPIN_INTERVAL_MS, _SPIN_DEGREES = 50, 18
+_PAPER = replace(LIGHT, canvas="#ffffff")
+
+
+class StreamScene(QGraphicsScene):
+    selection_changed = Signal()
+
+    def __init__(
+        self, document: Document, parent: QObject | None = None, for_print: bool = False
+    ) -> None:
+        """A scene for print is light whatever the theme, and stays vectors throughout."""
+        super().__init__(parent)
+        self.document = document
+        # The document's graph, with a position for every node.
+        self.graph = Graph()
+        self.nodes: dict[str, NodeItem] = {}
+        self.links: dict[Link, LinkItem] = {}
+        self.stickies: list[StickyItem] = []
+        # In the order chosen; the last is where the arrow keys start from.
+        self.selection: list[Box] = []
+        self.selected_link: Link | None = None
+        self._for_print = for_print
+        self._theme = _light if for_print else colours
+        # An index costs more to keep up while dragging than it saves.
+        self.setItemIndexMethod(QGraphicsScene.ItemIndexMethod.NoIndex)
+        self._spinner = QTimer(self, interval=_SPIN_INTERVAL_MS)
+        self._spinner.timeout.connect(self._spin)
+
+    @property
+    def boxes(self) -> list[Box]:
+        return [*self.stickies, *self.nodes.values()]
+
+    @property
+    def selected_nodes(self) -> list[str]:
+        return [box.id for box in self.selection if isinstance(box, NodeItem)]
+
+    @property
+    def selected_stickies(self) -> list[int]:
+        return [box.index for box in self.selection if isinstance(box, StickyItem)]
+
+    def mirror_graph(self) -> list[NodeItem]:
+        """Bring the items into line with the graph, and return the nodes that are new."""
+        self.graph = with_positions(self.document.graph)
+        added = self._mirror_nodes()
+        self._mirror_links()
+        self._mirror_stickies()
+        alive = set(self.boxes)
+        link = self.selected_link if self.selected_link in self.links else None
+        self.select([box for box in self.selection if box in alive], link)
+        return added
+
+    def mirror_status(self) -> None:
+        for id, item in self.nodes.items():
+            item.show_status(self.document.status(id))
+        for (source, _target), link in self.links.items():
+            link.show_rows(self.nodes[source].status.rows)
+        if not self._spinner.isActive():
+            self._spin()
+
+    def restyle(self) -> None:
+        for box in self.boxes:
+            box.update()
+        self.light_link(self.selected_link)
+
+    def select(self, boxes: Iterable[Box], link: Link | None = None) -> None:
+        chosen = list(dict.fromkeys(boxes))
+        if (chosen, link) == (self.selection, self.selected_link):
+            return
+        for box in set(chosen) ^ set(self.selection):
+            box.selected = not box.selected
+            box.update()
+        if link != self.selected_link:
+            self.light_link(link)
+        self.selection, self.selected_link = chosen, link
+        self.selection_changed.emit()
+
+    def light_link(self, lit: Link | None) -> None:
+        for link, item in self.links.items():
+            item.light(link == lit)
+
+    def route(self, links: Iterable[Link]) -> None:
+        for link in links:
+            self.links[link].follow(self.nodes[link[0]].pos(), self.nodes[link[1]].pos())
+
+    def box_at(self, point: QPointF) -> Box | None:
+        under = self.items(point, Qt.ItemSelectionMode.IntersectsItemBoundingRect)
+        return next((item for item in under if isinstance(item, Box) and item.covers(point)), None)
+
+    def node_at(self, point: QPointF) -> NodeItem | None:
+        box = self.box_at(point)
+        return box if isinstance(box, NodeItem) else None
+
+    def link_at(self, point: QPointF, reach: float) -> Link | None:
+        area = QRectF(point.x() - reach, point.y() - reach, 2 * reach, 2 * reach)
+        under = self.items(area, Qt.ItemSelectionMode.IntersectsItemBoundingRect)
+        near = (i.link for i in under if isinstance(i, LinkItem) and i.is_near(point, reach))
+        return next(near, None)
+
+    def _mirror_nodes(self) -> list[NodeItem]:
+        for id in self.nodes.keys() - self.graph.nodes.keys():
+            self.removeItem(self.nodes.pop(id))
+        added = []
+        for id, node in self.graph.nodes.items():
+            face = Face.of(node)
+            if id not in self.nodes:
+                self.nodes[id] = NodeItem(id, face, self._theme)
+                self.addItem(self.nodes[id])
+                self._cache(self.nodes[id])
+                added.append(self.nodes[id])
+            elif self.nodes[id].face != face:
+                self.nodes[id].show_face(face)
+            self.nodes[id].setPos(*node.position or (0, 0))
+        return added
+
+    def _mirror_links(self) -> None:
+        for link in self.links.keys() - set(self.graph.links):
+            self.removeItem(self.links.pop(link))
+        for link in self.graph.links:
+            if link not in self.links:
+                self.links[link] = LinkItem(link, self._theme)
+                self.addItem(self.links[link])
+        self.route(self.links)
+
+    def _mirror_stickies(self) -> None:
+        while len(self.stickies) > len(self.graph.stickies):
+            self.removeItem(self.stickies.pop())
+        for index, sticky in enumerate(self.graph.stickies):
+            if index == len(self.stickies):
+                self.stickies.append(StickyItem(index, self._theme))
+                self.addItem(self.stickies[index])
+                self._cache(self.stickies[index])
+            self.stickies[index].show_text(sticky.text)
+            self.stickies[index].setPos(*sticky.position)
+
+    def _cache(self, item: QGraphicsItem) -> None:
+        if not self._for_print:
+            item.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
+
+    def _spin(self) -> None:
+        running = [item for item in self.nodes.values() if item.status.state == "running"]
+        for item in running:
+            item.spin = (item.spin + _SPIN_DEGREES) % 360
+            item.update()
+        if running:
+            self._spinner.start()
+        else:
+            self._spinner.stop()
+
+
+def _light() -> Colours:
+    return _PAPER
