@@ -1,12 +1,168 @@
 """The dialog that edits one node."""
 
-from PySide6.QtWidgets import QDialog, QWidget
+from __future__ import annotations
 
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFormLayout,
+    QLabel,
+    QLineEdit,
+    QPlainTextEdit,
+    QTabWidget,
+    QWidget,
+)
+
+from ponkan.desktop.dialogs.draft import Draft
+from ponkan.desktop.dialogs.form import Form
+from ponkan.desktop.dialogs.widgets import Label, button, column, fit_on_screen, row, scrolling
 from ponkan.desktop.document import Document
+from ponkan.desktop.icons import icon, node_icon
+from ponkan.streams.language import _
+
+_WIDTH = 600
+_TALLEST = 760
 
 
 class NodeDialog(QDialog):
+    """Changes reach the document on OK, Apply or Run. It closes if its node is deleted."""
+
     def __init__(self, document: Document, node_id: str, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.node_id = node_id
-        self.setWindowTitle(document.graph[node_id].label)
+        self.draft = Draft(document, node_id, self)
+        self.form = Form(self.draft)
+        self.page = scrolling(self.form)
+        self.message = Label()
+        self.tabs = QTabWidget()
+        self.tabs.tabBar().setAccessibleName(_("Settings"))
+        self.tabs.addTab(self.page, _("Settings"))
+        self.tabs.addTab(self._annotations(), _("Name and comment"))
+        self.setLayout(column(self._header(), self.tabs, self._footer(), spacing=0))
+
+        self.draft.checked.connect(self._show_state)
+        self.draft.reloaded.connect(self._load)
+        self.draft.gone.connect(self.reject)
+        self._load()
+        self._show_state()
+        self._size()
+        if first := next(iter(self.form.rows.values()), None):
+            first.editor.setFocus()
+
+    def accept(self) -> None:
+        if self.draft.problem is None:
+            self.draft.apply()
+            super().accept()
+
+    def done(self, result: int) -> None:
+        self.draft.close()
+        super().done(result)
+
+    def _header(self) -> QWidget:
+        node = self.draft.node
+        picture = QLabel()
+        picture.setPixmap(node_icon(node.type).pixmap(QSize(44, 44), self.devicePixelRatio()))
+        words = column(Label(_(node.kind.title), "title"), Label(_(node.kind.help), "muted"))
+        words.setSpacing(0)
+        layout = row(picture, words, spacing=12)
+        layout.setStretchFactor(words, 1)
+        layout.setContentsMargins(20, 16, 20, 6)
+        header = QWidget()
+        header.setLayout(layout)
+        return header
+
+    def _annotations(self) -> QWidget:
+        self.name, self.comment = QLineEdit(), QPlainTextEdit()
+        self.comment.setTabChangesFocus(True)
+        page = QWidget()
+        layout = QFormLayout(page)
+        layout.setContentsMargins(20, 16, 20, 16)
+        layout.setSpacing(14)
+        layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        for title, control in ((_("Name"), self.name), (_("Comment"), self.comment)):
+            layout.addRow(title, control)
+            control.setAccessibleName(title)
+        self.name.textEdited.connect(lambda text: self.draft.annotate(name=text.strip()))
+        self.comment.textChanged.connect(
+            lambda: self.draft.annotate(comment=self.comment.toPlainText())
+        )
+        return page
+
+    def _footer(self) -> QWidget:
+        self.ok, self.cancel = button(_("OK"), "primary"), button(_("Cancel"))
+        self.apply, self.run = button(_("Apply")), button(_("Run"))
+        self.preview = button(_("Preview"))
+        self.run.setIcon(icon("run"))
+        self.run.setToolTip(_("Apply the settings, and run the stream as far as this node."))
+        self.preview.setIcon(icon("table"))
+        self.preview.setToolTip(_("See the rows that leave this node with these settings."))
+        buttons, role = QDialogButtonBox(), QDialogButtonBox.ButtonRole
+        buttons.addButton(self.ok, role.AcceptRole)
+        buttons.addButton(self.cancel, role.RejectRole)
+        buttons.addButton(self.apply, role.ApplyRole)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        self.apply.clicked.connect(self.draft.apply)
+        self.run.clicked.connect(self._run)
+        self.preview.clicked.connect(self._preview)
+        layout = column(self.message, row(self.run, self.preview, None, buttons), spacing=10)
+        layout.setContentsMargins(20, 10, 20, 16)
+        footer = QWidget()
+        footer.setLayout(layout)
+        self.preview.setVisible(not self.draft.node.kind.terminal)
+        return footer
+
+    def _size(self) -> None:
+        rooms = [row.editor.room for row in self.form.rows.values()]
+        width = max([_WIDTH, *(room[0] for room in rooms)])
+        self.ensurePolished()
+        around = self.sizeHint().height() - self.page.sizeHint().height()
+        needed = max(self.form.heightForWidth(width), self.form.sizeHint().height()) + around + 40
+        height = max([min(needed, _TALLEST), *(room[1] for room in rooms)])
+        fit_on_screen(self, QSize(width, height))
+
+    def _load(self) -> None:
+        node = self.draft.placed
+        self.setWindowTitle(self.draft.node.label)
+        if self.name.text().strip() != node.name:
+            self.name.setText(node.name)
+        if self.comment.toPlainText() != node.comment:
+            self.comment.setPlainText(node.comment)
+
+    def _show_state(self) -> None:
+        draft = self.draft
+        is_valid = draft.problem is None
+        can_run = is_valid and not (draft.step.error or draft.step.blocked)
+        self.ok.setEnabled(is_valid)
+        self.apply.setEnabled(is_valid and draft.is_changed)
+        self.run.setEnabled(can_run)
+        self.preview.setEnabled(can_run)
+        self.name.setPlaceholderText(draft.placed.but(name="").label)
+        self.message.say(*self._state())
+
+    def _state(self) -> tuple[str, str]:
+        """What stands in the way. A stream may be left unfinished, so only bad values stop OK."""
+        draft, trial = self.draft, self.draft.trial
+        if problem := draft.problem:
+            if place := self.form.rows.get(problem.setting):
+                title = _(place.info.title)
+                return _("{setting}: {problem}", setting=title, problem=problem.problem), "error"
+            return problem.problem, "error"
+        if trouble := draft.step.error or trial.failure:
+            return trouble, "warning"
+        if trial.is_reading:
+            return _("Reading the fields…"), "muted"
+        if trial.awaits_model:
+            return _("Some fields are known only when the model above has been run."), "muted"
+        return "", "muted"
+
+    def _run(self) -> None:
+        document = self.draft.document
+        self.accept()
+        document.run([self.node_id])
+
+    def _preview(self) -> None:
+        from ponkan.desktop.reports.windows import open_preview
+
+        open_preview(self.draft.document, self.node_id, self, self.draft.graph)

@@ -1,11 +1,203 @@
 """After a data file is dropped: pick the target, and accept the offered stream."""
 
-from PySide6.QtWidgets import QDialog, QWidget
+from __future__ import annotations
 
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFrame, QLabel, QLayout, QWidget
+
+from ponkan.desktop.dialogs.grid import Cell, Column, Grid
+from ponkan.desktop.dialogs.node_dialog import NodeDialog
+from ponkan.desktop.dialogs.rule_card import RuleCard
+from ponkan.desktop.dialogs.trial import Trial
+from ponkan.desktop.dialogs.type_grid import wording
+from ponkan.desktop.dialogs.type_grid.sheet import Sheet
+from ponkan.desktop.dialogs.widgets import Label, button, column, fit_on_screen, row
 from ponkan.desktop.document import Document
+from ponkan.desktop.icons import node_icon
+from ponkan.nodes.coding.codes import scheme_of
+from ponkan.nodes.modeling.choosing import target_fields
+from ponkan.nodes.starter import with_starter
+from ponkan.streams.errors import StreamError
+from ponkan.streams.graph import Graph
+from ponkan.streams.language import _
+from ponkan.streams.schema import Schema
 
 
 class QuickStart(QDialog):
+    """Accepting adds the rest of the stream as one undo step. It runs nothing."""
+
     def __init__(self, document: Document, source_id: str, parent: QWidget | None = None) -> None:
         super().__init__(parent)
-        self.setWindowTitle(document.graph[source_id].label)
+        self.target: str | None = None
+        self._document, self._source = document, source_id
+        self._sheet, self._trial = Sheet(), Trial(document, self)
+        self._open = True
+        self.setWindowTitle(_("Quick start"))
+        self.summary, self.message = Label(role="muted"), Label()
+        self.grid = self._fields()
+        self.search = self.grid.search_box()
+        self.rules = {scheme: RuleCard(scheme) for scheme in ("single", "binary", "continuous")}
+        self._lay_out()
+
+        document.changed.connect(self._follow)
+        document.status_changed.connect(self._refresh)
+        self._trial.progressed.connect(self._refresh)
+        self._follow()
+        fit_on_screen(self, QSize(920, 680))
+        self.search.setFocus()
+
+    def accept(self) -> None:
+        if self.build.isEnabled():
+            graph = self._offer()
+            self._close()
+            self._document.edit(_("Build the stream"), graph)
+            super().accept()
+
+    def done(self, result: int) -> None:
+        self._close()
+        super().done(result)
+
+    def _close(self) -> None:
+        self._open = False
+        self._trial.stop()
+
+    def _fields(self) -> Grid:
+        field = self._sheet.field
+        grid = Grid(
+            _("Fields"),
+            [
+                Column(
+                    _("Target"),
+                    width=2,
+                    value=lambda name: name == self.target,
+                    put=lambda names, _chosen: self._choose(names),
+                    mark="radio",
+                ),
+                Column(_("Field"), Cell),
+                Column(_("Kind"), lambda name: Cell(wording.kind_text(field(name)), "muted"), 9),
+                Column(_("Values"), lambda name: wording.values_cell(field(name))),
+            ],
+        )
+        grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
+        grid.selection_changed.connect(lambda: self._choose(grid.selected()))
+        grid.doubleClicked.connect(self.accept)
+        return grid
+
+    def _lay_out(self) -> None:
+        self.build, self.skip = button(_("Build the stream"), "primary"), button(_("Not now"))
+        self.reading = button(_("File settings…"))
+        self.reading.clicked.connect(self._edit_source)
+        buttons = QDialogButtonBox()
+        buttons.addButton(self.build, QDialogButtonBox.ButtonRole.AcceptRole)
+        buttons.addButton(self.skip, QDialogButtonBox.ButtonRole.RejectRole)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        heading = Label(_("How the network will answer"), "heading")
+        rules = column(heading, *self.rules.values(), None)
+        middle = row(column(self.search, self.grid), rules, spacing=20)
+        middle.setStretch(0, 5)
+        middle.setStretch(1, 3)
+        layout = column(
+            column(Label(_("What do you want to predict?"), "title"), self.summary, spacing=2),
+            middle,
+            self._picture(),
+            self.message,
+            row(self.reading, None, buttons),
+            spacing=14,
+        )
+        layout.setStretchFactor(middle, 1)
+        layout.setContentsMargins(24, 20, 24, 18)
+        self.setLayout(layout)
+
+    def _picture(self) -> QWidget:
+        """The offered nodes in a line."""
+        graph = self._offer()
+        items: list[QWidget | QLayout | None] = []
+        for node in (graph[id] for id in [self._source, *self._added(graph)]):
+            picture, name = QLabel(), Label(_(node.kind.title), wrap=False)
+            picture.setPixmap(node_icon(node.type).pixmap(QSize(44, 44), self.devicePixelRatio()))
+            for label in (picture, name):
+                label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+                label.setMinimumWidth(96)
+            items += [Label("→", "muted", wrap=False), column(picture, name, spacing=2)]
+        layout = row(None, *items[1:], None, spacing=14)
+        layout.setContentsMargins(12, 10, 12, 10)
+        card = QFrame()
+        card.setProperty("role", "card")
+        card.setAccessibleName(_("The offered stream"))
+        card.setLayout(layout)
+        return card
+
+    def _offer(self) -> Graph:
+        schema = self._document.steps[self._source].schema
+        targets = [] if self.target is None else [self.target]
+        return with_starter(self._document.graph, self._source, schema, targets)
+
+    def _added(self, offer: Graph) -> list[str]:
+        return [node for node in offer.nodes if node not in self._document.graph.nodes]
+
+    def _choose(self, names: list[str]) -> None:
+        if names and names[0] != self.target:
+            self.target = names[0]
+            self._refresh()
+
+    def _follow(self) -> None:
+        if self._open and self._source not in self._document.graph.nodes:
+            self.reject()
+        elif self._open:
+            self._trial.prepare(self._source)
+            self._refresh()
+
+    def _refresh(self) -> None:
+        if not self._open:
+            return
+        schema, sheet = self._document.steps[self._source].schema, self._sheet
+        if self.target not in schema:
+            self.target = None
+        offer = self._offer()
+        type_id = self._added(offer)[0]
+        step = self._trial.plan(offer, type_id, fit=True)
+        sheet.incoming = {field.name: field for field in schema}
+        sheet.specs = dict(offer[type_id].settings)["fields"]
+        sheet.profiles = step.fitted.state["profiles"] if step.fitted else {}
+        self.grid.empty_text = _("Reading the fields…") if self._trial.is_reading else ""
+        self.grid.set_keys(schema.names)
+
+        problem = self._trial.failure or step.error or self._unfit_target()
+        self.message.say(problem, "error")
+        self.build.setEnabled(self.target is not None and not problem)
+        self._summarise(schema)
+        field = None if self.target is None else sheet.field(self.target)
+        for scheme, card in self.rules.items():
+            card.show_target(field if field and scheme_of(field) == scheme else None)
+
+    def _unfit_target(self) -> str:
+        if self.target is None:
+            return ""
+        try:
+            target_fields(Schema((self._sheet.field(self.target),)))
+        except StreamError as error:
+            return str(error)
+        return ""
+
+    def _summarise(self, schema: Schema) -> None:
+        name, status = self._document.graph[self._source].label, self._document.status(self._source)
+        if status.rows is None:
+            self.summary.say(name)
+            return
+        self.summary.say(
+            _(
+                "{file} has {rows:row|rows} and {fields:field|fields}. Click the field to "
+                "predict; the others become its inputs.",
+                file=name,
+                rows=status.rows,
+                fields=len(schema.fields),
+            )
+        )
+        if status.state == "warning" and not self.message.text():
+            self.message.say("\n".join(status.reason.splitlines()[:3]), "warning")
+
+    def _edit_source(self) -> None:
+        dialog = NodeDialog(self._document, self._source, self)
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.open()

@@ -1,0 +1,131 @@
+"""What a dialog holds until it is applied: the changes, laid over the node as it now stands."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from ponkan.desktop.dialogs.trial import Trial
+from ponkan.desktop.document import Document
+from ponkan.streams.graph import Graph, Placed
+from ponkan.streams.language import _
+from ponkan.streams.plan import Step
+from ponkan.streams.schema import Field, Schema
+from ponkan.streams.settings import SettingError, describe_settings
+
+
+class Draft(QObject):
+    """What the user has not touched follows the document, so an edit elsewhere is never lost."""
+
+    checked = Signal()  # `settings`, `step`, `fields` or a problem may have changed
+    reloaded = Signal()  # the node was edited elsewhere, so values may have changed
+    gone = Signal()  # the node is no longer in the stream
+
+    def __init__(self, document: Document, node_id: str, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.document = document
+        self.node = document.graph[node_id]
+        self.trial = Trial(document, self)
+        # The last settings that were valid, and what is wrong with those now typed.
+        self.settings = self.node.settings
+        self.problem: SettingError | None = None
+        self.step: Step = document.steps[node_id]
+        self._changes: dict[str, Any] = {}
+        self._notes: dict[str, str] = {}
+        self._fits = False
+        self._open = True
+        document.changed.connect(self._follow)
+        document.status_changed.connect(self._plan)
+        self.trial.progressed.connect(self._plan)
+        self.trial.prepare(node_id)
+        self._plan()
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return dict(self.node.settings) | self._changes
+
+    @property
+    def placed(self) -> Placed:
+        return self.node.but(settings=self.settings, **self._notes)
+
+    @property
+    def graph(self) -> Graph:
+        return self.document.graph.with_node(self.placed)
+
+    @property
+    def is_changed(self) -> bool:
+        return self.placed != self.node
+
+    @property
+    def schemas(self) -> tuple[Schema, ...]:
+        """The fields that settings may name: those that come in, or a source's own."""
+        if self.node.kind.max_inputs == 0:
+            return (self.document.steps[self.node.id].schema,)
+        return self.step.inputs
+
+    @property
+    def fields(self) -> dict[str, Field]:
+        return {field.name: field for schema in self.schemas for field in schema}
+
+    def fit_ahead(self) -> None:
+        """For an editor that shows what the node learns: keep `step.fitted` up with the draft."""
+        self._fits = True
+        self._plan()
+
+    def set(self, name: str, value: Any) -> None:
+        self._changes[name] = value
+        if value == getattr(self.node.settings, name):
+            del self._changes[name]
+        self._parse()
+        self._plan()
+
+    def annotate(self, **notes: str) -> None:
+        """Change the node's `name` or `comment`."""
+        notes = self._notes | notes
+        self._notes = {key: text for key, text in notes.items() if text != getattr(self.node, key)}
+        self.checked.emit()
+
+    def apply(self) -> None:
+        """One undo step for the settings, the name and the comment."""
+        graph, text = self.graph, _("Edit {node}", node=self.node.label)
+        if self.is_changed:
+            self._changes, self._notes = {}, {}
+            self.document.edit(text, graph)
+
+    def close(self) -> None:
+        self._open = False
+        self.trial.stop()
+
+    def _parse(self) -> None:
+        model, values = self.node.kind.settings_type, self.values
+        try:
+            self.settings = model.parse(values) if self._changes else self.node.settings
+            self.problem = None
+        except SettingError as error:
+            self.problem = error
+            hidden = {info.name for info in describe_settings(model) if not info.applies(values)}
+            # A mistake that is out of sight could never be mended.
+            if error.setting in hidden & self._changes.keys():
+                del self._changes[error.setting]
+                self._parse()
+                self.reloaded.emit()
+
+    def _plan(self) -> None:
+        if self._open:
+            self.step = self.trial.plan(self.graph, self.node.id, self._fits)
+            self.checked.emit()
+
+    def _follow(self) -> None:
+        if not self._open:
+            return
+        node = self.document.graph.nodes.get(self.node.id)
+        if node is None or node.type != self.node.type:
+            self.close()
+            self.gone.emit()
+            return
+        self.node = node
+        self._parse()
+        self.trial.prepare(node.id)
+        self.reloaded.emit()
+        self._plan()

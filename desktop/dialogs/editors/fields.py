@@ -1,0 +1,128 @@
+"""Pickers of incoming fields."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from PySide6.QtCore import QStringListModel, Qt
+from PySide6.QtWidgets import QCompleter, QListView
+
+from ponkan.desktop.dialogs.editors.base import Editor, for_hint, is_optional
+from ponkan.desktop.dialogs.grid import Cell, Column, Grid
+from ponkan.desktop.dialogs.widgets import Combo, Label, button, column, row
+from ponkan.streams.language import _
+from ponkan.streams.schema import MEASUREMENT_NAMES, STORAGE_NAMES, Field
+
+
+def offered(editor: Editor) -> dict[str, Field]:
+    accepts, fields = editor.info.hint.accepts, editor.draft.fields
+    return {name: field for name, field in fields.items() if not accepts or accepts(field)}
+
+
+def no_fields_text(editor: Editor) -> str:
+    if editor.draft.trial.is_reading:
+        return _("Reading the fields…")
+    if editor.draft.fields:
+        return _("No incoming field is of a suitable kind.")
+    return _("No fields reach this node yet.")
+
+
+def name_cell(name: str, fields: dict[str, Field]) -> Cell:
+    if name in fields:
+        return Cell(name)
+    return Cell(name, "warning", _("No field called “{name}” reaches this node.", name=name))
+
+
+@for_hint("field")
+class FieldEditor(Editor):
+    """Typing narrows the list. A name that is not in it is kept, for the node to judge."""
+
+    def build(self) -> None:
+        self._names = QStringListModel(self)
+        self.combo = Combo()
+        self.combo.setEditable(True)
+        self.combo.setInsertPolicy(Combo.InsertPolicy.NoInsert)
+        view = QListView()
+        view.setUniformItemSizes(True)
+        self.combo.setView(view)
+        self.combo.setModel(self._names)
+        completer = QCompleter(self._names, self)
+        completer.setFilterMode(Qt.MatchFlag.MatchContains)
+        completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+        self.combo.setCompleter(completer)
+        self.combo.editTextChanged.connect(self.edited)
+        self.hold(self.combo)
+
+    def value(self) -> str | None:
+        return self.combo.currentText() or (None if is_optional(self.info.annotation) else "")
+
+    def set_value(self, value: str | None) -> None:
+        self.combo.blockSignals(True)
+        self.combo.setCurrentIndex(self.combo.findText(value or ""))
+        self.combo.setEditText(value or "")
+        self.combo.blockSignals(False)
+
+    def refresh(self) -> None:
+        names, value = list(offered(self)), self.value()
+        if line := self.combo.lineEdit():
+            line.setPlaceholderText(_("Choose a field") if names else no_fields_text(self))
+        if names != self._names.stringList():
+            self.combo.blockSignals(True)
+            self._names.setStringList(names)
+            self.set_value(value)
+
+
+@for_hint("fields")
+class FieldsEditor(Editor):
+    """Keeps the order in which fields were ticked."""
+
+    large = True
+
+    def build(self) -> None:
+        self._chosen: dict[str, None] = {}
+        self._fields: dict[str, Field] = {}
+        self.grid = Grid(
+            _(self.info.title),
+            [
+                Column("", width=2, value=self._is_chosen, put=self._put, mark="tick"),
+                Column(_("Field"), lambda name: name_cell(name, self._fields)),
+                Column(_("Kind"), self._kind, 14),
+            ],
+        )
+        self.grid.setMinimumHeight(190)
+        self.search = self.grid.search_box()
+        self.count = Label(role="muted", wrap=False)
+        self.all, self.none = button(_("Select all")), button(_("Select none"))
+        self.all.clicked.connect(lambda: self._put(self.grid.keys, True))
+        self.none.clicked.connect(lambda: self._put(self.grid.keys, False))
+        self.hold(self.grid, column(row(self.search, self.count, self.all, self.none), self.grid))
+
+    def value(self) -> tuple[str, ...]:
+        return tuple(self._chosen)
+
+    def set_value(self, value: Any) -> None:
+        self._chosen = dict.fromkeys(value or ())
+        self.refresh()
+
+    def refresh(self) -> None:
+        self._fields = offered(self)
+        self.grid.empty_text = no_fields_text(self)
+        self.grid.set_keys([*self._fields, *(n for n in self._chosen if n not in self._fields)])
+        self.count.say(_("{count} chosen", count=len(self._chosen)))
+
+    def _is_chosen(self, name: str) -> bool:
+        return name in self._chosen
+
+    def _kind(self, name: str) -> Cell:
+        field = self._fields.get(name, Field(name))
+        kind = MEASUREMENT_NAMES.get(field.measurement or "", STORAGE_NAMES[field.storage])
+        return Cell(_(kind), "muted")
+
+    def _put(self, names: list[str], chosen: bool) -> None:
+        for name in names:
+            if chosen:
+                self._chosen[name] = None
+            else:
+                self._chosen.pop(name, None)
+        self.refresh()
+        self.edited.emit()

@@ -1,0 +1,224 @@
+"""Tables: a list of records, and something said of each field."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, get_args, get_origin
+
+from ponkan.desktop.dialogs.editors.base import (
+    Editor,
+    bare,
+    choices_of,
+    editor_type,
+    for_type,
+    is_optional,
+    is_record,
+    is_scalar,
+    item_type,
+    label_of,
+    make_editor,
+    part_of,
+)
+from ponkan.desktop.dialogs.editors.fields import name_cell, no_fields_text, offered
+from ponkan.desktop.dialogs.editors.notation import join_items, written
+from ponkan.desktop.dialogs.grid import Cell, Column, Grid
+from ponkan.desktop.dialogs.widgets import button, column, row
+from ponkan.streams.language import _
+from ponkan.streams.schema import Field
+from ponkan.streams.settings import SettingInfo, Settings, describe_settings
+
+
+def _parts(record: type[Settings]) -> list[SettingInfo]:
+    return [info for info in describe_settings(record) if info.hint.editor != "hidden"]
+
+
+def _fits_a_row(kind: Any) -> bool:
+    if not is_record(kind):
+        return False
+    editors = (editor_type(info) for info in _parts(kind))
+    return all(editor and not editor.large for editor in editors)
+
+
+def _several(info: SettingInfo) -> tuple[Any, ...]:
+    item = item_type(bare(info.annotation))
+    return choices_of(item) if item else ()
+
+
+def _column(
+    owner: Editor,
+    info: SettingInfo,
+    value: Callable[[Any], Any],
+    put: Callable[[list[Any], Any], None],
+) -> Column:
+    """The column that edits one setting of every row. A default reads fainter than a change."""
+    choices = choices_of(info.annotation)
+    if choices and is_optional(info.annotation):
+        choices = (None, *choices)
+
+    def cell(key: Any) -> Cell:
+        held = value(key)
+        if choices:
+            text = label_of(info, held)
+        elif _several(info):
+            text = _(", ").join(label_of(info, item) for item in held or ())
+        else:
+            text = join_items(held) if isinstance(held, tuple) else written(held)
+        if not text and info.hint.editor == "field":
+            return Cell(_("Choose a field"), "muted")
+        return Cell(text, "muted" if held == info.default else "text")
+
+    made = partial(Column, _(info.title), cell, help=_(info.help), value=value, put=put)
+    if info.annotation is bool:
+        return made(width=2, mark="tick")
+    if choices:
+        return made(choices={choice: label_of(info, choice) for choice in choices})
+    if several := _several(info):
+        return made(choices={choice: label_of(info, choice) for choice in several}, several=True)
+    return made(editor=partial(make_editor, info, owner.draft))
+
+
+@for_type(lambda kind: _fits_a_row(item_type(kind)))
+class RecordsEditor(Editor):
+    large = True
+    room = (640, 0)
+
+    def build(self) -> None:
+        self._record = item_type(bare(self.info.annotation))
+        self._rows: list[dict[str, Any]] = []
+        columns = [
+            _column(self, part, partial(self._get, part.name), partial(self._put, part.name))
+            for part in _parts(self._record)
+        ]
+        self.grid = Grid(_(self.info.title), columns)
+        self.grid.empty_text = _("Press Add to make the first row.")
+        self.grid.setMinimumHeight(170)
+        self.add, self.remove = button(_("Add")), button(_("Remove"))
+        self.up, self.down = button(_("Move up")), button(_("Move down"))
+        self.add.clicked.connect(self._add)
+        self.remove.clicked.connect(self._remove)
+        self.up.clicked.connect(lambda: self._move(-1))
+        self.down.clicked.connect(lambda: self._move(1))
+        self.grid.selection_changed.connect(self._enable)
+        buttons = row(self.add, self.remove, None, self.up, self.down)
+        self.hold(self.grid, column(self.grid, buttons))
+
+    def value(self) -> tuple[dict[str, Any], ...]:
+        return tuple(self._rows)
+
+    def set_value(self, value: Any) -> None:
+        self._show([dict(record) for record in value or ()], [])
+
+    def _get(self, name: str, index: int) -> Any:
+        return self._rows[index][name]
+
+    def _put(self, name: str, indexes: list[int], value: Any) -> None:
+        for index in indexes:
+            self._rows[index] = self._rows[index] | {name: value}
+        self.grid.viewport().update()
+        self.edited.emit()
+
+    def _show(self, rows: list[dict[str, Any]], selected: list[int]) -> None:
+        self.grid.set_keys([])  # ends an edit in a row that is about to move
+        self._rows = rows
+        self.grid.set_keys(range(len(rows)))
+        self.grid.select(selected)
+        self._enable()
+
+    def _add(self) -> None:
+        blank = {info.name: info.default for info in describe_settings(self._record)}
+        self._show([*self._rows, blank], [len(self._rows)])
+        self.edited.emit()
+        self.grid.setFocus()
+        if self.grid.columns[0].editor:
+            self.grid.edit(self.grid.model().index(len(self._rows) - 1, 0))
+
+    def _remove(self) -> None:
+        gone = self.grid.selected()
+        kept = [record for index, record in enumerate(self._rows) if index not in gone]
+        self._show(kept, [min(gone[0], len(kept) - 1)])
+        self.edited.emit()
+
+    def _move(self, step: int) -> None:
+        rows, moving = list(self._rows), self.grid.selected()
+        for index in moving[::-step]:
+            rows[index], rows[index + step] = rows[index + step], rows[index]
+        self._show(rows, [index + step for index in moving])
+        self.edited.emit()
+
+    def _enable(self) -> None:
+        selected = self.grid.selected()
+        self.remove.setEnabled(bool(selected))
+        self.up.setEnabled(bool(selected) and selected[0] > 0)
+        self.down.setEnabled(bool(selected) and selected[-1] < len(self._rows) - 1)
+
+
+def _maps_fields(kind: Any) -> bool:
+    if get_origin(kind) not in (dict, Mapping) or get_args(kind)[0] is not str:
+        return False
+    held = bare(get_args(kind)[1])
+    return bool(choices_of(held)) or is_scalar(held) or _fits_a_row(held)
+
+
+@for_type(_maps_fields)
+class PerFieldEditor(Editor):
+    """A row for every field. One that is left at its default is left out of the setting."""
+
+    large = True
+    room = (640, 0)
+
+    def build(self) -> None:
+        self._entries: dict[str, Any] = {}
+        self._fields: dict[str, Field] = {}
+        held = get_args(bare(self.info.annotation))[1]
+        if is_record(held):
+            self._blank = {info.name: info.default for info in describe_settings(held)}
+            columns = [
+                _column(self, part, partial(self._part, part.name), partial(self._mend, part.name))
+                for part in _parts(held)
+            ]
+        else:
+            self._blank = {}
+            columns = [_column(self, part_of(self.info, held | None), self._entry, self._put)]
+        names = Column(_("Field"), lambda name: name_cell(name, self._fields))
+        self.grid = Grid(_(self.info.title), [names, *columns])
+        self.grid.setMinimumHeight(190)
+        self.search, self.reset = self.grid.search_box(), button(_("Reset"))
+        self.reset.clicked.connect(lambda: self._put(self.grid.selected(), None))
+        self.grid.selection_changed.connect(self._enable)
+        self.hold(self.grid, column(row(self.search, self.reset), self.grid))
+
+    def value(self) -> dict[str, Any]:
+        return dict(self._entries)
+
+    def set_value(self, value: Any) -> None:
+        self._entries = dict(value or {})
+        self.refresh()
+
+    def refresh(self) -> None:
+        self._fields = offered(self)
+        self.grid.empty_text = no_fields_text(self)
+        self.grid.set_keys([*self._fields, *(n for n in self._entries if n not in self._fields)])
+        self._enable()
+
+    def _enable(self) -> None:
+        self.reset.setEnabled(any(name in self._entries for name in self.grid.selected()))
+
+    def _entry(self, name: str) -> Any:
+        return self._entries.get(name)
+
+    def _part(self, part: str, name: str) -> Any:
+        return dict(self._entries.get(name, self._blank))[part]
+
+    def _mend(self, part: str, names: list[str], value: Any) -> None:
+        records = {n: dict(self._entries.get(n, self._blank)) | {part: value} for n in names}
+        self._update(records)
+
+    def _put(self, names: list[str], value: Any) -> None:
+        self._update(dict.fromkeys(names, value))
+
+    def _update(self, entries: dict[str, Any]) -> None:
+        merged = (self._entries | entries).items()
+        self._entries = {name: held for name, held in merged if held not in (None, self._blank)}
+        self.refresh()
+        self.edited.emit()

@@ -1,0 +1,229 @@
+"""Editors for one value, or a short list of them."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QCheckBox, QFileDialog, QGridLayout, QLineEdit, QPlainTextEdit
+
+from ponkan.desktop.dialogs.editors.base import (
+    Editor,
+    bare,
+    choices_of,
+    for_hint,
+    for_type,
+    is_optional,
+    is_scalar,
+    item_type,
+    label_of,
+)
+from ponkan.desktop.dialogs.editors.notation import (
+    join_items,
+    read_number,
+    read_value,
+    split_items,
+    written,
+)
+from ponkan.desktop.dialogs.widgets import Combo, button, row
+from ponkan.streams.language import _
+from ponkan.streams.stream_file import absolute
+
+_STEPS: dict[int, int] = {Qt.Key.Key_Up: 1, Qt.Key.Key_Down: -1}
+
+
+@for_type(lambda kind: kind is bool)
+class TickEditor(Editor):
+    """It carries its own title. An optional one has a third state, for "automatic"."""
+
+    def build(self) -> None:
+        self.box = QCheckBox(_(self.info.title))
+        self.box.setTristate(is_optional(self.info.annotation))
+        self.box.clicked.connect(self.edited)
+        self.hold(self.box)
+
+    def value(self) -> bool | None:
+        undecided = self.box.checkState() == Qt.CheckState.PartiallyChecked
+        return None if undecided else self.box.isChecked()
+
+    def set_value(self, value: bool | None) -> None:
+        states = {True: Qt.CheckState.Checked, False: Qt.CheckState.Unchecked}
+        self.box.setCheckState(Qt.CheckState.PartiallyChecked if value is None else states[value])
+
+
+@for_type(lambda kind: bool(choices_of(kind)))
+class ChoiceEditor(Editor):
+    def build(self) -> None:
+        self._choices = choices_of(self.info.annotation)
+        if is_optional(self.info.annotation):
+            self._choices = (None, *self._choices)
+        self.combo = Combo()
+        self.combo.addItems([label_of(self.info, choice) for choice in self._choices])
+        self.combo.activated.connect(self.edited)
+        self.hold(self.combo)
+
+    def value(self) -> Any:
+        return self._choices[self.combo.currentIndex()]
+
+    def set_value(self, value: Any) -> None:
+        self.combo.setCurrentIndex(self._choices.index(value) if value in self._choices else -1)
+
+    def show_found(self, text: str) -> None:
+        label = label_of(self.info, self.info.default)
+        told = _("{choice} ({found})", choice=label, found=text) if text else label
+        self.combo.setItemText(self._choices.index(self.info.default), told)
+
+
+@for_type(lambda kind: bool(item_type(kind) and choices_of(item_type(kind))))
+class ChoicesEditor(Editor):
+    def build(self) -> None:
+        self.boxes: dict[Any, QCheckBox] = {}
+        layout = QGridLayout()
+        layout.setContentsMargins(0, 4, 0, 4)
+        for index, choice in enumerate(choices_of(item_type(bare(self.info.annotation)))):
+            self.boxes[choice] = box = QCheckBox(label_of(self.info, choice))
+            box.clicked.connect(self.edited)
+            layout.addWidget(box, index // 2, index % 2)
+        self.setLayout(layout)
+        self.setAccessibleName(_(self.info.title))
+
+    def value(self) -> tuple[Any, ...]:
+        return tuple(choice for choice, box in self.boxes.items() if box.isChecked())
+
+    def set_value(self, value: Any) -> None:
+        for choice, box in self.boxes.items():
+            box.setChecked(choice in (value or ()))
+
+
+class LineEditor(Editor):
+    """One line of text. Left empty, an optional setting is None."""
+
+    def build(self) -> None:
+        self.line = QLineEdit()
+        self.line.textEdited.connect(self.edited)
+        self.show_found("")
+        self.hold(self.line)
+
+    def read(self, text: str) -> Any:
+        return text
+
+    def write(self, value: Any) -> str:
+        return written(value)
+
+    def value(self) -> Any:
+        text = self.line.text()
+        return None if not text.strip() and is_optional(self.info.annotation) else self.read(text)
+
+    def set_value(self, value: Any) -> None:
+        self.line.setText(self.write(value))
+
+    def show_found(self, text: str) -> None:
+        automatic = _("Automatic") if is_optional(self.info.annotation) else ""
+        found = _("{choice} ({found})", choice=_("Automatic"), found=text)
+        self.line.setPlaceholderText(found if text else automatic)
+
+
+@for_type(lambda kind: kind in (int, float))
+class NumberEditor(LineEditor):
+    """Not a spin box, which holds only 32 bits and quietly alters what is out of bounds."""
+
+    def read(self, text: str) -> Any:
+        return read_number(text)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        number = self.value()
+        whole = bare(self.info.annotation) is int and isinstance(number, int)
+        if whole and event.key() in _STEPS:
+            bounds, number = self.info.bounds, number + _STEPS[event.key()]
+            self.set_value(min(max(number, bounds.get("ge", number)), bounds.get("le", number)))
+            self.edited.emit()
+        else:
+            super().keyPressEvent(event)
+
+
+@for_type(is_scalar)
+class TextEditor(LineEditor):
+    def read(self, text: str) -> Any:
+        return text if bare(self.info.annotation) is str else read_value(text)
+
+
+@for_type(lambda kind: is_scalar(item_type(kind)))
+class ListEditor(LineEditor):
+    def read(self, text: str) -> tuple[Any, ...]:
+        kind = item_type(bare(self.info.annotation))
+        if kind in (int, float):
+            return tuple(map(read_number, re.findall(r"[^\s,，、;；\[\]()]+", text)))
+        items = split_items(text)
+        return tuple(items if kind is str else map(read_value, items))
+
+    def write(self, value: Any) -> str:
+        return join_items(value or ())
+
+    def show_found(self, text: str) -> None:
+        self.line.setPlaceholderText(text or _("Separate with commas"))
+
+
+@for_hint("multiline")
+class MultilineEditor(Editor):
+    def build(self) -> None:
+        self.text = QPlainTextEdit()
+        self.text.setTabChangesFocus(True)
+        self.text.setFixedHeight(6 * self.fontMetrics().lineSpacing() + 16)
+        self.text.textChanged.connect(self.edited)
+        self.hold(self.text)
+
+    def value(self) -> str:
+        return self.text.toPlainText()
+
+    def set_value(self, value: str) -> None:
+        self.text.blockSignals(True)
+        self.text.setPlainText(value)
+        self.text.blockSignals(False)
+
+
+@for_hint("open_file", "save_file")
+class FileEditor(LineEditor):
+    def build(self) -> None:
+        self.line = QLineEdit()
+        self.line.textEdited.connect(self.edited)
+        self.browse = button(_("Browse…"))
+        self.browse.clicked.connect(self._browse)
+        self.hold(self.line, row(self.line, self.browse))
+
+    def read(self, text: str) -> str:
+        # Windows' "Copy as path" puts quotes around it.
+        typed = text.strip().strip('"')
+        return absolute(typed, self._folder()) if typed else ""
+
+    def _folder(self) -> Path:
+        saved = self.draft.document.stream.path
+        return saved.parent if saved else Path.cwd()
+
+    def _browse(self) -> None:
+        types = [f"{_(name)} ({patterns})" for name, patterns in self.info.hint.file_types]
+        chooser = QFileDialog(self, _(self.info.title), self.value() or str(self._folder()))
+        chooser.setNameFilters([*types, _("All files (*)")])
+        chooser.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        if self.info.hint.editor == "save_file":
+            chooser.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+            chooser.filterSelected.connect(self._follow_file_type)
+            chooser.setDefaultSuffix(_suffix(chooser.selectedNameFilter()))
+        else:
+            chooser.setFileMode(QFileDialog.FileMode.ExistingFile)
+        chooser.fileSelected.connect(self._chosen)
+        self._chooser = chooser
+        chooser.open()
+
+    def _follow_file_type(self, name_filter: str) -> None:
+        self._chooser.setDefaultSuffix(_suffix(name_filter))
+
+    def _chosen(self, path: str) -> None:
+        self.set_value(str(Path(path)))
+        self.edited.emit()
+
+
+def _suffix(name_filter: str) -> str:
+    return next(iter(re.findall(r"\*\.(\w+)", name_filter)), "")

@@ -1,0 +1,119 @@
+"""Plans a node with settings that are not in the stream yet, and has the worker read for it."""
+
+from __future__ import annotations
+
+import logging
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from ponkan.desktop.document import Document
+from ponkan.desktop.worker.client import Job
+from ponkan.desktop.worker.trials import learn
+from ponkan.streams.graph import Graph
+from ponkan.streams.language import _
+from ponkan.streams.node import is_model
+from ponkan.streams.plan import Memory, Step, pinned_keys, plan_step
+from ponkan.streams.state import Fitted
+from ponkan.streams.stream import Stream
+
+_PAUSE_MS = 250
+
+
+class Trial(QObject):
+    """Leaves the document's graph and the nodes' badges as they are."""
+
+    progressed = Signal()  # something has been read, or could not be: plan again
+
+    def __init__(self, document: Document, parent: QObject) -> None:
+        super().__init__(parent)
+        self._document = document
+        self._learned: dict[str, Fitted] = {}
+        self._failures: dict[str, str] = {}
+        self._step: Step | None = None
+        self._above: list[str] = []
+        self._preparing: Job | None = None
+        self._learning: Job | None = None
+        self._wanted: tuple[Graph, str, str] | None = None
+        self._pause = QTimer(self, singleShot=True)
+        self._pause.timeout.connect(self._learn)
+
+    def prepare(self, node: str) -> None:
+        """Have the fields at a node of the document read."""
+        if self._preparing is None and (job := self._document.prepare(node)):
+            self._preparing = job
+            job.ended.connect(self._prepared)
+
+    def plan(self, graph: Graph, node: str, fit: bool = False) -> Step:
+        """The node's step. With `fit`, the worker is asked for the state that it lacks."""
+        steps, memory = self._document.steps, self._memory()
+        above = [steps[source] for source in graph.inputs(node)]
+        self._above = graph.order([node])[:-1]
+        self._step = step = plan_step(graph[node], above, memory, pinned_keys(graph), self._step)
+        unready = step.error or step.blocked or any(steps[n].needs_fit for n in self._above)
+        if not (fit and step.needs_fit) or unready or step.fit_key in self._failures:
+            self.stop()
+        elif self._wanted is None or self._wanted[2] != step.fit_key:
+            # A pause while someone types, but none before the first reading.
+            pause = _PAUSE_MS if self._learned or self._wanted else 0
+            self.stop()
+            self._wanted = (graph, node, step.fit_key)
+            self._pause.start(pause)
+        return step
+
+    @property
+    def is_reading(self) -> bool:
+        return self._preparing is not None or self._wanted is not None
+
+    @property
+    def failure(self) -> str:
+        """Why fields or values cannot be read, here or at a node above."""
+        document = self._document
+        for node in self._above:
+            status = document.status(node) if node in document.graph.nodes else None
+            if status and status.state == "error":
+                return _("{node}: {text}", node=document.graph[node].label, text=status.reason)
+        return self._failures.get(self._step.fit_key, "") if self._step else ""
+
+    @property
+    def awaits_model(self) -> bool:
+        nodes, steps = self._document.graph.nodes, self._document.steps
+        above = (node for node in self._above if node in nodes)
+        return any(is_model(nodes[node].kind) and steps[node].needs_fit for node in above)
+
+    def stop(self) -> None:
+        self._pause.stop()
+        if self._learning:
+            self._document.worker.cancel(self._learning)
+        self._learning = self._wanted = None
+
+    def _memory(self) -> Memory:
+        memory = self._document.stream.memory
+        return Memory(self._learned | memory.fitted, {}, memory.fingerprints)
+
+    def _prepared(self) -> None:
+        self._preparing = None
+        self.progressed.emit()
+
+    def _learn(self) -> None:
+        if self._wanted is None:
+            return
+        graph, node, key = self._wanted
+        stream, worker = Stream(graph, self._memory()), self._document.worker
+        self._learning = job = worker.submit(learn, stream, node, key, lane="stream")
+        job.done.connect(self._keep)
+        job.failed.connect(self._failed)
+        job.ended.connect(self._ended)
+
+    def _keep(self, learned: dict[str, Fitted]) -> None:
+        self._learned |= learned
+
+    def _failed(self, text: str, trace: str) -> None:
+        if self._wanted and self.sender() is self._learning:
+            self._failures[self._wanted[2]] = text
+        if trace:
+            logging.error(trace)
+
+    def _ended(self) -> None:
+        if self.sender() is self._learning:
+            self._learning = self._wanted = None
+            self.progressed.emit()
