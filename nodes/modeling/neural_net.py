@@ -27,7 +27,7 @@ _MANY_CLASSES = 16
 
 
 class TrainingSettings(Settings):
-    """Named as in `learn.methods.Recipe`."""
+    """Named as in `learn.recipe.Recipe`."""
 
     method: Literal["auto", "bp", "perceptron"] = setting(
         "auto",
@@ -144,7 +144,8 @@ class NeuralNet(SupervisedNode[NeuralNetSettings]):
 
     def train(self, settings: NeuralNetSettings, lesson: Lesson, context: Context) -> State:
         from ponkan.nodes.learn.examples import Examples
-        from ponkan.nodes.learn.methods import MOST_WEIGHTS, Recipe, TooLargeError, fit
+        from ponkan.nodes.learn.methods import fit
+        from ponkan.nodes.learn.recipe import MOST_WEIGHTS, Recipe, TooLargeError
         from ponkan.nodes.learn.training import DivergedError
 
         tally = Tally()

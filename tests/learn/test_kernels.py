@@ -5,8 +5,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from ponkan.nodes.learn.batch_learner import BatchLearner
 from ponkan.nodes.learn.examples import Examples
-from ponkan.nodes.learn.learners import BatchLearner, RecordLearner
+from ponkan.nodes.learn.learners import RecordLearner
 from ponkan.nodes.learn.network import Layer, Network, merge
 
 FLAG = np.array([[0.0], [1.0]])
@@ -183,7 +184,7 @@ def test_a_merged_network_averages_the_adders(hidden):
 
 def test_scoring_needs_no_numba():
     program = (
-        "import sys; from ponkan.nodes.learn.methods import Layer, Network;"
+        "import sys; from ponkan.nodes.learn.recipe import Layer, Network;import ponkan.nodes.learn.methods;"
         "Network((Layer([[1]], [0], 'relu'),)).outputs([[2]]); sys.exit('numba' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

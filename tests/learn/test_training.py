@@ -6,7 +6,8 @@ import pytest
 
 from ponkan.nodes.learn import training
 from ponkan.nodes.learn.examples import Examples
-from ponkan.nodes.learn.methods import METHODS, Recipe, TooLargeError, fit
+from ponkan.nodes.learn.methods import METHODS, fit
+from ponkan.nodes.learn.recipe import Recipe, TooLargeError
 from ponkan.nodes.learn.training import DivergedError
 
 FLAG = np.array([[0.0], [1.0]])
