@@ -69,7 +69,8 @@ class RecordLearner(Learner):
     def _run(self, rows: Integers, learn: bool) -> float:
         examples, space = self.examples, self.space
         return self._kernel(
-            *(examples.inputs, examples.targets, rows, space.layers, space.live, space.numeric),
+            *(examples.inputs, examples.targets, examples.case_weights, rows),
+            *(space.layers, space.live, space.numeric),
             *(space.weights, self.changes, self.adders, self.outputs, self.deltas, self._wanted),
             *(self.delta_rule, learn, float(self.rate), float(self.momentum)),
         )

@@ -13,9 +13,14 @@ Matrix = NDArray[np.float64]
 ACTIVATIONS: dict[str, Callable[[Matrix], Matrix]] = {
     "linear": lambda adders: adders,
     "sigmoid": lambda adders: 1 / (1 + np.exp(-np.maximum(adders, -700))),
+    "bipolar": lambda adders: np.tanh(adders / 2),  # (1 − e^−U) / (1 + e^−U)
     "relu": lambda adders: np.maximum(adders, 0),
     "step": lambda adders: (adders > 0).astype(np.float64),
+    "sign": lambda adders: np.where(adders > 0, 1.0, -1.0),
+    "radial": lambda adders: np.exp(-adders),
 }
+# A class's units learn −1 and 1 under these, not 0 and 1, so that U = 0 still divides the classes.
+SIGNED = ("bipolar", "sign", "linear")
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +29,9 @@ class Layer:
 
     `weights` has a row for each input and a column for each unit. `activation` is one name, or a
     name for each unit where they differ, as in an output layer with targets of mixed kinds.
+
+    In a "radial" layer a unit's weights are its centre c and its bias is its width σ. There
+    U = ‖inputs − c‖² / (2σ²), and O = e^−U.
     """
 
     weights: Matrix
@@ -45,6 +53,8 @@ class Layer:
         return self.activation
 
     def add_up(self, inputs: Matrix) -> Matrix:
+        if self.activation == "radial":
+            return squared_distances(inputs, self.weights) / (2 * self.biases**2)
         adders = inputs @ self.weights
         adders += self.biases
         return adders
@@ -91,6 +101,14 @@ class Network:
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         return cls(tuple(Layer(**layer) for layer in state["layers"]))
+
+
+def squared_distances(inputs: Matrix, centres: Matrix) -> Matrix:
+    """From each row of `inputs` to each column of `centres`."""
+    squares = inputs @ (-2 * centres)
+    squares += (centres**2).sum(axis=0)
+    squares += np.einsum("ij,ij->i", inputs, inputs)[:, None]
+    return np.maximum(squares, 0, out=squares)
 
 
 def class_probabilities(adders: Matrix, codes: Matrix) -> Matrix:

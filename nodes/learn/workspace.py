@@ -15,8 +15,15 @@ Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
 
 LANES = 8
-LINEAR, SIGMOID, RELU, STEP = range(4)
-_ACTIVATION_CODES = {"linear": LINEAR, "sigmoid": SIGMOID, "relu": RELU, "step": STEP}
+LINEAR, SIGMOID, RELU, STEP, BIPOLAR, SIGN = range(6)
+_ACTIVATION_CODES = {
+    "linear": LINEAR,
+    "sigmoid": SIGMOID,
+    "relu": RELU,
+    "step": STEP,
+    "bipolar": BIPOLAR,
+    "sign": SIGN,
+}
 _CACHE_LINE = 64
 
 _LAYER = np.dtype(

@@ -4,7 +4,7 @@ from typing import Any
 
 from ponkan.nodes.learn.kernels.compiling import helper
 from ponkan.nodes.learn.kernels.lanes import above, larger, nearest, power_of_two, smaller, spread
-from ponkan.nodes.learn.workspace import RELU, SIGMOID, STEP
+from ponkan.nodes.learn.workspace import BIPOLAR, RELU, SIGMOID, SIGN, STEP
 
 
 @helper
@@ -26,6 +26,10 @@ def activate(activation: int, adder: Any) -> Any:
         return larger(0.0, adder)
     if activation == STEP:
         return above(adder, 0.0)
+    if activation == BIPOLAR:
+        return 2.0 / (1.0 + exp(0.0 - adder)) - 1.0
+    if activation == SIGN:
+        return 2.0 * above(adder, 0.0) - 1.0
     return adder
 
 
@@ -36,4 +40,6 @@ def slope(activation: int, output: Any) -> Any:
         return output * (1.0 - output)
     if activation == RELU:
         return above(output, 0.0)
+    if activation == BIPOLAR:
+        return 0.5 * (1.0 - output * output)
     return spread(1.0)

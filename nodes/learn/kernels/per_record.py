@@ -112,6 +112,7 @@ def _change_layer(
 def run_records(
     inputs: Floats,
     targets: Floats,
+    case_weights: Floats,
     rows: Integers,
     layers: Any,
     live: Floats,
@@ -127,7 +128,10 @@ def run_records(
     rate: float,
     momentum: float,
 ) -> float:
-    """Present `rows` in order, and return the sum of their errors E = ½·Σ(t − O)²."""
+    """Present `rows` in order, and return the sum of their errors E = ½·Σ(t − O)².
+
+    A record's case weight multiplies its error, and so every δ.
+    """
     mode = flush_denormals()
     last = layers[len(layers) - 1]
     error = 0.0
@@ -153,9 +157,14 @@ def run_records(
             miss = load(wanted, at) - load(outputs, at)
             squares += miss * miss
             if not delta_rule:
-                miss *= slope(last.activation, load(outputs, at))
-            store(deltas, at, miss)
-        error += 0.5 * total(squares)
+                steepness = slope(last.activation, load(outputs, at))
+                if last.number_activation != last.activation:
+                    share = load(numeric, at)
+                    number = slope(last.number_activation, load(outputs, at))
+                    steepness = steepness * (1.0 - share) + number * share
+                miss *= steepness
+            store(deltas, at, miss * load_one(case_weights, row))
+        error += 0.5 * total(squares) * case_weights[row]
         if not learn:
             continue
 
