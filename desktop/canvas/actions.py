@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -72,7 +73,7 @@ class Actions:
     def _general(self) -> dict[str, tuple[object, Callable[[], object]]]:
         view, scene, editor = self.view, self.scene, self.editor
         chosen, nodes, link = scene.selection, scene.selected_nodes, scene.selected_link
-        is_linked = any(not set(nodes).isdisjoint(pair) for pair in scene.links)
+        is_linked = not set(nodes).isdisjoint(chain.from_iterable(scene.links))
         is_sticky = len(chosen) == 1 and not nodes
         return {
             "cut": (chosen, self._cut),
@@ -189,7 +190,7 @@ class Actions:
             index, at, text = item.index, graph.stickies[item.index].position, item.describe()
         else:
             spot = self._menu_spot or self.view.open_spot()
-            at = spot.at if spot.exact else layout.free_spot(graph, spot.at)
+            at = spot.at if spot.exact else layout.free_spot(graph, spot.at, layout.STICKY_BODY)
             index, text = len(graph.stickies), ""
         area = self._area(self.view.mapFromScene(*at), 4)
         if item:

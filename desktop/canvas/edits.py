@@ -55,7 +55,7 @@ def room_for(graph: Graph, piece: Graph, wanted: Point) -> Point:
     """Where a piece's corner can go, at or below a point, so that it covers nothing."""
     piece = layout.with_positions(piece)
     left, top = layout.corner(piece)
-    return layout.free_spot(graph, wanted, [(x - left, y - top) for x, y in layout.places(piece)])
+    return layout.free_spot(graph, wanted, [(x - left, y - top) for x, y in layout.bodies(piece)])
 
 
 def duplicated(graph: Graph, piece: Graph, ids: Mapping[str, str]) -> Graph:

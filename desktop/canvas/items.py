@@ -258,8 +258,6 @@ class LinkItem(Arrow):
         self.theme = theme
         self.rows = QGraphicsSimpleTextItem(self)
         self.rows.setFont(font(11))
-        self._middle = QPointF()
-        self._is_level = True
         self._ends: tuple[QPointF, QPointF] | None = None
         self.light(False)
 
@@ -274,8 +272,6 @@ class LinkItem(Arrow):
             return
         self._ends = source, target
         self.join(source + QPointF(PORT + 3, 0), target - QPointF(PORT + 2, 0))
-        self._middle = (source + target) / 2
-        self._is_level = abs(source.y() - target.y()) < 20
         self._place_rows()
 
     def show_rows(self, count: int | None) -> None:
@@ -291,11 +287,16 @@ class LinkItem(Arrow):
         return stroker.createStroke(self.path()).contains(point - self.pos())
 
     def _place_rows(self) -> None:
-        size = self.rows.boundingRect()
-        if self._is_level:
-            self.rows.setPos(self._middle - QPointF(size.width() / 2, size.height() + 3))
+        """Above a level link; else beside its arrowhead, clear of the labels that it passes."""
+        if self._ends is None:
+            return
+        (source, target), size = self._ends, self.rows.boundingRect()
+        drop = target.y() - source.y()
+        if abs(drop) < 20:
+            self.rows.setPos((source + target) / 2 - QPointF(size.width() / 2, size.height() + 3))
         else:
-            self.rows.setPos(self._middle + QPointF(-size.width() - 12, -size.height() / 2))
+            down = 5 if drop > 0 else -5 - size.height()
+            self.rows.setPos(target + QPointF(-PORT - 6 - size.width(), down))
 
 
 def line_colour(theme: Colours) -> QColor:

@@ -26,7 +26,9 @@ _ARROWS: dict[int, tuple[int, int]] = {
 }
 _COMMANDS = {
     **{command.shortcut: command.id for command in COMMANDS if command.shortcut},
-    "Enter": "edit", "Backspace": "delete", "Ctrl+=": "zoom_in",
+    "Enter": "edit",
+    "Backspace": "delete",
+    "Ctrl+=": "zoom_in",
 }
 _NUDGE, _PAN = 10, 80
 

@@ -13,7 +13,9 @@ Point = tuple[float, float]
 Key = TypeVar("Key")
 
 COLUMN, ROW = 150, 130
-_COMMENT_HEIGHT = 60
+# A sticky is placed by its corner, and takes the room of nodes centred so far from that.
+STICKY_BODY = ((50, 40), (150, 40))
+_COMMENT_HEIGHT = 50
 _CLEAR_X, _CLEAR_Y = 110, 100
 
 
@@ -53,6 +55,12 @@ def places(graph: Graph) -> list[Point]:
     return nodes + [sticky.position for sticky in graph.stickies]
 
 
+def bodies(graph: Graph) -> list[Point]:
+    """The middles of what takes up room."""
+    stickies = [plus(sticky.position, step) for sticky in graph.stickies for step in STICKY_BODY]
+    return places(Graph(graph.nodes)) + stickies
+
+
 def corner(graph: Graph) -> Point:
     xs, ys = zip(*places(graph) or [(0, 0)], strict=True)
     return min(xs), min(ys)
@@ -60,7 +68,7 @@ def corner(graph: Graph) -> Point:
 
 def free_spot(graph: Graph, wanted: Point, group: Iterable[Point] = ((0, 0),)) -> Point:
     """The first place, going down from `wanted`, where points so far from it cover nothing."""
-    taken, offsets = places(graph), list(group)
+    taken, offsets = bodies(graph), list(group)
     x, y = wanted
     while any(
         abs(x + dx - other_x) < _CLEAR_X and abs(y + dy - other_y) < _CLEAR_Y
@@ -91,7 +99,7 @@ def tidy(graph: Graph) -> Graph:
     cells = _cells(graph)
     commented = {row for node, (_column, row) in cells.items() if graph[node].comment}
     left, top = corner(Graph(graph.nodes))
-    return moved(
+    graph = moved(
         graph,
         {
             node: (
@@ -101,6 +109,9 @@ def tidy(graph: Graph) -> Graph:
             for node, (column, row) in cells.items()
         },
     )
+    nodes = Graph(graph.nodes)
+    clear = (replace(s, position=free_spot(nodes, s.position, STICKY_BODY)) for s in graph.stickies)
+    return replace(graph, stickies=tuple(clear))
 
 
 def nearest(points: Mapping[Key, Point], start: Point, direction: Point) -> Key | None:
@@ -129,17 +140,22 @@ def _cells(graph: Graph) -> dict[str, tuple[int, int]]:
     def height(node: str) -> float:
         return position(graph, node)[1]
 
-    cells: dict[str, tuple[int, int]] = {}
-    roots = sorted((node for node in graph.nodes if not graph.inputs(node)), key=height)
-    waiting, previous, row = roots[::-1], "", -1
+    columns: dict[str, int] = {}
+    rows: dict[str, int] = {}
+    lowest: dict[int, int] = defaultdict(lambda: -1)  # by column, the last row in use
+    waiting = sorted((node for node in graph.nodes if not graph.inputs(node)), key=height)[::-1]
     while waiting:
-        node = waiting.pop()
-        above = graph.inputs(node)
-        # A second input in this row would have its link run through the nodes between.
-        if [source for source in above if cells[source][1] == row] != [previous]:
-            row += 1
-        cells[node] = max((cells[source][0] + 1 for source in above), default=0), row
-        ready = [n for n in graph.outputs(node) if all(s in cells for s in graph.inputs(n))]
-        waiting += sorted(ready, key=lambda n: (-length[n], height(n)))[::-1]
-        previous = node
-    return cells
+        line = [waiting.pop()]
+        for node in line:
+            columns[node] = max((columns[source] + 1 for source in graph.inputs(node)), default=0)
+            ready = [n for n in graph.outputs(node) if set(graph.inputs(n)) <= columns.keys()]
+            waiting += sorted(ready, key=lambda n: (-length[n], height(n)))[::-1]
+            # A second input in this line would have its link run through the nodes between.
+            if ready and set(graph.inputs(waiting[-1])) & set(line) == {node}:
+                line.append(waiting.pop())
+        span = range(columns[line[0]], columns[line[-1]] + 1)
+        over = [rows[source] for source in graph.inputs(line[0])] or list(rows.values())
+        row = 1 + max(*(lowest[column] for column in span), *over, -1)
+        rows |= dict.fromkeys(line, row)
+        lowest |= dict.fromkeys(span, row)
+    return {node: (columns[node], rows[node]) for node in graph.nodes}

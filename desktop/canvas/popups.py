@@ -55,7 +55,7 @@ class QuickAdd(QFrame):
 
 
 class TextEditor(QPlainTextEdit):
-    """Enter or a click elsewhere keeps the text, Shift+Enter breaks the line, and Escape drops it."""
+    """Enter or a click elsewhere keeps the text, and Escape drops it. Shift+Enter breaks a line."""
 
     def __init__(
         self, parent: QWidget, name: str, text: str, area: QRect, keep: Callable[[str], None]

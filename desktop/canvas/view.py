@@ -65,7 +65,7 @@ class CanvasView(Camera):
         self.setScene(self.stream_scene)
         self.setAcceptDrops(True)
         self.setMouseTracking(True)
-        # Qt's graphics view would turn an input method on, and swallow the letter that starts a search.
+        # An input method would swallow the letter that starts a search.
         self.setAttribute(Qt.WidgetAttribute.WA_InputMethodEnabled, False)
         self.setAccessibleName(_("Stream canvas"))
         self.zoomed.connect(self._zoom_bar.show_zoom)
@@ -284,6 +284,7 @@ class CanvasView(Camera):
         if not area.isEmpty():
             self.reveal(area)
         self.viewport().update()
+        self._describe()
 
     def _status_changed(self) -> None:
         self.stream_scene.mirror_status()

@@ -1,0 +1,80 @@
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtSvg import QSvgRenderer
+from PySide6.QtTest import QTest
+
+from ponkan.desktop import icons, theme
+from ponkan.desktop.palette.widget import Palette
+from ponkan.streams.language import set_language
+from ponkan.streams.registry import node_types
+
+FOLDER = Path(icons.__file__).parent
+
+
+@pytest.fixture
+def palette(qtbot):
+    widget = Palette()
+    qtbot.addWidget(widget)
+    widget.resize(280, 600)
+    widget.show()
+    return widget
+
+
+def middle(palette, text):
+    (item, *_others) = palette.nodes.findItems(text, Qt.MatchFlag.MatchExactly)
+    palette.nodes.scrollToItem(item)
+    return item, palette.nodes.visualItemRect(item).center()
+
+
+def test_double_click_chooses_and_a_heading_folds(palette, qtbot):
+    viewport, left = palette.nodes.viewport(), Qt.MouseButton.LeftButton
+    item, point = middle(palette, "Partition")
+    with qtbot.waitSignal(palette.chosen) as chosen:
+        QTest.mouseClick(viewport, left, pos=point)
+        QTest.mouseDClick(viewport, left, pos=point)
+    QTest.mouseRelease(viewport, left, pos=point)
+    assert chosen.args == ["partition"]
+    QTest.mouseClick(viewport, left, pos=middle(palette, "Field Ops")[1])
+    assert item.isHidden()
+
+
+@pytest.mark.parametrize(
+    ("language", "query", "found"),
+    [
+        ("en", "TABLE", "table"),
+        ("en", "confusion", "analysis"),
+        ("zh_CN", "neural", "neural_net"),
+        ("zh_CN", "分区", "partition"),
+    ],
+)
+def test_search_and_enter(palette, qtbot, language, query, found):
+    set_language(language)
+    palette.search.setText(query)
+    with qtbot.waitSignal(palette.chosen) as chosen:
+        QTest.keyClick(palette.search, Qt.Key.Key_Return)
+    assert chosen.args == [found]
+
+
+def test_a_search_that_finds_nothing_chooses_nothing(palette, qtbot):
+    QTest.keyClicks(palette.search, "zzz")
+    with qtbot.assertNotEmitted(palette.chosen):
+        QTest.keyClick(palette.search, Qt.Key.Key_Return)
+
+
+def test_every_node_has_its_own_glyph(qapp):
+    glyphs = [(FOLDER / "nodes" / f"{type_id}.svg").read_text() for type_id in node_types()]
+    assert len(set(glyphs)) == len(glyphs)
+    assert all(QSvgRenderer(str(path)).isValid() for path in FOLDER.rglob("*.svg"))
+
+
+def test_an_icon_follows_the_theme(qapp):
+    usual, stop = qapp.palette(), icons.icon("stop")
+    try:
+        for colours in (theme.DARK, theme.LIGHT):
+            qapp.setPalette(QPalette(QColor(colours.window)))
+            assert stop.pixmap(QSize(24, 24)).toImage().pixelColor(12, 12).name() == colours.text
+    finally:
+        qapp.setPalette(usual)
