@@ -11,10 +11,12 @@ from rich.console import Console
 from ponkan.streams.assignments import assign
 from ponkan.streams.console import ConsoleMonitor, tell, tell_error
 from ponkan.streams.errors import StreamError
-from ponkan.streams.files import same_file, write_text
+from ponkan.streams.files import same_file
 from ponkan.streams.language import _
 from ponkan.streams.node import is_model
 from ponkan.streams.reports.json import as_json
+from ponkan.streams.reports.saving import refuse_unknown_format
+from ponkan.streams.reports.saving import save as save_reports
 from ponkan.streams.reports.terminal import print_report
 from ponkan.streams.results import Results, RunError
 from ponkan.streams.stream import Stream
@@ -82,7 +84,8 @@ def run(
         bool, typer.Option("--save", help=_("Write settings and trained models back."))
     ] = False,
     report: Annotated[
-        Path | None, typer.Option(metavar="FILE.html", help=_("Also write the reports as a page."))
+        Path | None,
+        typer.Option(metavar="FILE", help=_("Also write a lab report: .html, .pdf or .xlsx.")),
     ] = None,
     json: Annotated[
         bool, typer.Option("--json", help=_("Print results and notes as JSON."))
@@ -95,6 +98,7 @@ def run(
         stream.refuse_data_file(report)
         if same_file(report, path):
             raise StreamError(_("The report would replace the stream. Choose another name."))
+        refuse_unknown_format(report)
     results = run_and_print(stream, json)
     # A run that taught nothing and failed, as with a mistyped --set, leaves the file alone.
     trained = (is_model(stream.graph[n].kind) and o.learned for n, o in results.outcomes.items())
@@ -126,8 +130,6 @@ def run_and_print(stream: Stream, json: bool = False) -> Results:
 
 
 def _write_report(stream: Stream, results: Results, path: Path) -> None:
-    from ponkan.streams.reports.html import as_page, notes_report
+    from ponkan.streams.reports.lab import lab_report
 
-    models = (stream.describe(node) for node in results if is_model(stream.graph[node].kind))
-    reports = [*results.reports.values(), *filter(None, models), *notes_report(results)]
-    write_text(path, as_page(stream.path.stem if stream.path else "", reports))
+    save_reports(stream.path.stem if stream.path else "", lab_report(stream, results), path)

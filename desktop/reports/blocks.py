@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from PySide6.QtCore import QEvent, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QResizeEvent
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QAbstractButton, QBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
 from ponkan.desktop.reports.chart import ChartWidget
@@ -18,12 +18,13 @@ from ponkan.desktop.reports.table import TableWidget
 from ponkan.desktop.theme import colours
 from ponkan.desktop.worker.shelf import ShelvedRows
 from ponkan.streams.language import _
-from ponkan.streams.reports.blocks import Beside, Chart, Matrix, Section, Table, Text
+from ponkan.streams.reports.blocks import Beside, Chart, Matrix, Picture, Section, Table, Text
 from ponkan.streams.reports.heat import HeatMap, mixed
 
 _GAP = 14
 _GAP_BESIDE = 36
 _ROWS_HEIGHT = 320
+_WIDEST_PICTURE = 800
 
 
 def stack(blocks: Sequence[object], host: Host) -> QWidget:
@@ -78,11 +79,11 @@ class Callout(QWidget):
 class Fold(QAbstractButton):
     """A section's heading, which folds and unfolds it."""
 
-    def __init__(self, title: str) -> None:
+    def __init__(self, title: str, is_inner: bool) -> None:
         super().__init__(checkable=True)
         self.title = title
         self.setAccessibleName(title)
-        self.setFont(varied(self.font(), 1.1, bold=True))
+        self.setFont(varied(self.font(), 1.02 if is_inner else 1.2, bold=True))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -109,11 +110,11 @@ class Fold(QAbstractButton):
 
 
 class SectionWidget(QWidget):
-    def __init__(self, section: Section, host: Host) -> None:
+    def __init__(self, section: Section, host: Host, is_inner: bool = False) -> None:
         super().__init__()
         self._section, self._host = section, host
         self._body: QWidget | None = None
-        self.fold = Fold(section.title)
+        self.fold = Fold(section.title, is_inner)
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
         self._layout.setSpacing(_GAP)
@@ -124,7 +125,13 @@ class SectionWidget(QWidget):
     def _unfold(self, unfolded: bool) -> None:
         # Made when first seen, so that a report with many folded tables opens at once.
         if self._body is None:
-            self._body = stack(self._section.blocks, self._host)
+            parts = [
+                SectionWidget(block, self._host, is_inner=True)
+                if type(block) is Section
+                else widget_for(block, self._host)
+                for block in self._section.blocks
+            ]
+            self._body = _column(parts, _GAP)
             self._layout.addWidget(self._body)
         self._body.setVisible(unfolded)
 
@@ -154,9 +161,11 @@ class BesideWidget(QWidget):
             self._arrange()
         return super().event(event)
 
+    def width_side_by_side(self) -> int:
+        return sum(part.sizeHint().width() + _GAP_BESIDE for part in self._parts) - _GAP_BESIDE
+
     def _arrange(self) -> None:
-        needed = sum(part.sizeHint().width() + _GAP_BESIDE for part in self._parts) - _GAP_BESIDE
-        fits, directions = needed <= self.width(), QBoxLayout.Direction
+        fits, directions = self.width_side_by_side() <= self.width(), QBoxLayout.Direction
         direction = directions.LeftToRight if fits else directions.TopToBottom
         if direction != self._layout.direction() or self._layout.spacing() < _GAP:
             self._layout.setDirection(direction)
@@ -176,7 +185,16 @@ def _matrix(matrix: Matrix, host: Host) -> QWidget:
         return _titled(matrix.title, heat_map)
     hint = label(_("Too many values to label. Point at a cell, or use the arrow keys."), "muted")
     counts = Section(_("Counts"), [HeatMap(matrix).table()], folded=True)
-    return _titled(matrix.title, hint, heat_map, SectionWidget(counts, host))
+    return _titled(matrix.title, hint, heat_map, SectionWidget(counts, host, is_inner=True))
+
+
+def _picture(picture: Picture, host: Host) -> QWidget:
+    pixmap, frame = QPixmap(), label()
+    pixmap.loadFromData(picture.png)
+    pixmap.setDevicePixelRatio(max(1, pixmap.width() / _WIDEST_PICTURE))
+    frame.setPixmap(pixmap)
+    frame.setAccessibleName(picture.description)
+    return frame
 
 
 def _rows(rows: ShelvedRows, host: Host) -> QWidget:
@@ -189,6 +207,7 @@ draws(Text, _text)
 draws(Table, lambda table, _host: _titled(table.title, TableWidget(table)))
 draws(Matrix, _matrix)
 draws(Chart, lambda chart, host: _titled(chart.title, ChartWidget(chart, host.worker)))
+draws(Picture, _picture)
 draws(ShelvedRows, _rows)
 draws(Beside, BesideWidget)
 draws(Section, SectionWidget)

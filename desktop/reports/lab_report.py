@@ -10,12 +10,9 @@ from ponkan.desktop.document import Document
 from ponkan.desktop.reports.parts import pixels_of
 from ponkan.desktop.worker import saving
 from ponkan.desktop.worker.client import Job
-from ponkan.streams.language import _
 
 
 def save_lab_report(document: Document, picture: QImage, path: Path | str) -> Job:
     """Runs what has yet to run, exports aside. The job's result is the path."""
-    file = document.stream.path
     pixels = None if picture.isNull() else pixels_of(picture)
-    title = file.stem if file else _("Lab report")
-    return document.submit(saving.save_lab_report, title, pixels, Path(path))
+    return document.submit(saving.save_lab_report, document.title, pixels, Path(path))

@@ -46,7 +46,11 @@ class Grid:
             self.total_width = 0
             self.is_turned = False
             return
-        padding, height = (28, 2.4) if most <= _ROOMY_UP_TO else (14, 1.7)
+        padding, height = (
+            (36 if most <= 3 else 16, 2.4 if most <= 3 else 2)
+            if most <= _ROOMY_UP_TO
+            else (14, 1.7)
+        )
         if self.is_tight:
             padding, height = 7, 1.35
         figures = [

@@ -8,7 +8,7 @@ from PySide6.QtCore import QPoint, QRect, QTimer
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QRegion
 from PySide6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
-from ponkan.desktop.reports.blocks import stack
+from ponkan.desktop.reports.blocks import BesideWidget, stack
 from ponkan.desktop.reports.registry import Host
 from ponkan.desktop.reports.rows import RowsView
 from ponkan.desktop.theme import colours
@@ -18,6 +18,7 @@ from ponkan.streams.reports.blocks import Report, Text
 
 _MOST_PIXELS = 16_000_000
 _STRIP = 400
+_MARGIN = 28
 
 
 class _Paper(QWidget):
@@ -46,9 +47,14 @@ class Page(QScrollArea):
             layout.addWidget(self.rows, 1)
             self.setFocusProxy(self.rows)
         else:
-            layout.setContentsMargins(28, 22, 28, 28)
+            layout.setContentsMargins(_MARGIN, 22, _MARGIN, _MARGIN)
             layout.addWidget(stack(report.blocks, host))
         self.setWidget(self.paper)
+
+    def roomy_width(self) -> int:
+        """At which nothing that is meant to stand side by side has to be stacked."""
+        needs = (beside.width_side_by_side() for beside in self.findChildren(BesideWidget))
+        return max(needs, default=0) + 2 * _MARGIN + self.verticalScrollBar().sizeHint().width() + 4
 
     def photograph(self, deliver: Callable[[QImage], object]) -> None:
         """The whole page as it stands, drawn a strip at a time so that the window stays alive."""

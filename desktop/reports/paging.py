@@ -67,7 +67,10 @@ class PagedRows(QAbstractTableModel):
         field = self.fields[section]
         if role == ALIGNMENT:
             return RIGHT if field.is_numeric else LEFT
-        return field.name if role == DISPLAY else tooltip(_about(field))
+        if role == TOOLTIP:
+            return tooltip(_about(field))
+        arrows: dict[Sorting | None, str] = {(section, False): " ↑", (section, True): " ↓"}
+        return field.name + arrows.get(self.sorting, "")
 
     def sort_by(self, sorting: Sorting | None) -> None:
         self.sorting = sorting

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QGuiApplication, QKeySequence, QPainter, QPaintEvent
+from PySide6.QtGui import QGuiApplication, QKeySequence
 from PySide6.QtWidgets import (
     QHeaderView,
-    QStyle,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
     QTableView,
     QVBoxLayout,
     QWidget,
 )
 
 from ponkan.desktop.reports.paging import PagedRows
-from ponkan.desktop.reports.parts import add_command, label, varied
-from ponkan.desktop.reports.table import LEFT, RIGHT, Index, selected_area, style_table
-from ponkan.desktop.theme import colours
+from ponkan.desktop.reports.parts import add_command, label
+from ponkan.desktop.reports.table import (
+    LEFT,
+    PADDING,
+    RIGHT,
+    CellPainter,
+    selected_area,
+    style_table,
+)
 from ponkan.desktop.worker import pages
 from ponkan.desktop.worker.client import Worker
 from ponkan.desktop.worker.pages import Page
@@ -26,11 +29,8 @@ from ponkan.streams.language import _
 from ponkan.streams.values import shown
 
 MOST_COPIED = 1_000_000
-_PADDING = 8
 _SORT_ARROW = 22
 _WIDEST_COLUMN = 320
-_SELECTED = QStyle.StateFlag.State_Selected
-_FOCUSED = QStyle.StateFlag.State_HasFocus
 
 
 class RowsView(QWidget):
@@ -58,9 +58,6 @@ class RowsView(QWidget):
         self._show_size()
 
     def sort_by(self, sorting: Sorting | None) -> None:
-        column, descending = sorting or (-1, False)
-        order = Qt.SortOrder.DescendingOrder if descending else Qt.SortOrder.AscendingOrder
-        self.table.horizontalHeader().setSortIndicator(column, order)
         self.model.sort_by(sorting)
         self.table.verticalScrollBar().setValue(0)
         self.table.redraw()
@@ -121,21 +118,17 @@ class _Grid(QTableView):
     def __init__(self, model: PagedRows) -> None:
         super().__init__()
         self._model = model
-        self._painter = _CellPainter(model, self)
         self._fitted: set[int] = set()
         self.setAccessibleName(_("Rows"))
-        self.setFrameShape(QTableView.Shape.NoFrame)
         # Before the model, while the headers have no sections to go through.
         style_table(self)
         side, top = self.verticalHeader(), self.horizontalHeader()
         side.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         side.setFixedWidth(self.fontMetrics().horizontalAdvance(f"{model.rows.count:,}") + 28)
-        top.setFont(varied(self.font(), bold=True))
         top.setTextElideMode(Qt.TextElideMode.ElideRight)
-        top.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
-        top.setSortIndicatorShown(True)
         self.setModel(model)
-        self.setItemDelegate(self._painter)
+        alignments = [RIGHT if field.is_numeric else LEFT for field in model.fields]
+        self.setItemDelegate(CellPainter(model.cell, alignments, self))
         # A click on a name sorts, and should not select a million cells as well.
         top.sectionPressed.disconnect()
         top.sectionEntered.disconnect()
@@ -144,10 +137,7 @@ class _Grid(QTableView):
     def redraw(self) -> None:
         self.viewport().update()
         self.verticalHeader().viewport().update()
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        self._painter.theme = colours()
-        super().paintEvent(event)
+        self.horizontalHeader().viewport().update()
 
     def _fit_columns(self, first: int, page: Page) -> None:
         """To their first page; later pages only widen numbers, which must not be cut short."""
@@ -157,44 +147,11 @@ class _Grid(QTableView):
             if column not in self._fitted:
                 least = header.fontMetrics().horizontalAdvance(field.name) + _SORT_ARROW
             elif field.storage != "string":
-                least = header.sectionSize(column) - 2 * _PADDING - 4
+                least = header.sectionSize(column) - 2 * PADDING - 4
             else:
                 continue
             longest = sorted(map(shown, texts), key=len)[-4:]
             width = min(max(least, *map(measure, longest)), max(least, _WIDEST_COLUMN))
-            header.resizeSection(column, width + 2 * _PADDING + 4)
+            header.resizeSection(column, width + 2 * PADDING + 4)
             self._fitted.add(column)
         self.redraw()
-
-
-class _CellPainter(QStyledItemDelegate):
-    """One call for each cell, where the standard delegate would ask the model seven times."""
-
-    def __init__(self, model: PagedRows, view: QTableView) -> None:
-        super().__init__(view)
-        self.theme = colours()
-        self._model = model
-
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        column, area, state, theme = index.column(), option.rect, option.state, self.theme
-        text = self._model.cell(index.row(), column)
-        if _SELECTED in state:
-            painter.fillRect(area, QColor(theme.selection))
-        if _FOCUSED in state:
-            painter.setPen(QColor(theme.accent))
-            painter.drawRect(area.adjusted(0, 0, -1, -1))
-        area = area.adjusted(_PADDING, 0, -_PADDING, 0)
-        alignment = RIGHT if self._model.fields[column].is_numeric else LEFT
-        if text is None:
-            font = option.font
-            font.setItalic(True)
-            painter.save()
-            painter.setFont(font)
-            painter.setPen(QColor(theme.muted))
-            painter.drawText(area, alignment, shown(None))
-            painter.restore()
-        elif text:
-            text = text.replace("\n", "↵")
-            text = option.fontMetrics.elidedText(text, Qt.TextElideMode.ElideRight, area.width())
-            painter.setPen(QColor(theme.text))
-            painter.drawText(area, alignment, text)

@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt
-from PySide6.QtGui import QFocusEvent, QGuiApplication, QKeySequence
-from PySide6.QtWidgets import QSizePolicy, QTableView
+from PySide6.QtGui import QColor, QFocusEvent, QGuiApplication, QKeySequence, QPainter
+from PySide6.QtWidgets import (
+    QSizePolicy,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+)
 
 from ponkan.desktop.reports.parts import add_command, tooltip, varied
+from ponkan.desktop.theme import colours
 from ponkan.streams.language import _
 from ponkan.streams.reports.blocks import Table, cell_text
 from ponkan.streams.reports.tabbed import as_tabbed
+from ponkan.streams.values import shown
 
 Index = QModelIndex | QPersistentModelIndex
 TOP = QModelIndex()
@@ -21,11 +30,13 @@ ALIGNMENT = Qt.ItemDataRole.TextAlignmentRole.value
 TOOLTIP = Qt.ItemDataRole.ToolTipRole.value
 LEFT = (Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter).value
 RIGHT = (Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter).value
+PADDING = 9
 
 _MOST_ROWS_UNSCROLLED = 40
 _ROWS_WHEN_SCROLLED = 16
 _MEASURED_CELLS = 4000
-_PADDING = 30
+_SELECTED = QStyle.StateFlag.State_Selected
+_FOCUSED = QStyle.StateFlag.State_HasFocus
 _WIDEST_COLUMN = 560
 
 
@@ -33,10 +44,7 @@ class _Model(QAbstractTableModel):
     def __init__(self, table: Table, parent: QTableView) -> None:
         super().__init__(parent)
         self._table = table
-        self._alignments = [
-            RIGHT if any(not isinstance(row[at], str) for row in table.rows[:50]) else LEFT
-            for at in range(len(table.columns))
-        ]
+        self.alignments = [LEFT if is_text else RIGHT for is_text in table.holds_text()]
 
     def rowCount(self, parent: Index = TOP) -> int:
         return len(self._table.rows)
@@ -50,11 +58,11 @@ class _Model(QAbstractTableModel):
             if role == DISPLAY:
                 return cell_text(cell)
             return tooltip(str(cell) if isinstance(cell, float) else cell_text(cell))
-        return self._alignments[index.column()] if role == ALIGNMENT else None
+        return self.alignments[index.column()] if role == ALIGNMENT else None
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = DISPLAY) -> Any:
         if role in (DISPLAY, ALIGNMENT) and orientation == Qt.Orientation.Horizontal:
-            return (self._table.columns if role == DISPLAY else self._alignments)[section]
+            return (self._table.columns if role == DISPLAY else self.alignments)[section]
         return None
 
 
@@ -64,7 +72,11 @@ class TableWidget(QTableView):
     def __init__(self, table: Table) -> None:
         super().__init__()
         self.table = table
-        self.setModel(_Model(table, self))
+        model = _Model(table, self)
+        self.setModel(model)
+        self.setItemDelegate(
+            CellPainter(lambda row, at: cell_text(table.rows[row][at]), model.alignments, self)
+        )
         self.setAccessibleName(table.title or _("Table"))
         style_table(self)
         self.verticalHeader().hide()
@@ -77,11 +89,10 @@ class TableWidget(QTableView):
         add_command(self, _("Copy the whole table"), self.copy_all)
 
     def sizeHint(self) -> QSize:
-        rows, frame = len(self.table.rows), 2 * self.frameWidth()
-        width = self._width + frame
+        rows, width = len(self.table.rows), self._width
         if rows > _MOST_ROWS_UNSCROLLED:
             rows, width = _ROWS_WHEN_SCROLLED, width + self.verticalScrollBar().sizeHint().width()
-        height = self.horizontalHeader().sizeHint().height() + frame
+        height = self.horizontalHeader().sizeHint().height()
         if self.horizontalScrollBar().maximum():
             height += self.horizontalScrollBar().sizeHint().height()
         return QSize(width, height + rows * self.verticalHeader().defaultSectionSize())
@@ -110,7 +121,6 @@ class TableWidget(QTableView):
 
     def _fit_columns(self) -> int:
         table, header = self.table, self.horizontalHeader()
-        header.setFont(varied(self.font(), bold=True))
         measure, measure_name = self.fontMetrics(), header.fontMetrics()
         # The last row is often the totals, and so the widest.
         sample = [*table.rows[: _MEASURED_CELLS // max(len(table.columns), 1)], *table.rows[-1:]]
@@ -120,11 +130,46 @@ class TableWidget(QTableView):
                 measure_name.horizontalAdvance(name),
                 *map(measure.horizontalAdvance, longest),
             ]
-            header.resizeSection(at, min(max(widths) + _PADDING, _WIDEST_COLUMN))
+            header.resizeSection(at, min(max(widths) + 2 * PADDING + 8, _WIDEST_COLUMN))
         return header.length()
 
 
+class CellPainter(QStyledItemDelegate):
+    """One call for each cell, where the standard delegate would ask the model seven times."""
+
+    def __init__(
+        self, text_at: Callable[[int, int], str | None], alignments: Sequence[int], view: QTableView
+    ) -> None:
+        super().__init__(view)
+        self._text_at, self._alignments = text_at, alignments
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        column, area, state = index.column(), option.rect, option.state
+        text, alignment = self._text_at(index.row(), column), self._alignments[column]
+        if _SELECTED in state:
+            painter.fillRect(area, QColor(colours().selection))
+        if _FOCUSED in state:
+            painter.setPen(QColor(colours().accent))
+            painter.drawRect(area.adjusted(0, 0, -1, -1))
+        area = area.adjusted(PADDING, 0, -PADDING, 0)
+        if text is None:
+            font = option.font
+            font.setItalic(True)
+            painter.save()
+            painter.setFont(font)
+            painter.setPen(QColor(colours().muted))
+            painter.drawText(area, alignment, shown(None))
+            painter.restore()
+        elif text:
+            text = text.replace("\n", "↵")
+            text = option.fontMetrics.elidedText(text, Qt.TextElideMode.ElideRight, area.width())
+            painter.setPen(option.palette.text().color())
+            painter.drawText(area, alignment, text)
+
+
 def style_table(view: QTableView) -> None:
+    view.setFrameShape(QTableView.Shape.NoFrame)
+    view.horizontalHeader().setFont(varied(view.font(), bold=True))
     view.setShowGrid(False)
     view.setAlternatingRowColors(True)
     view.setWordWrap(False)

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QStandardPaths, Qt, QTimer
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QShortcut
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QButtonGroup,
     QFileDialog,
@@ -110,6 +110,8 @@ class ReportView(QWidget):
             self.drawer.dismiss()
         elif event.matches(QKeySequence.StandardKey.Copy):
             self.copy()
+        elif event.matches(QKeySequence.StandardKey.Save):
+            self._offer_formats()
         else:
             super().keyPressEvent(event)
 
@@ -137,8 +139,6 @@ class ReportView(QWidget):
             action = self.save_menu.addAction(f"{_(name)} (.{extension})…")
             action.triggered.connect(lambda _on=False, kind=extension: self._ask_where(kind))
         self.save_button = tool_button(_("Save as"), "export", self._offer_formats)
-        if self.parent() is None:
-            QShortcut(QKeySequence.StandardKey.Save, self, self._offer_formats)
         bar.addWidget(self.message, 1)
         bar.addWidget(self.copy_button)
         bar.addWidget(self.save_button)
@@ -223,7 +223,9 @@ class ReportView(QWidget):
         except StreamError as error:
             self._not_saved(str(error), "")
             return
-        job = self.document.worker.submit(function, Stream(self.document.graph), content, path)
+        job = self.document.worker.submit(
+            function, Stream(self.document.graph), content, path, lane="files"
+        )
         job.done.connect(self._saved)
         job.failed.connect(self._not_saved)
 

@@ -51,6 +51,12 @@ class ReportWindow(NodeWindow):
         self.view = ReportView(document, output)
         self.column.addWidget(self.view)
         self.view.setFocus()
+        if (
+            self.width()
+            < (roomy := self.view.page.roomy_width())
+            <= self.screen().availableSize().width()
+        ):
+            self.resize(roomy, self.height())
 
 
 class PreviewWindow(NodeWindow):

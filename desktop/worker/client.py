@@ -20,7 +20,7 @@ from ponkan.streams.stream import Stream
 
 _PATIENCE_MS = 400
 
-Lane = Literal["stream", "query", "chore"]
+Lane = Literal["stream", "query", "chore", "files"]
 
 
 class Job(QObject):

@@ -11,6 +11,8 @@ from ponkan.streams.files import replacing
 from ponkan.streams.reports.blocks import Report
 from ponkan.streams.stream import Stream
 
+_ROWS_ON_PAGES = 2000
+
 
 @dataclass(frozen=True)
 class Pixels:
@@ -32,7 +34,7 @@ def save_report(session: Session, snapshot: Snapshot, report: Report, path: Path
     from ponkan.streams.reports.saving import save
 
     Stream(snapshot.graph).refuse_data_file(path)
-    save(report.title, [session.shelf.restored(report)], path)
+    save(report.title, [session.shelf.restored(report)], path, _ROWS_ON_PAGES)
     return path
 
 

@@ -5,15 +5,13 @@ from __future__ import annotations
 import secrets
 import threading
 from collections import OrderedDict
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
 from ponkan.streams.lazy import np
-from ponkan.streams.reports.blocks import Beside, Report, Rows, Section
+from ponkan.streams.reports.blocks import Report, Rows, swapped
 from ponkan.streams.schema import Schema
 
 _MOST_TABLES = 24
@@ -67,14 +65,8 @@ class Shelf:
 
     def portable(self, report: Report) -> Report:
         """The report with `ShelvedRows` for its `Rows`, small enough to send to the window."""
-        return _swapped(replace(report, data={}), Rows, lambda rows: self.put(rows.data))
+        return swapped(replace(report, data={}), Rows, lambda rows: self.put(rows.data))
 
     def restored(self, report: Report) -> Report:
         """A report that has come back from the window, with its `Rows` again."""
-        return _swapped(report, ShelvedRows, lambda rows: Rows(self.get(rows.handle).data))
-
-
-def _swapped(block: Any, kind: type, swap: Callable[[Any], Any]) -> Any:
-    if isinstance(block, Report | Section | Beside):
-        return replace(block, blocks=[_swapped(inner, kind, swap) for inner in block.blocks])
-    return swap(block) if isinstance(block, kind) else block
+        return swapped(report, ShelvedRows, lambda rows: Rows(self.get(rows.handle).data))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from ponkan.streams.language import _
@@ -49,6 +49,13 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     title: str = ""
+
+    def holds_text(self) -> list[bool]:
+        """By column: text stands to the left, and figures to the right."""
+        return [
+            all(isinstance(row[at], str) for row in self.rows[:50])
+            for at in range(len(self.columns))
+        ]
 
 
 @dataclass(frozen=True)
@@ -106,6 +113,13 @@ class Chart:
 
 
 @dataclass(frozen=True)
+class Picture:
+    png: bytes
+    # Stands in for it where pictures cannot be seen.
+    description: str
+
+
+@dataclass(frozen=True)
 class Rows:
     """Data of any length. The desktop pages through it; other renderers show its start."""
 
@@ -133,7 +147,7 @@ class Section:
     folded: bool = False
 
 
-Block = Text | Table | Matrix | Chart | Rows | Beside | Section
+Block = Text | Table | Matrix | Chart | Picture | Rows | Beside | Section
 
 
 @dataclass(frozen=True, repr=False)
@@ -155,6 +169,13 @@ class Report:
         from ponkan.streams.reports.html import as_fragment
 
         return as_fragment([self])
+
+
+def swapped(block: Any, kind: type, swap: Callable[[Any], Any]) -> Any:
+    """A report or block with `swap(inner)` in place of every block of this kind within it."""
+    if isinstance(block, Report | Section | Beside):
+        return replace(block, blocks=[swapped(inner, kind, swap) for inner in block.blocks])
+    return swap(block) if isinstance(block, kind) else block
 
 
 def walk(blocks: Sequence[Block]) -> Iterator[Block]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -16,6 +17,7 @@ from ponkan.streams.reports.blocks import Chart
 
 # Okabe and Ito's colours, which people with colour blindness can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#999999", "#f0e442")
+_ON_DARK = ("#56b4e9", "#f58b3c", "#2fc49a", "#e08fbd", "#f0e442", "#3d8fd1", "#bbbbbb", "#e69f00")
 _CHINESE_FONTS = (
     "Microsoft YaHei",
     "PingFang SC",
@@ -25,47 +27,71 @@ _CHINESE_FONTS = (
     "WenQuanYi Micro Hei",
     "SimHei",
 )
+# matplotlib's settings are global, and the desktop draws in more than one thread.
+_DRAWING = threading.RLock()
 
 
 @cache
-def _fonts() -> list[str]:
+def fonts() -> list[str]:
     """matplotlib ships no Chinese font, so the system's stands behind its own."""
     installed = set(font_manager.get_font_names())
     return ["DejaVu Sans", *(name for name in _CHINESE_FONTS if name in installed)]
 
 
 @contextmanager
-def style() -> Iterator[None]:
+def style(is_dark: bool = False, paper: str = "#ffffff") -> Iterator[None]:
     """Figures are both made and saved within this."""
+    ink, muted, rule = (
+        ("#e9e7e4", "#a09d98", "#3b3d43") if is_dark else ("#23211f", "#6b6762", "#e4e1dc")
+    )
     settings: Any = {
-        "font.family": _fonts(),
+        "font.family": fonts(),
         "text.parse_math": False,  # "$N-a … $N-b" is not mathematics
-        "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+        "axes.prop_cycle": matplotlib.cycler(color=_ON_DARK if is_dark else COLOURS),
+        "font.size": 9,
+        "figure.facecolor": paper,
+        "axes.facecolor": paper,
+        "text.color": ink,
+        "axes.labelcolor": ink,
+        "axes.edgecolor": muted,
+        "xtick.color": muted,
+        "ytick.color": muted,
+        "grid.color": rule,
+        "axes.grid": True,
+        "axes.grid.axis": "y",
+        "axes.axisbelow": True,
+        "axes.titlelocation": "left",
+        "axes.titlesize": 10,
+        "agg.path.chunksize": 10_000,  # or a long, jagged line overflows the renderer
         "axes.spines.top": False,
         "axes.spines.right": False,
         "legend.frameon": False,
         "svg.hashsalt": "ponkan",
     }
-    with matplotlib.rc_context(settings):
+    with _DRAWING, matplotlib.rc_context(settings):
         yield
 
 
 def figure_of(chart: Chart) -> Figure:
-    figure = Figure(figsize=(6.4, 3.6), layout="constrained")
+    figure = Figure(figsize=(6.8, 3.2), layout="constrained")
     axes = figure.subplots()
+    drawn: list[Any] = []
     for series in chart.series:
         if series.kind == "bars":
-            axes.bar(series.x, series.y, label=series.name)
+            drawn.append(axes.bar(series.x, series.y))
         else:
-            axes.plot(series.x, series.y, "-" if series.kind == "line" else ".", label=series.name)
+            is_line = series.kind == "line" and len(series.x) > 1
+            drawn += axes.plot(series.x, series.y, "-" if is_line else ".")
     axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label)
-    if any(series.name for series in chart.series):
-        axes.legend()
+    # Handed over by name, since matplotlib leaves out labels that start with an underscore.
+    named = [(artist, s.name) for artist, s in zip(drawn, chart.series, strict=True) if s.name]
+    if named:
+        figure.legend(*zip(*named, strict=True), loc="outside lower center", ncols=4)
     return figure
 
 
 def picture_of(chart: Chart, format: str = "svg") -> bytes:
     picture = io.BytesIO()
     with style():
-        figure_of(chart).savefig(picture, format=format, dpi=150)
+        figure_of(chart).savefig(picture, format=format, dpi=200)
     return picture.getvalue()

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 from ponkan.streams.language import N_
-from ponkan.streams.reports.blocks import Beside, Cell, Matrix, Percent, Report, Section, Table
+from ponkan.streams.reports.blocks import Cell, Matrix, Percent, Report, Table, swapped
 
 Figures = Literal["counts", "rows", "columns"]
 FIGURES_NAMES: dict[Figures, str] = {
@@ -18,6 +18,7 @@ FIGURES_NAMES: dict[Figures, str] = {
 
 # The hottest cell is this much colour and the rest paper, so that ordinary text reads on it.
 _STRONGEST_TINT = 0.58
+_RIGHT, _OTHER = "#237a47", "#c9540a"
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,11 @@ class HeatMap:
         matrix = self.matrix
         return matrix.confusion and matrix.row_values[row] == matrix.column_values[column]
 
+    def colour(self, row: int, column: int) -> str:
+        """On white paper."""
+        colour = _RIGHT if self.is_right(row, column) else _OTHER
+        return mixed("#ffffff", colour, self.tint(row, column))
+
     def table(self) -> Table:
         """The totals stay counts, since they say what the percentages are of."""
         table, figures = self.matrix.with_totals(), self.matrix.figures
@@ -71,11 +77,9 @@ class HeatMap:
         return replace(table, rows=[*rows, table.rows[-1]])
 
 
-def showing(block: Any, figures: Figures) -> Any:
-    """A report or block with all its matrices set to show these figures."""
-    if isinstance(block, Report | Section | Beside):
-        return replace(block, blocks=[showing(inner, figures) for inner in block.blocks])
-    return replace(block, figures=figures) if isinstance(block, Matrix) else block
+def showing(report: Report, figures: Figures) -> Report:
+    """The report with all its matrices set to show these figures."""
+    return swapped(report, Matrix, lambda matrix: replace(matrix, figures=figures))
 
 
 def mixed(paper: str, colour: str, tint: float) -> str:

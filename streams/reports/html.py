@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 import jinja2
 
 from ponkan.streams.language import _, current_language
-from ponkan.streams.reports.blocks import Chart, Report, Text, cell_text
+from ponkan.streams.reports.blocks import Chart, Picture, Report, Text, cell_text
+from ponkan.streams.reports.heat import HeatMap
 
 if TYPE_CHECKING:
     from ponkan.streams.results import Results
@@ -41,6 +42,10 @@ def _chart_address(chart: Chart) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(picture_of(chart)).decode()
 
 
+def _picture_address(picture: Picture) -> str:
+    return "data:image/png;base64," + base64.b64encode(picture.png).decode()
+
+
 @cache
 def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
@@ -53,5 +58,7 @@ def _template(name: str) -> jinja2.Template:
         "cell": cell_text,
         "kind": lambda block: type(block).__name__,
         "chart_address": _chart_address,
+        "picture_address": _picture_address,
+        "heat_map": HeatMap,
     }
     return environment.get_template(f"{name}.html.j2")

@@ -1,0 +1,51 @@
+"""Writes reports to a file, in the format that its extension names."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ponkan.streams.errors import StreamError
+from ponkan.streams.files import replacing
+from ponkan.streams.language import _
+from ponkan.streams.reports.blocks import Report, Rows, Table, swapped
+
+_EXTENSIONS = (".html", ".htm", ".pdf", ".xlsx")
+_MOST_CELLS_ON_PAGES = 40_000
+
+
+def refuse_unknown_format(path: Path) -> None:
+    if path.suffix.lower() not in _EXTENSIONS:
+        raise StreamError(
+            _(
+                "“{name}” names no format for a report. End it with .html, .pdf or .xlsx.",
+                name=path.name,
+            )
+        )
+
+
+def save(title: str, reports: Sequence[Report], path: Path, rows_on_pages: int = 100) -> None:
+    """A workbook holds every row of a `Rows` block; pages hold its start, and say so."""
+    refuse_unknown_format(path)
+
+    def start(rows: Rows) -> Table:
+        return rows.start(
+            min(rows_on_pages, _MOST_CELLS_ON_PAGES // (rows.data.frame.shape[1] or 1))
+        )
+
+    extension = path.suffix.lower()
+    with replacing(path) as temporary:
+        if extension == ".xlsx":
+            from ponkan.streams.reports.workbook import write_workbook
+
+            write_workbook(reports, temporary)
+            return
+        reports = [swapped(report, Rows, start) for report in reports]
+        if extension == ".pdf":
+            from ponkan.streams.reports.pdf import as_pdf
+
+            temporary.write_bytes(as_pdf(title, reports))
+        else:
+            from ponkan.streams.reports.html import as_page
+
+            temporary.write_bytes(as_page(title, reports).encode())

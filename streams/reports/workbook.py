@@ -1,0 +1,201 @@
+"""Writes reports as an Excel workbook, in which figures are numbers and text is only text."""
+
+from __future__ import annotations
+
+import io
+import math
+import re
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
+from xlsxwriter.image import Image
+
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import _
+from ponkan.streams.reports.blocks import (
+    Block,
+    Chart,
+    Matrix,
+    Percent,
+    Picture,
+    Report,
+    Rows,
+    Section,
+    Table,
+    Text,
+    walk,
+)
+from ponkan.streams.reports.heat import HeatMap
+from ponkan.streams.values import plain
+
+# Excel's own limits.
+_MOST_ROWS = 1_048_576
+_MOST_COLUMNS = 16_384
+_LONGEST_TEXT = 32_767
+_LONGEST_NAME = 31
+_LARGEST_WHOLE = 10**15
+_FIRST_DAY = datetime(1900, 3, 1)
+
+_CHUNK = 10_000
+_PICTURE_WIDTH = 680
+_ROW_PIXELS = 20
+_HEAD = {"bold": True, "bottom": 1}
+_TIME_FORMATS = {"date": "yyyy-mm-dd", "time": "[hh]:mm:ss", "timestamp": "yyyy-mm-dd hh:mm:ss"}
+
+
+def write_workbook(reports: Sequence[Report], path: Path) -> None:
+    """A sheet for each report, and one for each of its `Rows`."""
+    for block in walk([block for report in reports for block in report.blocks]):
+        if isinstance(block, Rows):
+            _refuse_beyond_sheet(len(block.data) + 1, block.data.frame.shape[1])
+    try:
+        with xlsxwriter.Workbook(path, {"constant_memory": True}) as book:
+            for report in reports:
+                blocks = list(walk(report.blocks))
+                for rows in (block for block in blocks if isinstance(block, Rows)):
+                    _Sheet(book, report.title).add_rows(rows)
+                if others := [block for block in blocks if not isinstance(block, Rows)]:
+                    _Sheet(book, report.title).add_blocks(report.title, others)
+    except FileCreateError as error:
+        raise error.args[0] from None  # the OSError, which callers know how to explain
+
+
+def _refuse_beyond_sheet(rows: int, columns: int) -> None:
+    if rows > _MOST_ROWS or columns > _MOST_COLUMNS:
+        raise StreamError(
+            _(
+                "A sheet holds at most {rows} rows and {columns} columns. Use an Export node to "
+                "write this table as CSV or Parquet.",
+                rows=_MOST_ROWS,
+                columns=_MOST_COLUMNS,
+            )
+        )
+
+
+class _Sheet:
+    def __init__(self, book: xlsxwriter.Workbook, title: str) -> None:
+        self._book = book
+        self._sheet = book.add_worksheet(_free_name(book, title))
+        self._formats: dict[tuple[Any, ...], Any] = {}
+        self._row = 0
+
+    def add_rows(self, rows: Rows) -> None:
+        frame, fields = rows.data.frame, rows.data.schema.fields
+        self._sheet.freeze_panes(1, 0)
+        self._sheet.set_column(0, len(fields), 14)
+        for column, field in enumerate(fields):
+            if field.storage == "timestamp":
+                self._sheet.set_column(column, column, 20)
+        self._line([field.name for field in fields], **_HEAD)
+        looks = [
+            {"num_format": _TIME_FORMATS[field.storage]} if field.is_temporal else {}
+            for field in fields
+        ]
+        for start in range(0, len(frame), _CHUNK):
+            chunk = frame.iloc[start : start + _CHUNK].astype(object)
+            for cells in chunk.where(chunk.notna(), None).to_numpy().tolist():
+                for column, cell in enumerate(cells):
+                    self._write(column, cell, looks[column])
+                self._row += 1
+
+    def add_blocks(self, title: str, blocks: Sequence[Block]) -> None:
+        self._sheet.hide_gridlines(2)
+        self._sheet.set_column(0, 0, 32)
+        self._sheet.set_column(1, 255, 14)
+        self._line([title], bold=True, font_size=15)
+        for block in blocks:
+            match block:
+                case Text():
+                    self._line([block.text], bold=block.tone == "verdict")
+                case Section():
+                    self._row += 1
+                    self._line([block.title], bold=True, font_size=12, font_color="#c9540a")
+                case Table():
+                    self._table(block)
+                case Matrix():
+                    self._table(HeatMap(block).table(), HeatMap(block))
+                case Picture():
+                    self._picture(block.png, block.description)
+                case Chart():
+                    from ponkan.streams.reports.charts import picture_of
+
+                    self._picture(picture_of(block, "png"), block.title)
+
+    def _table(self, table: Table, heat: HeatMap | None = None) -> None:
+        _refuse_beyond_sheet(self._row + len(table.rows) + 2, len(table.columns))
+        if table.title:
+            self._line([table.title], bold=True)
+        for column, is_text in enumerate(table.holds_text()):
+            self._write(
+                column, table.columns[column], _HEAD | {"align": "left" if is_text else "right"}
+            )
+        for row, cells in enumerate(table.rows):
+            self._row += 1
+            for column, cell in enumerate(cells):
+                is_hot = heat and row < len(table.rows) - 1 and 0 < column < len(cells) - 1
+                colour = heat.colour(row, column - 1) if heat and is_hot else ""
+                self._write(column, cell, {"bg_color": colour} if colour else {})
+        self._row += 2
+
+    def _picture(self, png: bytes, description: str) -> None:
+        image = Image(io.BytesIO(png))
+        scale = _PICTURE_WIDTH / max(image.width, image.height) * image.x_dpi / 96
+        options = {"x_scale": scale, "y_scale": scale, "description": description}
+        self._sheet.insert_image(self._row, 0, image, options)
+        self._row += math.ceil(image.height * scale * 96 / image.x_dpi / _ROW_PIXELS) + 1
+
+    def _line(self, cells: Sequence[Any], **look: Any) -> None:
+        for column, cell in enumerate(cells):
+            self._write(column, cell, look)
+        self._row += 1
+
+    def _write(self, column: int, cell: Any, look: dict[str, Any]) -> None:
+        """Never through `write`, which turns some text into a formula or a link."""
+        if isinstance(cell, Percent):
+            cell, look = cell.share, look | {"num_format": "0.00%"}
+        if cell is None or cell != cell or cell == "":
+            return
+        sheet, style = self._sheet, self._format(look) if look else None
+        if isinstance(cell, bool):
+            sheet.write_boolean(self._row, column, cell, style)
+        elif _is_exact_number(cell):
+            sheet.write_number(self._row, column, cell, style)
+        elif isinstance(cell, timedelta) or (isinstance(cell, datetime) and cell >= _FIRST_DAY):
+            sheet.write_datetime(self._row, column, cell, style)
+        else:
+            self._write_text(column, str(plain(cell)), style)
+
+    def _write_text(self, column: int, text: str, style: Any) -> None:
+        if len(text) > _LONGEST_TEXT:
+            raise StreamError(
+                _("A cell of a sheet holds at most {count} characters.", count=_LONGEST_TEXT)
+            )
+        if text.startswith("<r>") and text.endswith("</r>"):
+            # XlsxWriter would pass this on as its own markup for rich text.
+            self._sheet.write_rich_string(self._row, column, text[0], text[1], text[2:])
+        else:
+            self._sheet.write_string(self._row, column, text, style)
+
+    def _format(self, look: dict[str, Any]) -> Any:
+        key = tuple(look.items())
+        if key not in self._formats:
+            self._formats[key] = self._book.add_format(look)
+        return self._formats[key]
+
+
+def _is_exact_number(cell: Any) -> bool:
+    if isinstance(cell, float):
+        return math.isfinite(cell)
+    return isinstance(cell, int) and abs(cell) < _LARGEST_WHOLE
+
+
+def _free_name(book: xlsxwriter.Workbook, title: str) -> str:
+    stem = re.sub(r"[\[\]:*?/\\'\x00-\x1f]", " ", title).strip()[: _LONGEST_NAME - 4] or _("Report")
+    taken = {sheet.name.lower() for sheet in book.worksheets()} | {"history"}
+    names = (stem if number == 1 else f"{stem} {number}" for number in count(1))
+    return next(name for name in names if name.lower() not in taken)

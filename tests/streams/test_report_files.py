@@ -1,0 +1,111 @@
+import shutil
+import subprocess
+from datetime import datetime
+
+import openpyxl
+import pandas as pd
+import pytest
+from helpers import chain, customers, targets
+
+from ponkan.streams.conditions import condition_for
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.reports.blocks import Matrix, Percent, Report, Rows, Section, Table, Text
+from ponkan.streams.reports.charts import fonts
+from ponkan.streams.reports.lab import lab_report
+from ponkan.streams.reports.saving import save
+from ponkan.streams.reports.tabbed import as_tabbed
+from ponkan.streams.schema import Field, Schema
+
+AWKWARD = ["=1+1", "{=A1}", "https://example.com", "<r>a & b</r>", "<b>x</b>", "007", "{nb}"]
+
+
+def rows_of(frame):
+    return Rows(chain(frame).run().outcomes["source"].output)
+
+
+def text_of_pdf(path):
+    if not shutil.which("pdftotext"):
+        pytest.skip("poppler is not installed")
+    return subprocess.check_output(["pdftotext", "-layout", path, "-"], encoding="utf-8")
+
+
+def test_in_a_workbook_text_stays_text_and_figures_are_numbers(tmp_path):
+    table = Table(AWKWARD, [AWKWARD, [Percent(0.25), 1234, 0.5, None, "", float("inf"), 2**60]])
+    save("t", [Report("a/b: [c]", [table])], tmp_path / "r.xlsx")
+    _title, names, texts, figures = openpyxl.load_workbook(tmp_path / "r.xlsx").active.rows
+    for row in (names, texts):
+        assert [(c.value, c.data_type, c.hyperlink) for c in row] == [
+            (t, "s", None) for t in AWKWARD
+        ]
+    assert [cell.value for cell in figures] == [0.25, 1234, 0.5, None, None, "inf", str(2**60)]
+    assert figures[0].number_format == "0.00%"
+
+
+def test_a_workbook_has_every_row_and_a_page_says_how_many_it_has(tmp_path):
+    frame = pd.DataFrame({"n": range(300), "day": pd.date_range("2020-01-01", periods=300)})
+    for name in ("r.xlsx", "r.html"):
+        save("t", [Report("Table", [rows_of(frame)])], tmp_path / name)
+    cells = list(openpyxl.load_workbook(tmp_path / "r.xlsx").active.values)
+    assert (len(cells), cells[1]) == (301, (0, datetime(2020, 1, 1)))
+    assert "100 of 300 rows" in (tmp_path / "r.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(("name", "words"), [("r.xlsx", "at most 1,048,576"), ("r.doc", ".pdf")])
+def test_a_refusal_leaves_the_earlier_file(tmp_path, name, words):
+    (tmp_path / name).write_text("earlier")
+    rows = Rows(Data(pd.DataFrame({"n": range(2**20)}), Schema((Field("n", "integer"),))))
+    with pytest.raises(StreamError, match=words):
+        save("t", [Report("Table", [rows])], tmp_path / name)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_page_escapes_users_text(tmp_path):
+    text = "<script>x</script>"
+    matrix = Matrix(text, text, [text], [text], [[1]], text)
+    save(text, [Report(text, [Section(text, [Text(text), matrix])])], tmp_path / "r.html")
+    assert "<script" not in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_a_pdf_loses_no_column_of_a_wide_table_nor_any_text(tmp_path):
+    names = [f"field{number}x" for number in range(60)]
+    table = Table(names, [[f"{name}{row}" for name in names] for row in range(3)])
+    chinese = ["混淆矩阵"] if len(fonts()) > 1 else []
+    save("t", [Report("R", [table, *map(Text, AWKWARD + chinese)])], tmp_path / "r.pdf")
+    text = text_of_pdf(tmp_path / "r.pdf")
+    assert [words for words in (*table.rows[2], *AWKWARD, *chinese) if words not in text] == []
+
+
+def test_the_lab_report_as_a_pdf(tmp_path):
+    net = ("neural_net", {"method": "bp", "max_cycles": 3})
+    stream = chain(customers(), targets("left"), "partition", net, "analysis")
+    save("Churn", lab_report(stream, stream.run()), tmp_path / "lab.pdf")
+    text = text_of_pdf(tmp_path / "lab.pdf")
+    wanted = [
+        "Churn",
+        "Confusion matrix",
+        "Back-propagation",
+        "Role: Target",
+        "Partition (partition)",
+    ]
+    assert [words for words in wanted if words not in text] == []
+
+
+def test_pasted_text_is_never_a_formula_and_numbers_are_left_alone():
+    cells = ["=A1", " +A1", "-A1", "@x", "-1.5", -2, "a\tb", Percent(0.125), None]
+    assert as_tabbed([cells]) == """'=A1\t' +A1\t'-A1\t'@x\t-1.5\t-2\t"a\tb"\t12.5%\t\n"""
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "condition"),
+    [
+        (Field("it's", "string"), 'a"b\\', r"""'it\'s' = "a\"b\\" """.strip()),
+        (Field("x", "real"), 1e-7, "'x' = 0.0000001"),
+        (Field("x", "boolean"), False, "not('x')"),
+        (Field("x", "date"), "2020-01-31", """'x' = to_date("2020-01-31")"""),
+        (Field("x", "integer"), None, "@NULL('x')"),
+        (Field("x", "integer", blanks=(-9,)), None, "(@NULL('x') or @BLANK('x'))"),
+    ],
+)
+def test_conditions(field, value, condition):
+    assert condition_for({field.name: value}, Schema((field,))) == condition
