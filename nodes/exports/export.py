@@ -87,7 +87,7 @@ def _writer(settings: ExportSettings) -> Writer:
     if path.suffix.lower() not in FORMATS:
         raise StreamError(
             _(
-                "The name “{file}” gives no format that Ponkan writes. End it in one of: {endings}.",
+                "The name “{file}” gives no format that Ponkan writes. Use one of {endings}.",
                 file=path.name,
                 endings=list(FORMATS),
             )

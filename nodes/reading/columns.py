@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,6 +20,9 @@ from ponkan.streams.schema import STORAGE_NAMES, Storage
 _TRUE, _FALSE = "(?i)^(true|t|yes|y|1|是|真)$", "(?i)^(false|f|no|n|0|否|假)$"
 _LETTERED_CODE = r"^[A-Za-z]+[-_]?\d+[A-Za-z]*$|^\d+[A-Z]$"
 _MOST_CODES = 10
+_FIRST_LOOK = 100
+_USUAL_WORDS = ("?", "NA", "N/A", "NaN", "nan", "NULL", "null", "None")
+_DATE_NAME = re.compile(r"(?i)(^|[\W_])date|date($|[\W_])|日期")
 _MAYBE_FIGURE = "[0-9０-９]"
 
 
@@ -68,24 +72,51 @@ class TextColumn:
         # Where 1.234 may be a thousand and more, the quick way will not do.
         sure = habit.decimal == "." and (habit.proven or habit.separator != ";")
         if (plain := self._plain("." if sure else ",")) is not None:
+            if plain.null_count == len(plain):  # Nothing but words such as NA.
+                return Meaning("string")
+            self._warn_of_serial_dates(plain)
             return Meaning("integer" if plain.type == pa.int64() else "real", habit.decimal)
-        if self._plain("date") is not None:
-            timed = pc.max(pc.binary_length(self.text)).as_py() > len("2000-01-01")
+        if (plain := self._plain("date")) is not None and plain.null_count < len(plain):
+            timed = pc.max(pc.binary_length(self.text)).as_py() > len(" 2000-01-01 ")
             return Meaning("timestamp" if timed else "date")
         if not matches(self.cells.values, _MAYBE_FIGURE).any():
             return Meaning("string")
         return self._as_numbers(habit) or self._as_dates() or Meaning("string")
+
+    def _warn_of_serial_dates(self, column: pa.ChunkedArray) -> None:
+        named = _DATE_NAME.search(self.name)
+        if named and all(20_000 < end < 60_000 for end in pc.min_max(column).as_py().values()):
+            self.decided.warn(
+                N_(
+                    "“{field}” is read as numbers, which may be a spreadsheet's day numbers. To "
+                    "get dates, format it as a date there and save again."
+                ),
+                field=self.name,
+            )
 
     def _plain(self, way: str) -> pa.ChunkedArray | None:
         """The column read the quick way: as dates, or as numbers with this decimal mark."""
         if any(char.isdigit() for word in self.settings.missing for char in word):
             return None
         if ("plain", way) not in self._parsed:
-            if way == "date":
-                self._parsed["plain", way] = dates.plain_dates(self.text)
-            else:
-                self._parsed["plain", way] = numbers.plain_numbers(self.text, points=way == ".")
+            self._parsed["plain", way] = None
+            read = dates.plain_dates if way == "date" else numbers.plain_numbers
+            for tidy in (lambda text: text, self._without_words):
+                start = tidy(self.text[:_FIRST_LOOK])
+                if read(start) is not None and (column := read(tidy(self.text))) is not None:
+                    if way != "," or column.type == pa.int64():
+                        self._parsed["plain", way] = column
+                    break
         return self._parsed["plain", way]
+
+    def _without_words(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Trimmed, and with null for the usual spellings of "missing"."""
+        text = pc.ascii_trim_whitespace(text)
+        gaps = pc.is_in(text, pa.array(["", *_USUAL_WORDS, *self.settings.missing], text.type))
+        words = text.filter(gaps)
+        words = words.filter(pc.not_equal(words, ""))
+        self.worded = len(words), pc.unique(words).to_pylist()
+        return pc.if_else(gaps, None, text) if pc.any(gaps).as_py() else text
 
     def _values(self, meaning: Meaning) -> pa.Array:
         """Each distinct value in this storage, or null."""
@@ -120,7 +151,15 @@ class TextColumn:
         cells, meaning = self.cells, Meaning("real", self._decimal(habit))
         values, strays = self._values(meaning), self._strays(meaning)
         good = cells.meaningful & ~strays
-        if not good.any() or matches(cells.values.filter(good), numbers.CODE).any():
+        if not good.any():
+            return None
+        if (codes := good & matches(cells.values, numbers.CODE)).any():
+            if not strays.any():
+                self.decided.note(
+                    N_("“{field}” is kept as text, because “{value}” looks like a code."),
+                    field=self.name,
+                    value=cells.first(codes)[1],
+                )
             return None
         fractions = matches(cells.values.filter(good), f"[{meaning.decimal}%eE．]").any()
         whole = not fractions and numbers.are_whole(values)
@@ -157,7 +196,7 @@ class TextColumn:
             )
 
     def _few(self, strays: np.ndarray, good: np.ndarray, what: str, tolerated: bool = True) -> bool:
-        """Whether the strays are few enough to be slips. If not, and they are a minority, warns."""
+        """Whether the strays are few enough to be slips. Warns of a larger minority."""
         cells = self.cells
         count, rest = cells.count(strays), cells.count(good)
         slips = count <= max(0.05 * (count + rest), min(2, (count + rest) / 4))

@@ -61,7 +61,6 @@ def plain_dates(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """The quick way, for a column of nothing but ISO dates and times. Otherwise None."""
     kind = pa.timestamp("us")
     try:
-        column[:100].cast(kind)
         return pa.chunked_array([chunk.cast(kind) for chunk in column.chunks], kind)
     except pa.ArrowInvalid:
         return None

@@ -17,7 +17,7 @@ from pyarrow import csv as arrow_csv
 from ponkan.nodes.reading.grid import Layout, Row, find_layout, tidied
 from ponkan.nodes.reading.options import SourceSettings
 from ponkan.nodes.reading.raw import LONGEST_LINE, Raw, check_width
-from ponkan.nodes.reading.text_file import TextFile, survey
+from ponkan.nodes.reading.text_file import TextFile, is_packed, survey
 from ponkan.streams.context import Context
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
@@ -52,6 +52,8 @@ def read(path: Path, settings: SourceSettings, context: Context, rows: int | Non
         body = (row for row in _rows(file, separator) if row[0] >= layout.first_line)
         found = _gather(_even(islice(body, rows), layout, settings, context), layout, context)
     context.check()
+    if not isinstance(found[1], range):
+        _warn_of_swallowed_rows(*found, separator, context)
     raw = tidied(*found, layout, context)
     raw.decisions |= {"encoding": file.encoding, "separator": separator}
     return raw
@@ -84,7 +86,7 @@ def _separator(start: list[str]) -> str:
         return " "
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_SEPARATORS)
-    for sample in (marks, marks[len(marks) // 2 :]):  # A title may hide the pattern.
+    for sample in (marks[-20:], marks[-min(len(marks) // 2, 5) :]):  # A title may hide the pattern.
         with suppress(csv.Error):
             return sniffer.sniff("\n".join(sample), _SEPARATORS).delimiter
     return max(",;\t|，", key=lambda separator: sum(separator in line for line in marks))
@@ -137,9 +139,11 @@ def _rows(file: TextFile, separator: str) -> Iterator[Row]:
 def _read_fast(file: TextFile, separator: str, layout: Layout) -> Columns | None:
     """None if the file is irregular in any way."""
     names = [str(place) for place in range(layout.width)]
+    above = islice(file.lines(), layout.first_line - 1)
+    quoted = file.quotes > sum(line.count('"') for line in above)  # Parsing is quicker if not.
     try:
         with file.open() as stream:
-            plain = file.encoding == "utf-8" and not hasattr(stream, "mtime")
+            plain = file.encoding == "utf-8" and not is_packed(file.path)
             table = arrow_csv.read_csv(
                 pa.OSFile(str(file.path)) if plain else stream,
                 arrow_csv.ReadOptions(
@@ -147,7 +151,8 @@ def _read_fast(file: TextFile, separator: str, layout: Layout) -> Columns | None
                 ),
                 arrow_csv.ParseOptions(
                     delimiter=separator,
-                    newlines_in_values=file.has_quotes,
+                    quote_char='"' if quoted else False,
+                    newlines_in_values=quoted,
                     ignore_empty_lines=False,
                 ),
                 arrow_csv.ConvertOptions(
@@ -161,7 +166,7 @@ def _read_fast(file: TextFile, separator: str, layout: Layout) -> Columns | None
     except (pa.ArrowInvalid, UnicodeError):
         return None
     columns, first = table.columns, layout.first_line
-    broken = [column for column in columns if file.has_quotes and _has_line_break(column)]
+    broken = [column for column in columns if quoted and _has_line_break(column)]
     if not broken:
         return columns, range(first, first + len(table))
     breaks = sum(pc.count_substring_regex(c, r"\r\n?|\n").fill_null(0).to_numpy() for c in broken)
@@ -173,6 +178,25 @@ def _read_fast(file: TextFile, separator: str, layout: Layout) -> Columns | None
 def _has_line_break(column: pa.ChunkedArray) -> bool:
     texts = (bytes(chunk.buffers()[2] or b"") for chunk in column.chunks)
     return any(b"\n" in text or b"\r" in text for text in texts)
+
+
+def _warn_of_swallowed_rows(
+    columns: list[pa.ChunkedArray], lines: range | np.ndarray, separator: str, context: Context
+) -> None:
+    """Two stray quotation marks make one value of all the rows between them."""
+    if len(columns) < 2:
+        return
+    row = rf"[\r\n]([^\r\n{separator}]*[{separator}]){{{min(len(columns) - 1, 100)}}}"
+    for column in filter(_has_line_break, columns):
+        if (first := pc.index(pc.match_substring_regex(column, row), True).as_py()) >= 0:
+            context.warn(
+                N_(
+                    "A value in quotes on line {line} runs on over lines that look like rows. "
+                    "If they are rows, remove the stray quotation mark."
+                ),
+                line=int(lines[first]),
+            )
+            return
 
 
 def _even(

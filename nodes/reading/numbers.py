@@ -1,14 +1,15 @@
-"""Numbers as people write them: 1,234.5 and 1.234,5, with signs, brackets, currencies and percent."""
+"""Numbers as people write them: 1,234.5 and 1.234,5, signs, brackets, currencies, percent."""
 
 from __future__ import annotations
 
-from ponkan.nodes.reading.cells import matches, normalized
+from ponkan.nodes.reading.cells import mask, matches, normalized
 from ponkan.streams.lazy import np, pa, pc
 
 CURRENCY = "(?:US\\$|HK\\$|R\\$|[$€£¥￥₹₩₽元])"
 # Written with care, these are codes: 007, +8613800000000, a card number.
 CODE = r"^0\d|^\+\d{8,}$|^\d{16,}$"
 _LONGEST_INTEGER = 10**15
+_VOTERS = 20_000
 
 
 def _digits(decimal: str) -> str:
@@ -38,25 +39,39 @@ def are_numbers(text: pa.Array, decimal: str) -> np.ndarray:
 
 def parse_numbers(text: pa.Array, decimal: str) -> pa.Array:
     """Null for whatever is not a number with this decimal mark."""
+    simple = matches(text, rf"^-?\d+([{decimal}]\d+)?$")
+    numbers = _as_floats(pc.if_else(simple, text, None), decimal)
+    others = mask(text.is_valid()) & ~simple
+    if not others.any():
+        return numbers
+    return pc.replace_with_mask(numbers, others, _parse_dressed(text.filter(others), decimal))
+
+
+def _as_floats(bare: pa.Array, decimal: str) -> pa.Array:
+    return (pc.replace_substring(bare, ",", ".") if decimal == "," else bare).cast(pa.float64())
+
+
+def _parse_dressed(text: pa.Array, decimal: str) -> pa.Array:
     text = _narrowed(text)
     text = pc.if_else(matches(text, _pattern(decimal)), text, None)
     negative = matches(text, r"^[^\d]*[-(]|-$")
     bare = pc.replace_substring_regex(text, rf"^[^\d{decimal}]+|[^\d]+$|[^\d{decimal}eE+-]", "")
-    if decimal == ",":
-        bare = pc.replace_substring(bare, ",", ".")
-    numbers = bare.cast(pa.float64())
+    numbers = _as_floats(bare, decimal)
     if (percent := matches(text, "%")).any():
         # Moving the point gives the same 0.071 as typing it would; dividing does not.
         plain = percent & ~matches(bare, "[eE]")
         shifted = pc.binary_join_element_wise(bare, *pa.array(["e-2", ""], bare.type))
-        moved = pc.if_else(plain, shifted, None).cast(pa.float64())
+        moved = _as_floats(pc.if_else(plain, shifted, None), decimal)
         numbers = pc.coalesce(moved, pc.if_else(percent, pc.divide(numbers, 100.0), numbers))
     return pc.if_else(negative, pc.negate(numbers), numbers)
 
 
 def decimal_shown(text: pa.Array) -> str | None:
     """The decimal mark that these values prove, if any does: 1,234 alone proves nothing."""
-    text = text.filter(matches(text, "[.,．，]"))
+    marked = text.filter(matches(text, "[.,．，]"))
+    if not len(marked):
+        return None
+    text = marked.take(np.arange(0, len(marked), len(marked) // _VOTERS + 1))
     point, comma = are_numbers(text, "."), are_numbers(text, ",")
     points, commas = int((point & ~comma).sum()), int((comma & ~point).sum())
     return None if points == commas else "." if points > commas else ","
@@ -69,9 +84,9 @@ def are_whole(numbers: pa.Array | pa.ChunkedArray) -> bool:
     return pc.all(whole).as_py() is not False
 
 
-def plain_numbers(column: pa.ChunkedArray, points: bool) -> pa.ChunkedArray | None:
-    """The quick way, for a column of nothing but 12, or 12.5 if `points`. Otherwise None."""
-    for kind in (pa.int64(), pa.float64()) if points else (pa.int64(),):
+def plain_numbers(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """The quick way, for a column of nothing but 12 and 12.5. Otherwise None."""
+    for kind in (pa.int64(), pa.float64()):
         try:
             column[:100].cast(kind)  # A failing cast still visits every value.
             numbers = pa.chunked_array([chunk.cast(kind) for chunk in column.chunks], kind)
@@ -79,7 +94,7 @@ def plain_numbers(column: pa.ChunkedArray, points: bool) -> pa.ChunkedArray | No
             continue
         extremes = [value or 0 for value in pc.min_max(numbers).as_py().values()]
         modest = all(abs(value) < _LONGEST_INTEGER for value in extremes)
-        if kind == pa.float64() and not pc.all(pc.is_finite(numbers)).as_py():
+        if kind == pa.float64() and not pc.all(pc.is_finite(numbers), min_count=0).as_py():
             return None
         return numbers if modest and not any(map(_may_hold_codes, column.chunks)) else None
     return None
@@ -93,7 +108,7 @@ def _may_hold_codes(text: pa.Array) -> bool:
     width = np.int64 if pa.types.is_large_string(text.type) else np.int32
     starts = np.frombuffer(offsets, width)[text.offset : text.offset + len(text) + 1]
     letters = np.frombuffer(data, np.uint8)
-    starts = starts[:-1][np.diff(starts) > 1]
-    first = letters[starts]
-    second = letters[starts[first == ord("0")] + 1]
-    return bool((second != ord(".")).any() or (first == ord("+")).any())
+    first = letters.take(starts[:-1], mode="clip")
+    rows = np.flatnonzero((first == ord("0")) | (first == ord("+")))
+    begins = starts[rows][starts[rows + 1] - starts[rows] > 1]
+    return bool((letters[begins + 1] != ord(".")).any())

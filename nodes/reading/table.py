@@ -110,6 +110,8 @@ def interpret(
         each = pool.map if rows > _ROWS_WORTH_THREADS else map
         for name, column in zip(known, each(read, known), strict=True):
             columns[name] = column
+            if rows > _ROWS_WORTH_THREADS:
+                pa.default_memory_pool().release_unused()
             context.progress(len(columns) / len(known))
     finally:
         pool.shutdown(cancel_futures=True)

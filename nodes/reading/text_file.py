@@ -29,7 +29,7 @@ class TextFile:
     path: Path
     encoding: str
     is_ascii: bool
-    has_quotes: bool
+    quotes: int
 
     def open(self) -> IO[bytes]:
         return _open(self.path)
@@ -74,18 +74,19 @@ class TextFile:
 
 def survey(path: Path, encoding: str, context: Context, whole: bool) -> TextFile:
     """Look through the file, or only its start, for what decides how to read it."""
-    evidence, is_ascii, has_quotes, size = b"", True, False, 0
+    evidence, is_ascii, quotes, size = b"", True, 0, 0
     check_size(path.stat().st_size if whole else 0)
     with _explained(path), _open(path) as file:
         while block := file.read(_BLOCK):
-            has_quotes = has_quotes or b'"' in block
+            quotes += block.count(b'"') if b'"' in block else 0
             if not size:
                 evidence, is_ascii = block, block.isascii()
             elif is_ascii and not block.isascii():
                 # Only the lines with other characters say anything about the encoding.
-                lines = (block + file.readline(_BLOCK)).splitlines(keepends=True)
+                rest = file.readline(_BLOCK)
+                lines = (block + rest).splitlines(keepends=True)
                 evidence = b"".join(line for line in lines if not line.isascii())
-                is_ascii, has_quotes = False, True
+                is_ascii, quotes = False, quotes + rest.count(b'"')
             size += len(block)
             if not whole:
                 break
@@ -97,7 +98,7 @@ def survey(path: Path, encoding: str, context: Context, whole: bool) -> TextFile
             context.note(
                 N_("Read the text as {encoding}."), encoding=Message(ENCODING_NAMES[encoding])
             )
-    return TextFile(path, encoding, is_ascii, has_quotes)
+    return TextFile(path, encoding, is_ascii, quotes)
 
 
 def _detect(path: Path, evidence: bytes) -> str:
@@ -118,10 +119,13 @@ def _detect(path: Path, evidence: bytes) -> str:
     return "utf-8" if name in ("ascii", "utf-8-sig") else name
 
 
-def _open(path: Path) -> IO[bytes]:
+def is_packed(path: Path) -> bool:
     with path.open("rb") as file:
-        packed = file.read(2) == b"\x1f\x8b"
-    return cast("IO[bytes]", gzip.open(path)) if packed else path.open("rb")
+        return file.read(2) == b"\x1f\x8b"
+
+
+def _open(path: Path) -> IO[bytes]:
+    return cast("IO[bytes]", gzip.open(path)) if is_packed(path) else path.open("rb")
 
 
 @contextmanager

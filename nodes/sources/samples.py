@@ -1,4 +1,4 @@
-"""Tables to practise on: scikit-learn's bundled sets, and synthetic ones from a seeded generator."""
+"""Tables to practise on: scikit-learn's bundled sets, and seeded synthetic ones."""
 
 from __future__ import annotations
 
@@ -91,9 +91,7 @@ SAMPLES = {
     ),
     "diabetes": Sample(
         N_("Diabetes"),
-        N_(
-            "Data from Efron, Hastie, Johnstone and Tibshirani (2004), as bundled with scikit-learn."
-        ),
+        N_("Data of B. Efron and others (2004), as bundled with scikit-learn."),
         partial(_bundled, "diabetes", "progression", scaled=False),
     ),
 }

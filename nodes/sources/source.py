@@ -108,7 +108,8 @@ def read_table(
         raise StreamError(
             _(
                 "The file has {count:column|columns} and the training file had {expected}. "
-                "Without a header they are matched by position, so keep them all, with ? for unknown values.",
+                "Without a header they are matched by position, so keep them all, with ? for "
+                "unknown values.",
                 count=len(raw.columns),
                 expected=len(state["columns"]),
             )

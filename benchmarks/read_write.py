@@ -1,0 +1,92 @@
+"""Read and type a CSV file of two million rows, preview it, and write it again."""
+
+import json
+import sys
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from measure import Comparison, Cost, Options, call, command, side_by_side
+
+ROWS = 2_000_000
+
+
+def generate(path: Path) -> None:
+    import numpy as np
+    import pyarrow as pa
+    from pyarrow import csv
+
+    random = np.random.default_rng(0)
+    table = {
+        "id": np.arange(ROWS),
+        "age": random.integers(18, 90, ROWS),
+        "income": pa.array(random.gamma(2, 2e4, ROWS).round(2), mask=random.random(ROWS) < 0.02),
+        "score": random.normal(size=ROWS).round(5),
+        "region": random.choice(["north", "south", "east", "west"], ROWS),
+        "job": random.choice(["Private", "Self-employed", "Government"], ROWS),
+        "joined": np.datetime64("2020-01-01") + random.integers(0, 1000, ROWS),
+        "children": random.integers(0, 5, ROWS),
+        "left": random.choice(["yes", "no"], ROWS),
+    }
+    csv.write_csv(pa.table(table), path, csv.WriteOptions(quoting_style="none"))
+
+
+def peak_bytes() -> int:
+    if sys.platform == "win32":
+        return 0
+    import resource
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+
+
+def measure_here(side: str, job: str, path: Path) -> None:
+    """Prints one job's cost, without that of starting Python and importing."""
+    import pandas as pd
+
+    from ponkan.nodes.sources.source import preview
+    from ponkan.streams import Stream
+
+    stream = Stream()
+    stream.add("source", path=path)
+    settings, written = stream.graph["source"].settings, path.with_name("written.csv")
+    preview(settings)
+    if job == "write":
+        frame = stream.run()["source"]
+        stream.add("export", after="source", path=written)
+    work = {
+        ("ours", "read"): stream.run,
+        ("theirs", "read"): lambda: pd.read_csv(path),
+        ("ours", "preview"): lambda: preview(settings),
+        ("theirs", "preview"): lambda: pd.read_csv(path),
+        ("ours", "write"): stream.run,
+        ("theirs", "write"): lambda: frame.to_csv(written, index=False),
+    }[side, job]
+    before = peak_bytes()
+    cost = call(work)
+    print(json.dumps([cost.seconds, cost.cpu_seconds, peak_bytes() - before]))
+
+
+def measure_apart(side: str, job: str, path: Path) -> Cost:
+    return Cost(*json.loads(command(sys.executable, __file__, side, job, path).output))
+
+
+def benchmark(options: Options) -> Iterator[Comparison]:
+    path = options.scratch / "customers.csv"
+    command(sys.executable, __file__, path)
+    size = path.stat().st_size
+    for job, peer, goal, most_bytes in (
+        ("read", "pandas.read_csv", 1, 3 * size),
+        ("preview", "pandas.read_csv", 10, 0),
+        ("write", "DataFrame.to_csv", 2, 0),
+    ):
+        sides = (partial(measure_apart, side, job, path) for side in ("ours", "theirs"))
+        ours, theirs = side_by_side(*sides, options.repeats)
+        yield Comparison(f"{job} {size / 1e6:.0f} MB", ours, peer, theirs, goal, most_bytes)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) == 2:
+        generate(Path(sys.argv[1]))
+    else:
+        measure_here(sys.argv[1], sys.argv[2], Path(sys.argv[3]))
