@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFormLayout, QToolButton, QWidget
 
 from ponkan.desktop.dialogs.draft import Draft
 from ponkan.desktop.dialogs.editors.registry import make_editor
 from ponkan.desktop.dialogs.editors.simple import TickEditor
-from ponkan.desktop.dialogs.widgets import Label, column, tip
+from ponkan.desktop.dialogs.widgets import Label, column
 from ponkan.streams.language import _
 from ponkan.streams.settings import SettingInfo, describe_settings
 
@@ -20,48 +20,48 @@ from ponkan.streams.settings import SettingInfo, describe_settings
 class _Row(QWidget):
     """An editor over its help, which gives way to what is wrong with it."""
 
-    def __init__(self, info: SettingInfo, draft: Draft, brief: bool) -> None:
+    def __init__(self, info: SettingInfo, draft: Draft) -> None:
         super().__init__()
         self.info = info
         self.editor = make_editor(info, draft)
         self.held: Any = object()
-        self._help = "" if brief else _(info.help)
+        self.help = _(info.help)
         self.title = Label("" if isinstance(self.editor, TickEditor) else _(info.title), wrap=False)
         self.title.setBuddy(self.editor)
-        self.note = Label(self._help, "muted")
-        if brief:
-            self.title.setToolTip(tip(_(info.help)))
-            self.setToolTip(tip(_(info.help)))
+        self.note = Label(self.help, "muted")
         if self.editor.large:
             layout = column(self.title, self.note, self.editor, spacing=4)
             layout.setStretchFactor(self.editor, 1)
         else:
             layout = column(self.editor, self.note, spacing=3)
-            self.title.setMinimumHeight(min(self.editor.sizeHint().height(), 30))
+            self.editor.ensurePolished()
+            self.title.setFixedHeight(min(self.editor.sizeHint().height(), 32))
         self.setLayout(layout)
 
     def complain(self, problem: str) -> None:
-        self.note.say(problem or self._help, "error" if problem else "muted")
+        self.note.say(problem or self.help, "error" if problem else "muted")
 
 
 class Form(QWidget):
-    """`without` names settings that are edited elsewhere; `brief` moves help into tooltips."""
+    rearranged = Signal()  # other rows are in view
 
-    def __init__(self, draft: Draft, without: Collection[str] = (), brief: bool = False) -> None:
+    def __init__(self, draft: Draft) -> None:
         super().__init__()
         self._draft = draft
+        self._left_out: set[str] = set()
+        self._in_view: set[str] = set()
         infos = [
             info
             for info in describe_settings(draft.node.kind.settings_type)
-            if info.hint.editor != "hidden" and info.name not in without
+            if info.hint.editor != "hidden"
         ]
         self.rows = {
-            info.name: _Row(info, draft, brief)
+            info.name: _Row(info, draft)
             for info in sorted(infos, key=lambda info: info.hint.expert)
         }
         self.expert = QToolButton(self)
         self._layout = QFormLayout(self)
-        self._lay_out(10 if brief else 14)
+        self._lay_out()
         self._load()
         values = draft.values
         self.expert.setChecked(any(i.hint.expert and values[i.name] != i.default for i in infos))
@@ -70,10 +70,15 @@ class Form(QWidget):
         draft.checked.connect(self._check)
         self._check()
 
-    def _lay_out(self, spacing: int) -> None:
+    def leave_out(self, names: Iterable[str]) -> None:
+        """Hide settings that have no bearing just now."""
+        self._left_out = set(names)
+        self._show_rows()
+
+    def _lay_out(self) -> None:
         layout = self._layout
         layout.setContentsMargins(20, 16, 20, 16)
-        layout.setVerticalSpacing(spacing)
+        layout.setVerticalSpacing(14)
         layout.setHorizontalSpacing(16)
         layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         layout.setLabelAlignment(Qt.AlignmentFlag.AlignLeft)
@@ -92,6 +97,7 @@ class Form(QWidget):
             row.editor.edited.connect(partial(self._edited, name))
         if len(self.rows) == 1 and (only := next(iter(self.rows.values()))).editor.large:
             only.title.hide()
+            only.help = ""  # the node's own says as much
         if not self.rows:
             layout.addRow(Label(_("This node has nothing to set."), "muted"))
 
@@ -116,9 +122,13 @@ class Form(QWidget):
 
     def _show_rows(self) -> None:
         values, is_open = self._draft.values, self.expert.isChecked()
-        for row in self.rows.values():
-            wanted = row.info.applies(values) and (is_open or not row.info.hint.expert)
-            self._layout.setRowVisible(row, wanted)
-        infos = (row.info for row in self.rows.values())
-        self.expert.setVisible(any(info.hint.expert and info.applies(values) for info in infos))
+        infos = [row.info for name, row in self.rows.items() if name not in self._left_out]
+        infos = [info for info in infos if info.applies(values)]
+        in_view = {info.name for info in infos if is_open or not info.hint.expert}
+        self.expert.setVisible(any(info.hint.expert for info in infos))
+        if in_view != self._in_view or not in_view:
+            self._in_view = in_view
+            for name, row in self.rows.items():
+                self._layout.setRowVisible(row, name in in_view)
+            self.rearranged.emit()
         self.expert.setArrowType(Qt.ArrowType.DownArrow if is_open else Qt.ArrowType.RightArrow)

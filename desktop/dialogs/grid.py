@@ -17,8 +17,8 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QHeaderView, QMenu, QStyle, QStyledItemDelegate, QTableView, QWidget
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent
+from PySide6.QtWidgets import QMenu, QStyle, QStyledItemDelegate, QTableView, QWidget
 
 from ponkan.desktop.dialogs.editors.base import Editor
 from ponkan.desktop.dialogs.widgets import SearchBox, tip
@@ -29,6 +29,7 @@ _Role = Qt.ItemDataRole
 _Select = QItemSelectionModel.SelectionFlag
 _ROOT = QModelIndex()
 _MARK_WIDTH = 18
+_NARROWEST_SHARE = 100
 _EXTENDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 
 
@@ -207,7 +208,10 @@ class Grid(QTableView):
             selection.select(self._model.index(start, 0), self._model.index(end, 0))
         if starts:
             current = self._model.index(starts[0], max(self.currentIndex().column(), 0))
+            # Before it is shown it has no size, and would scroll to the wrong place.
+            self.setAutoScroll(self.isVisible())
             self.selectionModel().setCurrentIndex(current, _Select.NoUpdate)
+            self.setAutoScroll(True)
         self.selectionModel().select(selection, _Select.ClearAndSelect | _Select.Rows)
 
     def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
@@ -246,6 +250,14 @@ class Grid(QTableView):
             flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
             text = _("No field matches.") if self._keys else self.empty_text
             painter.drawText(self.viewport().rect().adjusted(16, 0, -16, 0), flags, text)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        sharing = [index for index, column in enumerate(self.columns) if not column.width]
+        others = (index for index in range(len(self.columns)) if index not in sharing)
+        left = self.viewport().width() - sum(map(self.columnWidth, others))
+        for index in sharing:
+            self.setColumnWidth(index, max(left // len(sharing), _NARROWEST_SHARE))
 
     def _operate(self, index: QModelIndex) -> None:
         column, key = self.at(index)
@@ -289,8 +301,6 @@ class Grid(QTableView):
                 least = metrics.horizontalAdvance(column.title)
                 wanted = metrics.horizontalAdvance("0") * column.width
                 header.resizeSection(index, max(least, wanted) + 20)
-            else:
-                header.setSectionResizeMode(index, QHeaderView.ResizeMode.Stretch)
 
     def _seek(self, text: str) -> None:
         self._sought = text.strip().casefold()

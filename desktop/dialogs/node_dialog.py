@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QSize
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -15,14 +15,18 @@ from PySide6.QtWidgets import (
 )
 
 from ponkan.desktop.dialogs.draft import Draft
-from ponkan.desktop.dialogs.form import Form
-from ponkan.desktop.dialogs.widgets import Label, button, column, fit_on_screen, row, scrolling
+from ponkan.desktop.dialogs.page import Page
+from ponkan.desktop.dialogs.source_page import SourcePage
+from ponkan.desktop.dialogs.widgets import Label, button, column, fit_on_screen, row
 from ponkan.desktop.document import Document
 from ponkan.desktop.icons import icon, node_icon
 from ponkan.streams.language import _
 
-_WIDTH = 600
-_TALLEST = 760
+# By type id, the nodes that show more than their form.
+PAGES: dict[str, type[Page]] = {"source": SourcePage}
+
+_TALLEST = 780
+_ROOM_FOR_A_MESSAGE = 32
 
 
 class NodeDialog(QDialog):
@@ -32,21 +36,26 @@ class NodeDialog(QDialog):
         super().__init__(parent)
         self.node_id = node_id
         self.draft = Draft(document, node_id, self)
-        self.form = Form(self.draft)
-        self.page = scrolling(self.form)
+        self.page = PAGES.get(self.draft.node.type, Page)(self.draft)
+        self.form = self.page.form
         self.message = Label()
         self.tabs = QTabWidget()
         self.tabs.tabBar().setAccessibleName(_("Settings"))
         self.tabs.addTab(self.page, _("Settings"))
         self.tabs.addTab(self._annotations(), _("Name and comment"))
-        self.setLayout(column(self._header(), self.tabs, self._footer(), spacing=0))
+        indent = QWidget()
+        indent.setFixedWidth(8)
+        self.tabs.setCornerWidget(indent, Qt.Corner.TopLeftCorner)
+        self._top, self._bottom = self._header(), self._footer()
+        self.setLayout(column(self._top, self.tabs, self._bottom, spacing=0))
 
         self.draft.checked.connect(self._show_state)
         self.draft.reloaded.connect(self._load)
         self.draft.gone.connect(self.reject)
         self._load()
         self._show_state()
-        self._size()
+        self._make_room()
+        self.form.rearranged.connect(self._make_room)
         if first := next(iter(self.form.rows.values()), None):
             first.editor.setFocus()
 
@@ -57,6 +66,7 @@ class NodeDialog(QDialog):
 
     def done(self, result: int) -> None:
         self.draft.close()
+        self.page.stop()
         super().done(result)
 
     def _header(self) -> QWidget:
@@ -113,14 +123,15 @@ class NodeDialog(QDialog):
         self.preview.setVisible(not self.draft.node.kind.terminal)
         return footer
 
-    def _size(self) -> None:
-        rooms = [row.editor.room for row in self.form.rows.values()]
-        width = max([_WIDTH, *(room[0] for room in rooms)])
+    def _make_room(self) -> None:
+        """Grow to show the whole page, as far as is comfortable."""
         self.ensurePolished()
-        around = self.sizeHint().height() - self.page.sizeHint().height()
-        needed = max(self.form.heightForWidth(width), self.form.sizeHint().height()) + around + 40
-        height = max([min(needed, _TALLEST), *(room[1] for room in rooms)])
-        fit_on_screen(self, QSize(width, height))
+        width, height = self.page.room()
+        bars = (self._top, self.tabs.tabBar(), self._bottom)
+        around = sum(max(bar.heightForWidth(width), bar.minimumSizeHint().height()) for bar in bars)
+        size = QSize(width, min(height + around + _ROOM_FOR_A_MESSAGE, _TALLEST))
+        if not self.isMaximized():
+            fit_on_screen(self, size.expandedTo(self.size()) if self.isVisible() else size)
 
     def _load(self) -> None:
         node = self.draft.placed
@@ -153,7 +164,7 @@ class NodeDialog(QDialog):
             return trouble, "warning"
         if trial.is_reading:
             return _("Reading the fields…"), "muted"
-        if trial.awaits_model:
+        if trial.awaits_model and not all(schema.complete for schema in draft.schemas):
             return _("Some fields are known only when the model above has been run."), "muted"
         return "", "muted"
 

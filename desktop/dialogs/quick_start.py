@@ -30,7 +30,7 @@ class QuickStart(QDialog):
         super().__init__(parent)
         self.target: str | None = None
         self._document, self._source = document, source_id
-        self._sheet, self._trial = Sheet(), Trial(document, self)
+        self._sheet, self.trial = Sheet(), Trial(document, self)
         self._open = True
         self.setWindowTitle(_("Quick start"))
         self.summary, self.message = Label(role="muted"), Label()
@@ -41,7 +41,7 @@ class QuickStart(QDialog):
 
         document.changed.connect(self._follow)
         document.status_changed.connect(self._refresh)
-        self._trial.progressed.connect(self._refresh)
+        self.trial.progressed.connect(self._refresh)
         self._follow()
         fit_on_screen(self, QSize(920, 680))
         self.search.setFocus()
@@ -59,7 +59,7 @@ class QuickStart(QDialog):
 
     def _close(self) -> None:
         self._open = False
-        self._trial.stop()
+        self.trial.stop()
 
     def _fields(self) -> Grid:
         field = self._sheet.field
@@ -145,7 +145,7 @@ class QuickStart(QDialog):
         if self._open and self._source not in self._document.graph.nodes:
             self.reject()
         elif self._open:
-            self._trial.prepare(self._source)
+            self.trial.prepare(self._source)
             self._refresh()
 
     def _refresh(self) -> None:
@@ -156,14 +156,14 @@ class QuickStart(QDialog):
             self.target = None
         offer = self._offer()
         type_id = self._added(offer)[0]
-        step = self._trial.plan(offer, type_id, fit=True)
+        step = self.trial.plan(offer, type_id, fit=True)
         sheet.incoming = {field.name: field for field in schema}
         sheet.specs = dict(offer[type_id].settings)["fields"]
         sheet.profiles = step.fitted.state["profiles"] if step.fitted else {}
-        self.grid.empty_text = _("Reading the fields…") if self._trial.is_reading else ""
+        self.grid.empty_text = _("Reading the fields…") if self.trial.is_reading else ""
         self.grid.set_keys(schema.names)
 
-        problem = self._trial.failure or step.error or self._unfit_target()
+        problem = self.trial.failure or step.error or self._unfit_target()
         self.message.say(problem, "error")
         self.build.setEnabled(self.target is not None and not problem)
         self._summarise(schema)

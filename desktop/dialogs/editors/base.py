@@ -24,7 +24,7 @@ class Editor(QWidget):
 
     # Takes the form's whole width and its spare height.
     large: ClassVar[bool] = False
-    # The size of dialog that it calls for, if more than the form's own.
+    # The width and height of page that it calls for, if more than the form's own.
     room: ClassVar[tuple[int, int]] = (0, 0)
 
     def __init__(self, info: SettingInfo, draft: Draft) -> None:

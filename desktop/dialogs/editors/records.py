@@ -81,7 +81,7 @@ def _column(
 @for_type(lambda kind: _fits_a_row(item_type(kind)))
 class RecordsEditor(Editor):
     large = True
-    room = (640, 0)
+    room = (720, 0)
 
     def build(self) -> None:
         self._record = item_type(bare(self.info.annotation))
@@ -165,7 +165,7 @@ class PerFieldEditor(Editor):
     """A row for every field. One that is left at its default is left out of the setting."""
 
     large = True
-    room = (640, 0)
+    room = (720, 0)
 
     def build(self) -> None:
         self._entries: dict[str, Any] = {}

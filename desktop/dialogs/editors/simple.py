@@ -4,11 +4,18 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QCheckBox, QFileDialog, QGridLayout, QLineEdit, QPlainTextEdit
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QCheckBox,
+    QFileDialog,
+    QGridLayout,
+    QLineEdit,
+    QPlainTextEdit,
+)
 
 from ponkan.desktop.dialogs.editors.base import (
     Editor,
@@ -73,7 +80,7 @@ class ChoiceEditor(Editor):
 
     def show_found(self, text: str) -> None:
         label = label_of(self.info, self.info.default)
-        told = _("{choice} ({found})", choice=label, found=text) if text else label
+        told = _("{choice}: {found}", choice=label, found=text) if text else label
         self.combo.setItemText(self._choices.index(self.info.default), told)
 
 
@@ -122,13 +129,18 @@ class LineEditor(Editor):
 
     def show_found(self, text: str) -> None:
         automatic = _("Automatic") if is_optional(self.info.annotation) else ""
-        found = _("{choice} ({found})", choice=_("Automatic"), found=text)
+        found = _("{choice}: {found}", choice=_("Automatic"), found=text)
         self.line.setPlaceholderText(found if text else automatic)
 
 
 @for_type(lambda kind: kind in (int, float))
 class NumberEditor(LineEditor):
     """Not a spin box, which holds only 32 bits and quietly alters what is out of bounds."""
+
+    def build(self) -> None:
+        super().build()
+        self.line.setMaximumWidth(self.fontMetrics().horizontalAdvance("0") * 24)
+        cast(QBoxLayout, self.layout()).addStretch()
 
     def read(self, text: str) -> Any:
         return read_number(text)

@@ -18,7 +18,7 @@ from ponkan.desktop.dialogs.grid import Cell, Column, Grid
 from ponkan.desktop.dialogs.type_grid.sheet import Sheet
 from ponkan.desktop.dialogs.type_grid.wording import coding_sentence, units_of, values_cell
 from ponkan.desktop.dialogs.widgets import Combo, Label, button, column, row, tip
-from ponkan.nodes.coding.codes import codes_of
+from ponkan.nodes.coding.codes import codes_of, scheme_of
 from ponkan.nodes.fields.type import FieldSpec
 from ponkan.streams.language import _
 from ponkan.streams.schema import Field, Value
@@ -60,7 +60,7 @@ class Detail(QFrame):
         self.true_value, self.values, self.blanks = Combo(), QLineEdit(), QLineEdit()
         self.low, self.high = QLineEdit(), QLineEdit()
         self.codes = Grid(
-            _("Code table"), [Column(_("Value"), self._value), Column(_("Code"), self._code)]
+            _("Code table"), [Column(_("Value"), self._value), Column(_("Code"), self._code, 9)]
         )
         self.reset = button(_("Reset to automatic"))
         self._lay_out()
@@ -161,9 +161,14 @@ class Detail(QFrame):
 
     def _code(self, index: int) -> Cell:
         code = self._codes[index]
-        text = " ".join(map(str, code))
+        text = (" " if len(code) <= 6 else "").join(map(str, code))
         # A long run of zeros would hide the one unit that matters.
-        return Cell(_("unit {number}", number=index + 1) if len(code) > 8 else text, tip=text)
+        return Cell(
+            _("unit {number}", number=index + 1)
+            if len(code) > 6 and scheme_of(self._field) == "indicator"
+            else text,
+            tip=text,
+        )
 
     def _found_bounds(self) -> list[Any]:
         found = self._sheet.profiles.get(self._names[0]) if len(self._names) == 1 else None

@@ -23,7 +23,7 @@ from ponkan.streams.schema import STORAGE_NAMES
 @for_hint("type_grid")
 class TypeGrid(Editor):
     large = True
-    room = (1240, 720)
+    room = (1260, 540)
 
     def build(self) -> None:
         self.sheet = Sheet()
@@ -34,7 +34,7 @@ class TypeGrid(Editor):
         self.search.setMaximumWidth(280)
         self.totals = Label(role="heading", wrap=False)
         self.detail = Detail(self.sheet)
-        self.detail.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 34)
+        self.detail.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 35)
         self.detail.edited.connect(self.edited)
         self.grid.selection_changed.connect(self._show_detail)
         top = row(self.search, None, self.totals)
@@ -76,12 +76,12 @@ class TypeGrid(Editor):
             ),
             Column(_("Field"), self._name),
             Column(_("Storage"), lambda n: Cell(_(STORAGE_NAMES[field(n).storage]), "muted"), 7),
-            self._choice("measurement", 10, self._measurement),
+            self._choice("measurement", 12, self._measurement),
             Column(_("Values"), lambda name: wording.values_cell(field(name))),
             Column(_("Blanks"), lambda n: Cell(blanks_text(field(n))), 5, _(SPEC["blanks"].help)),
-            self._choice("check", 7, lambda name: label_of(SPEC["check"], spec(name).check)),
-            self._choice("role", 8, lambda name: label_of(SPEC["role"], field(name).role)),
-            self._choice("coding", 11, lambda name: wording.coding_text(field(name))),
+            self._choice("check", 8, lambda name: label_of(SPEC["check"], spec(name).check)),
+            self._choice("role", 10, lambda name: label_of(SPEC["role"], field(name).role)),
+            self._choice("coding", 13, lambda name: wording.coding_text(field(name))),
             Column(_("Units"), self._units, 3, _("How many of a network's units the field takes.")),
         ]
 

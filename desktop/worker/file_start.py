@@ -1,0 +1,38 @@
+"""The job behind the Source dialog: the start of a file, and what was decided about it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from ponkan.desktop.worker.session import Session
+from ponkan.nodes.reading.options import SourceSettings
+from ponkan.nodes.sources.source import preview
+from ponkan.streams.context import Note
+from ponkan.streams.schema import Schema
+from ponkan.streams.values import plain, shown
+
+_MOST_ROWS = 100
+_MOST_CELLS = 30_000
+_LONGEST_CELL = 200
+
+
+@dataclass(frozen=True)
+class FileStart:
+    schema: Schema
+    rows: list[list[str | None]]
+    decisions: dict[str, Any]
+    notes: list[Note]
+
+
+def file_start(session: Session, settings: SourceSettings) -> FileStart:
+    found = preview(settings)
+    frame = found.data.frame
+    count = min(_MOST_ROWS, _MOST_CELLS // max(len(frame.columns), 1))
+    rows = [list(map(_text, row)) for row in frame.head(count).to_numpy(object)]
+    return FileStart(found.data.schema, rows, found.decisions, found.notes)
+
+
+def _text(cell: Any) -> str | None:
+    value = plain(cell)
+    return None if value is None else shown(value)[:_LONGEST_CELL]
