@@ -1,4 +1,4 @@
-"""The marks on a node. Each has its own form as well as its colour, and is drawn at the origin."""
+"""The marks on a node. Each has its own form as well as its colour."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
@@ -19,8 +19,9 @@ STATE_NAMES = {
 }
 
 
-def paint_state(painter: QPainter, status: Status, theme: Colours, spin: int) -> None:
+def paint_state(painter: QPainter, at: QPointF, status: Status, theme: Colours, spin: int) -> None:
     """`spin` is an angle in degrees, for work of unknown length."""
+    painter.translate(at)
     mark = _pen(theme.surface, 1.8)
     match status.state:
         case "running":
@@ -51,9 +52,11 @@ def paint_state(painter: QPainter, status: Status, theme: Colours, spin: int) ->
             _disc(painter, theme.error, theme)
             painter.setPen(mark)
             painter.drawLines(_points(-3, -3, 3, 3, 3, -3, -3, 3))
+    painter.translate(-at)
 
 
-def paint_gem(painter: QPainter, theme: Colours) -> None:
+def paint_gem(painter: QPainter, at: QPointF, theme: Colours) -> None:
+    painter.translate(at)
     gem = _points(-6, -8, 6, -8, 11, -2, 0, 10, -11, -2)
     painter.setBrush(QColor(theme.gold))
     for pen in (_pen(theme.canvas, 4), _pen(blend(theme.gold, "#000000", 0.35), 1)):
@@ -64,11 +67,14 @@ def paint_gem(painter: QPainter, theme: Colours) -> None:
     painter.drawPolygon(_points(0, -7.5, 4.5, -2, 0, 9, -4.5, -2))
     painter.setPen(_pen(blend(theme.gold, "#000000", 0.25), 0.8))
     painter.drawLine(QPointF(-10.5, -2), QPointF(10.5, -2))
+    painter.translate(-at)
 
 
-def paint_pin(painter: QPainter, theme: Colours) -> None:
+def paint_pin(painter: QPainter, at: QPointF, theme: Colours) -> None:
+    painter.translate(at)
     _disc(painter, theme.text, theme)
     paint_glyph(painter, "pin", QRectF(-6.5, -6.5, 13, 13), theme.surface)
+    painter.translate(-at)
 
 
 def _disc(painter: QPainter, colour: str, theme: Colours) -> None:

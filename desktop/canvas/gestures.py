@@ -9,7 +9,8 @@ from PySide6.QtGui import QColor, QPen
 from PySide6.QtWidgets import QApplication, QGraphicsRectItem
 
 from ponkan.desktop.canvas.editor import Spot
-from ponkan.desktop.canvas.items import PORT, Arrow, Box, NodeItem
+from ponkan.desktop.canvas.items import PORT, Box, NodeItem
+from ponkan.desktop.canvas.links import Arrow
 from ponkan.desktop.theme import colours
 from ponkan.streams.graph import Link
 
@@ -77,9 +78,11 @@ class Move(Gesture):
     def __init__(self, view: CanvasView, start: QPoint, held: Box) -> None:
         super().__init__(view, start)
         self._held, self._step = held, QPointF()
-        self._homes = {box: box.pos() for box in self.scene.selection}
         moving = set(self.scene.selected_nodes)
-        self._links = [link for link in self.scene.links if not moving.isdisjoint(link)]
+        carried = [item for link, item in self.scene.links.items() if moving.issuperset(link)]
+        self._homes = {item: item.pos() for item in (*self.scene.selection, *carried)}
+        # Those with one end staying behind change their shape.
+        self._links = [(a, b) for a, b in self.scene.links if (a in moving) != (b in moving)]
         self._guides = [item.pos() for id, item in self.scene.nodes.items() if id not in moving]
         self._onto: Link | None = None
         passes_on = isinstance(held, NodeItem) and held.face.has_input and held.face.has_output
@@ -117,8 +120,8 @@ class Move(Gesture):
         )
 
     def _show(self, step: QPointF) -> None:
-        for box, home in self._homes.items():
-            box.setPos(home + step)
+        for item, home in self._homes.items():
+            item.setPos(home + step)
         self.scene.route(self._links)
 
 

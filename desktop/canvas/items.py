@@ -1,19 +1,25 @@
 """What stands on the canvas. An item knows its id and how it looks, and changes no stream.
 
-They extend Qt's own rectangle and path items and are cached as pixmaps, so that moving or
+They extend Qt's own rectangle item and are cached as pixmaps, so that moving or
 panning over hundreds of them calls no Python.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPainterPathStroker, QPen
+from PySide6.QtGui import (
+    QColor,
+    QFontMetricsF,
+    QPainter,
+    QPainterPath,
+    QPen,
+    QTransform,
+)
 from PySide6.QtWidgets import (
-    QGraphicsPathItem,
     QGraphicsRectItem,
-    QGraphicsSimpleTextItem,
     QStyle,
     QStyleOptionGraphicsItem,
     QWidget,
@@ -24,7 +30,7 @@ from ponkan.desktop.canvas.text import font, tooltip, wrapped
 from ponkan.desktop.document import Status
 from ponkan.desktop.icons.drawing import EXTENT, blend, look_of, outline, paint_node
 from ponkan.desktop.theme import Colours
-from ponkan.streams.graph import Link, Placed
+from ponkan.streams.graph import Placed
 from ponkan.streams.language import _
 
 Theme = Callable[[], Colours]
@@ -37,6 +43,8 @@ STICKY_WIDTH = 200
 _PORT_REACH = 11
 _STATE_AT, _GEM_AT, _PIN_AT = QPointF(24, -25), QPointF(24, 22), QPointF(-24, -25)
 _LINE, _SMALL_LINE = 17, 15
+_FLUSH_LEFT = int(Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip)
+_CENTRED = _FLUSH_LEFT | int(Qt.AlignmentFlag.AlignHCenter)
 
 
 @dataclass(frozen=True)
@@ -99,7 +107,7 @@ class NodeItem(Box):
         self._label_box = _box(self._label, 13, LABEL_TOP, 5, len(self._label) * _LINE + 2)
         height = len(self._comment) * _SMALL_LINE + 8
         self._comment_box = _box(self._comment, 11, self._label_box.bottom() + 3, 7, height)
-        bounds = QRectF(-PORT - 9, -EXTENT - 6, 2 * PORT + 18, 2 * EXTENT + 12) | self._label_box
+        bounds = QRectF(-PORT - 9, -EXTENT - 8, 2 * PORT + 18, 2 * EXTENT + 16) | self._label_box
         self.setRect((bounds | self._comment_box).adjusted(-1, 0, 1, 1))
         self._refresh()
 
@@ -141,34 +149,31 @@ class NodeItem(Box):
         theme = self.theme()
         if self.selected or self.verdict:
             colour = {"accepts": theme.good, "refuses": theme.error, "": theme.accent}[self.verdict]
-            for shade, width in ((QColor(colour), 11), (QColor(theme.canvas), 7)):
-                pen = QPen(shade, width, j=Qt.PenJoinStyle.RoundJoin)
-                painter.strokePath(outline(look_of(self.face.type)), pen)
+            painter.setPen(QPen(QColor(colour), 2))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawPath(_halo(look_of(self.face.type)))
         paint_node(painter, self.face.type, theme)
         self._paint_text(painter, theme)
-        self._paint_ports(painter, theme, bool(option.state & QStyle.StateFlag.State_MouseOver))
-        painter.save()
-        painter.translate(_STATE_AT)
-        badges.paint_state(painter, self.status, theme, self.spin)
+        self._paint_ports(painter, theme, QStyle.StateFlag.State_MouseOver in option.state)
+        if self.status.state != "new":
+            badges.paint_state(painter, _STATE_AT, self.status, theme, self.spin)
         if self.status.trained:
-            painter.translate(_GEM_AT - _STATE_AT)
-            badges.paint_gem(painter, theme)
-        painter.restore()
+            badges.paint_gem(painter, _GEM_AT, theme)
         if self.face.pinned:
-            painter.translate(_PIN_AT)
-            badges.paint_pin(painter, theme)
-            painter.translate(-_PIN_AT)
+            badges.paint_pin(painter, _PIN_AT, theme)
 
     def _paint_text(self, painter: QPainter, theme: Colours) -> None:
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(QColor(theme.selection if self.selected else theme.canvas))
         painter.drawRoundedRect(self._label_box.adjusted(0, 2, 0, 0), 5, 5)
-        if self._comment:
-            painter.setBrush(_paper(theme))
-            painter.drawRoundedRect(self._comment_box, 5, 5)
         painter.setPen(QColor(theme.text))
         _draw_lines(painter, self._label, 13, self._label_box.adjusted(0, 2, 0, 0), _LINE)
-        _draw_lines(painter, self._comment, 11, self._comment_box.adjusted(0, 4, 0, 0), _SMALL_LINE)
+        if self._comment:
+            paper = QPainterPath()
+            paper.addRoundedRect(self._comment_box, 5, 5)
+            painter.fillPath(paper, _paper(theme))
+            inner = self._comment_box.adjusted(0, 4, 0, 0)
+            _draw_lines(painter, self._comment, 11, inner, _SMALL_LINE)
 
     def _paint_ports(self, painter: QPainter, theme: Colours, is_hovered: bool) -> None:
         painter.setPen(QPen(QColor(theme.accent) if is_hovered else line_colour(theme), 1.5))
@@ -225,82 +230,16 @@ class StickyItem(Box):
         painter.drawRoundedRect(self.rect().adjusted(1, 1, -1, -1), 6, 6)
         painter.setPen(QColor(theme.text))
         inner = self.rect().adjusted(12, 11, -12, 0)
-        _draw_lines(painter, self._lines, 13, inner, _LINE + 1, Qt.AlignmentFlag.AlignLeft)
-
-
-class Arrow(QGraphicsPathItem):
-    def __init__(self) -> None:
-        super().__init__()
-        self.setZValue(1)
-
-    def join(self, start: QPointF, end: QPointF) -> None:
-        across = end.x() - start.x()
-        pull = QPointF(max(across / 2, min(abs(end.y() - start.y()) / 2, 45), -across / 4), 0)
-        path = QPainterPath(start)
-        path.cubicTo(start + pull, end - pull - QPointF(6, 0), end - QPointF(6, 0))
-        path.lineTo(end)
-        path.moveTo(end + QPointF(-6, -4.5))
-        path.lineTo(end)
-        path.lineTo(end + QPointF(-6, 4.5))
-        self.setPos(0, 0)
-        self.setPath(path)
-
-    def stroke(self, colour: QColor | str, width: float, dashed: bool = False) -> None:
-        style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
-        cap, join = Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin
-        self.setPen(QPen(QColor(colour), width, style, cap, join))
-
-
-class LinkItem(Arrow):
-    def __init__(self, link: Link, theme: Theme) -> None:
-        super().__init__()
-        self.link = link
-        self.theme = theme
-        self.rows = QGraphicsSimpleTextItem(self)
-        self.rows.setFont(font(11))
-        self._ends: tuple[QPointF, QPointF] | None = None
-        self.light(False)
-
-    def light(self, lit: bool) -> None:
-        theme = self.theme()
-        self.stroke(theme.accent if lit else line_colour(theme), 2.6 if lit else 1.6)
-        self.rows.setBrush(QColor(theme.muted))
-
-    def follow(self, source: QPointF, target: QPointF) -> None:
-        if self._ends and self._ends[1] - self._ends[0] == target - source:
-            self.setPos(source - self._ends[0])
-            return
-        self._ends = source, target
-        self.join(source + QPointF(PORT + 3, 0), target - QPointF(PORT + 2, 0))
-        self._place_rows()
-
-    def show_rows(self, count: int | None) -> None:
-        text = "" if count is None else f"{count:,}"
-        if text != self.rows.text():
-            self.rows.setText(text)
-            self.rows.setToolTip(_("{count:row|rows}", count=count or 0))
-            self._place_rows()
-
-    def is_near(self, point: QPointF, reach: float) -> bool:
-        stroker = QPainterPathStroker()
-        stroker.setWidth(2 * reach)
-        return stroker.createStroke(self.path()).contains(point - self.pos())
-
-    def _place_rows(self) -> None:
-        """Above a level link; else beside its arrowhead, clear of the labels that it passes."""
-        if self._ends is None:
-            return
-        (source, target), size = self._ends, self.rows.boundingRect()
-        drop = target.y() - source.y()
-        if abs(drop) < 20:
-            self.rows.setPos((source + target) / 2 - QPointF(size.width() / 2, size.height() + 3))
-        else:
-            down = 5 if drop > 0 else -5 - size.height()
-            self.rows.setPos(target + QPointF(-PORT - 6 - size.width(), down))
+        _draw_lines(painter, self._lines, 13, inner, _LINE + 1, _FLUSH_LEFT)
 
 
 def line_colour(theme: Colours) -> QColor:
     return blend(theme.canvas, theme.muted, 0.72)
+
+
+@cache
+def _halo(look: str) -> QPainterPath:
+    return QTransform.fromScale(1.15, 1.15).map(outline(look))
 
 
 def _paper(theme: Colours) -> QColor:
@@ -320,10 +259,9 @@ def _draw_lines(
     pixels: int,
     box: QRectF,
     step: float,
-    alignment: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignHCenter,
+    flags: int = _CENTRED,
 ) -> None:
     painter.setFont(font(pixels))
-    flags = alignment | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip
     for index, line in enumerate(lines):
         painter.drawText(
             QRectF(box.left(), box.top() + index * step, box.width(), step), flags, line

@@ -24,7 +24,8 @@ class ZoomBar(QFrame):
         layout.setSpacing(0)
         self.buttons = {}
         for id in ("zoom_out", "zoom_reset", "zoom_in", "fit"):
-            button = QToolButton(autoRaise=True, iconSize=QSize(18, 18))
+            button = QToolButton(autoRaise=True)
+            button.setIconSize(QSize(18, 18))
             button.setAccessibleName(_(commands[id].title))
             button.setToolTip(_(commands[id].title))
             # Each has a shortcut, and a click must leave the keyboard with the canvas.

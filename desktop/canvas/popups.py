@@ -13,6 +13,7 @@ from ponkan.streams.language import _
 from ponkan.streams.node import Node
 
 ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+_WIDTH, _HEIGHT = 320, 380
 
 
 class QuickAdd(QFrame):
@@ -27,6 +28,8 @@ class QuickAdd(QFrame):
         self._add = add
         self.choices = Palette(self, offers)
         self.choices.chosen.connect(self._choose)
+        self.choices.setAutoFillBackground(False)
+        self.choices.search.textChanged.connect(self._fit_choices)
         nodes = self.choices.nodes
         nodes.setDragEnabled(False)
         nodes.itemClicked.connect(nodes.choose)
@@ -36,7 +39,8 @@ class QuickAdd(QFrame):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.choices)
-        self.resize(320, 380)
+        nodes.setMinimumHeight(1)
+        self.resize(_WIDTH, _HEIGHT)
 
     def open_at(self, point: QPoint, typed: str = "") -> None:
         room = self.screen().availableGeometry()
@@ -47,6 +51,11 @@ class QuickAdd(QFrame):
         self.show()
         self.choices.focus_search()
         self.choices.search.setText(typed)
+
+    def _fit_choices(self) -> None:
+        nodes = self.choices.nodes
+        rows = sum(map(nodes.sizeHintForRow, range(nodes.count()))) or 36
+        self.resize(_WIDTH, min(_HEIGHT, self.choices.search.height() + rows + 28))
 
     def _choose(self, type_id: str) -> None:
         if self.isVisible():

@@ -4,15 +4,19 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from PySide6.QtCore import QObject, QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import QPixmapCache
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsScene
 
-from ponkan.desktop.canvas.items import Box, Face, LinkItem, NodeItem, StickyItem
+from ponkan.desktop.canvas.items import Box, Face, NodeItem, StickyItem
 from ponkan.desktop.canvas.layout import with_positions
+from ponkan.desktop.canvas.links import LinkItem
 from ponkan.desktop.document import Document
 from ponkan.desktop.theme import LIGHT, Colours, colours
 from ponkan.streams.graph import Graph, Link
 
 _SPIN_INTERVAL_MS, _SPIN_DEGREES = 50, 18
+# Qt's default would not hold a screenful of nodes at 200%.
+_CACHE_KB = 64_000
 _PAPER = replace(LIGHT, canvas="#ffffff")
 
 
@@ -37,6 +41,7 @@ class StreamScene(QGraphicsScene):
         self._theme = _light if for_print else colours
         # An index costs more to keep up while dragging than it saves.
         self.setItemIndexMethod(QGraphicsScene.ItemIndexMethod.NoIndex)
+        QPixmapCache.setCacheLimit(max(QPixmapCache.cacheLimit(), _CACHE_KB))
         self._spinner = QTimer(self, interval=_SPIN_INTERVAL_MS)
         self._spinner.timeout.connect(self._spin)
 

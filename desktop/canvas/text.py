@@ -1,6 +1,7 @@
 """Text on the canvas. It is the user's, so it is never read as markup."""
 
 import html
+from functools import cache
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QFontMetricsF, QGuiApplication, QTextLayout, QTextOption
@@ -8,7 +9,12 @@ from PySide6.QtGui import QFont, QFontMetricsF, QGuiApplication, QTextLayout, QT
 
 def font(pixels: int) -> QFont:
     """Sized in scene units and unhinted, so that text keeps its width at every zoom."""
-    made = QFont(QGuiApplication.font())
+    return _sized(QGuiApplication.font(), pixels)
+
+
+@cache
+def _sized(usual: QFont, pixels: int) -> QFont:
+    made = QFont(usual)
     made.setPixelSize(pixels)
     made.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
     return made

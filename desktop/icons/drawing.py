@@ -36,7 +36,8 @@ def look_of(type_id: str) -> str:
     return type_id if type_id in ("nugget", "supernode") else node_type(type_id).category
 
 
-def blend(under: QColor | str, over: QColor | str, share: float) -> QColor:
+@cache
+def blend(under: str, over: str, share: float) -> QColor:
     one, other = QColor(under), QColor(over)
     return QColor(
         round(one.red() + (other.red() - one.red()) * share),
@@ -70,7 +71,7 @@ def outline(look: str) -> QPainterPath:
 
 def paint_node(painter: QPainter, type_id: str, theme: Colours) -> None:
     look = look_of(type_id)
-    colour = QColor(_INKS[look][theme.is_dark] if type_id in node_types() else theme.muted)
+    colour = _INKS[look][theme.is_dark] if type_id in node_types() else theme.muted
     painter.setPen(QPen(blend(theme.surface, colour, 0.8), 1.6))
     if look == "nugget":
         painter.setBrush(blend(theme.surface, theme.gold, 0.35))
@@ -79,7 +80,7 @@ def paint_node(painter: QPainter, type_id: str, theme: Colours) -> None:
     painter.drawPath(outline(look))
     size, drop = _GLYPH_PLACES.get(look, (31, 0))
     square = QRectF(-size / 2, drop - size / 2, size, size)
-    paint_glyph(painter, _glyph_name(type_id), square, colour.name())
+    paint_glyph(painter, _glyph_name(type_id), square, colour)
 
 
 def paint_glyph(painter: QPainter, name: str, square: QRectF, colour: str) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QKeyEvent, QPalette
 from PySide6.QtWidgets import QLabel, QLineEdit, QVBoxLayout, QWidget
 
 from ponkan.desktop.icons import icon
@@ -32,6 +32,8 @@ class Palette(QWidget):
         super().__init__(parent)
         kinds = [k for k in node_types().values() if k.in_palette and (not offers or offers(k))]
         self.setAccessibleName(_("Palette"))
+        self.setBackgroundRole(QPalette.ColorRole.Base)
+        self.setAutoFillBackground(True)
         self.search = QLineEdit(placeholderText=_("Search nodes"), clearButtonEnabled=True)
         self.search.setAccessibleName(_("Search nodes"))
         self.search.addAction(icon("search", "muted"), QLineEdit.ActionPosition.LeadingPosition)
@@ -41,7 +43,7 @@ class Palette(QWidget):
         self._nothing.hide()
 
         layout = QVBoxLayout(self)
-        layout.setContentsMargins(8, 8, 8, 8)
+        layout.setContentsMargins(8, 8, 8, 4)
         for widget in (self.search, self._nothing, self.nodes):
             layout.addWidget(widget)
         self.setFocusProxy(self.search)

@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QContextMenuEvent, QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QFileDialog
 
 from ponkan.desktop.canvas.commands import COMMANDS
 from ponkan.desktop.canvas.items import PORT
@@ -237,6 +237,32 @@ def test_a_picture_ignores_selection_and_zoom_and_refuses_other_formats(hand, tm
     assert hand.view.picture() == plain
     with pytest.raises(StreamError, match="png"):
         hand.view.export_picture(tmp_path / "a.doc")
+
+
+def test_the_picture_dialog_adds_the_ending(hand, tmp_path):
+    hand.view.trigger("export_picture")
+    dialog = hand.view.findChild(QFileDialog)
+    dialog.setDirectory(str(tmp_path))
+    QTest.keyClicks(dialog.focusWidget(), "week3")
+    QTest.keyClick(dialog.focusWidget(), Qt.Key.Key_Return)
+    assert (tmp_path / "week3.png").exists()
+
+
+def test_a_double_click_on_nothing_offers_nodes_to_click(hand):
+    hand.double_click((100, 200))
+    hand.type("table")
+    offered = QApplication.activePopupWidget().choices.nodes
+    QTest.mouseClick(offered.viewport(), Button.LeftButton, pos=QPoint(60, 15))
+    assert hand.graph["table"].position == (100, 200)
+
+
+def test_insert_and_bypass_from_the_keyboard(hand):
+    hand.keys("Right", "Right", "Ctrl+I")
+    hand.type("partition")
+    hand.keys("Return")
+    assert hand.graph.inputs("type") == ["partition2"]
+    hand.keys("Ctrl+B")
+    assert hand.graph.inputs("type") == ["source"]
 
 
 def test_commands_that_do_not_apply_do_nothing(canvas):
