@@ -160,7 +160,7 @@ class Document(QObject):
         job = self.worker.submit(function, stream, *arguments, lane="stream")
         job.started.connect(self._started)
         job.progressed.connect(self._progressed)
-        job.finished.connect(partial(self._finished, stream.graph))
+        job.finished.connect(partial(self._finished, stream.graph, graph is not None))
         job.failed.connect(lambda _text, trace: trace and logging.error(trace))
         job.ended.connect(partial(self._job_ended, job))
         self._jobs.append(job)
@@ -223,13 +223,20 @@ class Document(QObject):
         self.progressed.emit(node, progress)
         self._announce_status()
 
-    def _finished(self, graph: Graph, node: str, result: NodeResult, learned: Memory) -> None:
+    def _fresh_key(self, node: str) -> str:
+        self._steps_stale = True
+        return self.steps[node].key if node in self.steps else ""
+
+    def _finished(
+        self, graph: Graph, is_draft: bool, node: str, result: NodeResult, learned: Memory
+    ) -> None:
         self.at_work = {}
         self.stream.memory.update(learned)
         if learned.fitted and is_model(graph[node].kind):
             self.has_unsaved_models = True
             self.saved_changed.emit()
-        if result.key:
+        # A dialog's draft that is tried and dropped must not leave the node looking out of date.
+        if result.key and not (is_draft and result.key != self._fresh_key(node)):
             self.results[node] = result
         if result.trace:
             logging.error(result.trace)

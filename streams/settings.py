@@ -112,7 +112,8 @@ class Settings(pydantic.BaseModel):
             raise _explained(cls, error.errors()[0]) from None
 
     def but(self, **changes: Any) -> Self:
-        return self.parse(dict(self) | changes)
+        # Through `iter`, or a setting called `keys` would make `dict` take this for a mapping.
+        return self.parse(dict(iter(self)) | changes)
 
     def key(self, *affects: Affects) -> dict[str, Any]:
         # Without defaults, so that a setting added by a later version outdates no saved model.
