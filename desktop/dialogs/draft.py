@@ -12,7 +12,12 @@ from ponkan.streams.graph import Graph, Placed
 from ponkan.streams.language import _
 from ponkan.streams.plan import Step
 from ponkan.streams.schema import Field, Schema
-from ponkan.streams.settings import SettingError, describe_settings
+from ponkan.streams.settings import SettingError, Settings, describe_settings
+
+
+def values_of(record: Settings | dict[str, Any]) -> dict[str, Any]:
+    """The values in a record, whether it has been validated or is still being typed."""
+    return record if isinstance(record, dict) else dict(iter(record))
 
 
 class Draft(QObject):
@@ -43,7 +48,7 @@ class Draft(QObject):
 
     @property
     def values(self) -> dict[str, Any]:
-        return dict(self.node.settings) | self._changes
+        return values_of(self.node.settings) | self._changes
 
     @property
     def placed(self) -> Placed:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, get_args, get_origin
 
+from ponkan.desktop.dialogs.draft import values_of
 from ponkan.desktop.dialogs.editors.base import (
     Editor,
     bare,
@@ -107,7 +108,7 @@ class RecordsEditor(Editor):
         return tuple(self._rows)
 
     def set_value(self, value: Any) -> None:
-        self._show([dict(record) for record in value or ()], [])
+        self._show([values_of(record) for record in value or ()], [])
 
     def _get(self, name: str, index: int) -> Any:
         return self._rows[index][name]
@@ -208,10 +209,10 @@ class PerFieldEditor(Editor):
         return self._entries.get(name)
 
     def _part(self, part: str, name: str) -> Any:
-        return dict(self._entries.get(name, self._blank))[part]
+        return values_of(self._entries.get(name, self._blank))[part]
 
     def _mend(self, part: str, names: list[str], value: Any) -> None:
-        records = {n: dict(self._entries.get(n, self._blank)) | {part: value} for n in names}
+        records = {n: values_of(self._entries.get(n, self._blank)) | {part: value} for n in names}
         self._update(records)
 
     def _put(self, names: list[str], value: Any) -> None:

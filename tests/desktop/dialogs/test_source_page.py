@@ -6,7 +6,10 @@ from PySide6.QtCore import QPoint, Qt
 
 @pytest.fixture
 def dialog(qtbot, document_of, opened, tmp_path):
-    lines = "城市;价格;日期;邮编 / 北京市朝阳区;1,5;25/12/2020;100020 / 上海市浦东新区;2,25;01/02/2021;200120"
+    lines = (
+        "城市;价格;日期;邮编 / 北京市朝阳区;1,5;25/12/2020;100020 / "
+        "上海市浦东新区;2,25;01/02/2021;200120"
+    )
     path = write_lines(tmp_path / "prices.csv", lines, "gbk")
     shown = opened(document_of(path=path), "source")
     qtbot.waitUntil(lambda: shown.page.start is not None, timeout=30_000)
