@@ -162,6 +162,8 @@ def _read_fast(file: TextFile, separator: str, layout: Layout) -> Columns | None
                     strings_can_be_null=True,
                     quoted_strings_can_be_null=layout.width > 1,
                 ),
+                # The default pool keeps what another thread frees, so text and result would add up.
+                pa.system_memory_pool(),
             )
     except (pa.ArrowInvalid, UnicodeError):
         return None
@@ -169,7 +171,8 @@ def _read_fast(file: TextFile, separator: str, layout: Layout) -> Columns | None
     broken = [column for column in columns if quoted and _has_line_break(column)]
     if not broken:
         return columns, range(first, first + len(table))
-    breaks = sum(pc.count_substring_regex(c, r"\r\n?|\n").fill_null(0).to_numpy() for c in broken)
+    counts = (pc.count_substring_regex(column, r"\r\n?|\n") for column in broken)
+    breaks = np.sum([count.fill_null(0).to_numpy() for count in counts], axis=0)
     if breaks[-1]:  # Perhaps a quote that never closes, which Arrow accepts.
         return None
     return columns, first + np.arange(len(table)) + np.cumsum(breaks) - breaks

@@ -105,8 +105,8 @@ def _may_hold_codes(text: pa.Array) -> bool:
     _validity, offsets, data = text.buffers()
     if not data:
         return False
-    width = np.int64 if pa.types.is_large_string(text.type) else np.int32
-    starts = np.frombuffer(offsets, width)[text.offset : text.offset + len(text) + 1]
+    width = "int64" if pa.types.is_large_string(text.type) else "int32"
+    starts: np.ndarray = np.frombuffer(offsets, width)[text.offset : text.offset + len(text) + 1]
     letters = np.frombuffer(data, np.uint8)
     first = letters.take(starts[:-1], mode="clip")
     rows = np.flatnonzero((first == ord("0")) | (first == ord("+")))

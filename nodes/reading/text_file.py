@@ -21,7 +21,13 @@ from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, Message, _
 
 _BLOCK = 2**18
-_ENCODINGS = ["ascii", "utf-8-sig", "utf-32", *ENCODING_NAMES]
+# Fewer candidates make fewer wrong guesses. The other code pages can be chosen by hand.
+_ENCODINGS = [
+    "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
+    "gb18030", "big5hkscs", "cp932", "cp949", "cp1252", "cp1251",
+]  # fmt: skip
+# A few words may fit Big5 as well, which is rarer. Korean keeps level with Chinese.
+_ODDS = {"gb18030": 1.5, "cp949": 1.5}
 
 
 @dataclass(frozen=True)
@@ -102,9 +108,14 @@ def survey(path: Path, encoding: str, context: Context, whole: bool) -> TextFile
 
 
 def _detect(path: Path, evidence: bytes) -> str:
-    found = chardet.detect(
-        evidence, max_bytes=_BLOCK, include_encodings=_ENCODINGS, compat_names=False
+    fits = chardet.detect_all(
+        evidence,
+        ignore_threshold=True,
+        max_bytes=_BLOCK,
+        include_encodings=_ENCODINGS,
+        compat_names=False,
     )
+    found = max(fits, key=lambda fit: fit["confidence"] * _ODDS.get(fit["encoding"] or "", 1))
     # A stray control character makes chardet call text "octet-stream".
     if found["encoding"] is None and found["mime_type"] != "application/octet-stream":
         raise StreamError(

@@ -91,8 +91,8 @@ def _columns(settings: FrameSettings, context: Context) -> dict[str, pa.ChunkedA
         raise StreamError(
             _(
                 "A DataFrame is not saved with its stream. Give it again with "
-                "stream.set({id}, data=frame), or read the rows from a file with a Source node.",
-                id=f'"{context.node}"',
+                "stream.set('{id}', data=frame), or read the rows from a file with a Source node.",
+                id=context.node,
             )
         )
     if "columns" not in context.memo:

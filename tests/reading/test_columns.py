@@ -186,7 +186,7 @@ def test_a_dataframe_is_keyed_by_content_and_not_saved(tmp_path):
     stream.save(tmp_path / "s.ponkan")
     assert "secret" not in (tmp_path / "s.ponkan").read_text()
     loaded = Stream.load(tmp_path / "s.ponkan")
-    with pytest.raises(StreamError, match=r'stream.set\("source", data=frame\)'):
+    with pytest.raises(StreamError, match=r"stream.set\('source', data=frame\)"):
         loaded.run()
     loaded.set("source", data=frame.copy())
     assert not loaded.run().outcomes["source"].learned
