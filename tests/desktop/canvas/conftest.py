@@ -23,7 +23,7 @@ class Hand:
         qtbot.addWidget(self.view)
         self.view.resize(1100, 700)
         self.view.show()
-        QApplication.processEvents()
+        self.view.setFocus()
         self.view.activateWindow()
         qtbot.waitUntil(self.view.hasFocus)
 
