@@ -66,6 +66,8 @@ class Context:
     notes: list[Note] = field(default_factory=list)
     # Lasts from `fingerprint` through `fit` to `apply`, so that they need not repeat work.
     memo: dict[str, Any] = field(default_factory=dict)
+    # In `fit`: what this node last learned. No key covers it, so use it only when asked to.
+    earlier: Mapping[str, Any] | None = None
 
     def note(self, template: str, /, **values: Any) -> None:
         """`note(N_("Dropped {count:row|rows}."), count=3)`. Values are plain data or Messages."""

@@ -86,6 +86,8 @@ class _Run:
             step = self._plan(node)
         if learned := step.needs_fit:
             self.monitor.started(node.id)
+            earlier = self.memory.fitted.get(self.memory.latest.get(node.id, ""))
+            context.earlier = earlier.state if earlier else None
             state = kind.fit(node.settings, [data.training() for data in inputs], context)
             self.memory.fitted[step.fit_key] = Fitted.of(state, tuple(context.notes))
             context.notes.clear()

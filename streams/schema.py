@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -84,6 +84,8 @@ class Field:
     # Why the field was found typeless: an untranslated phrase, to show with `_`.
     reason: str = ""
     prediction: Prediction | None = None
+    # The measurement was found from the rows, test rows among them, and not declared.
+    guessed: bool = field(default=False, compare=False)
 
     @property
     def is_categorical(self) -> bool:

@@ -126,7 +126,8 @@ class Worker(QObject):
         states = {(key, fitted.digest): fitted for key, fitted in stream.memory.fitted.items()}
         unsent = {name: None if name in self._states_sent else s for name, s in states.items()}
         self._states_sent |= states.keys()
-        return Snapshot(stream.graph, unsent, dict(stream.memory.fingerprints))
+        memory = stream.memory
+        return Snapshot(stream.graph, unsent, dict(memory.fingerprints), dict(memory.latest))
 
     def _read(self, connection: Any, process: Any) -> None:
         # RuntimeError: the window has gone while this thread was waiting.

@@ -31,6 +31,7 @@ class Snapshot:
     graph: Graph
     states: Mapping[StateName, Fitted | None]
     fingerprints: Mapping[str, str]
+    latest: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Session(Monitor):
 
     def memory_of(self, snapshot: Snapshot) -> Memory:
         fitted = {name[0]: self.store.states[name] for name in snapshot.states}
-        return Memory(fitted, {}, dict(snapshot.fingerprints))
+        return Memory(fitted, dict(snapshot.latest), dict(snapshot.fingerprints))
 
     def run(self, snapshot: Snapshot, targets: Iterable[str] | None) -> Results:
         """Run nodes, telling the window of each as it goes."""

@@ -189,9 +189,6 @@ def _learn_categories(source: Field, column: pd.Series, _scaling: Scaling) -> di
         values += sorted(seen.difference(values), key=natural_key)
     if len(seen.intersection(values)) < 2:
         return None
-    # A third value that only test rows hold must not change how training rows are coded.
-    if len(values) == 2 < len(source.values) and source.coding == "default":
-        source = source.but(measurement="flag")
     scheme = scheme_of(source)
     if scheme == "single" and len(values) > 2:
         source = source.but(measurement="set")

@@ -79,7 +79,9 @@ def settle(field: Field, found: Profile) -> Field:
     measurement, reason = (
         (field.measurement, field.reason) if field.measurement else _measure(field, found)
     )
-    field = field.but(measurement=measurement, reason=reason)
+    field = field.but(
+        measurement=measurement, reason=reason, guessed=field.guessed or not field.measurement
+    )
     if not field.fixed:
         seen = tuple(found["values"]) if field.is_categorical else ()
         # An order that the file declares is kept; values that it does not list follow.
@@ -100,6 +102,27 @@ def measured(data: Data) -> Schema:
         for field in data.schema
         if field.measurement is None
     )
+
+
+def as_training_shows(field: Field, column: pd.Series) -> Field:
+    """A guessed measurement, with what only test rows could have put into it taken out again.
+
+    Two values make a flag, whatever else the test rows hold. An identifier stays one, though a
+    test row repeats a value.
+    """
+    if not field.guessed or field.fixed or field.measurement in ("flag", "typeless"):
+        return field
+    found = profile(column, field)
+    is_input = field.role != "target"
+    # In a handful of rows, a range may happen to have two values.
+    enough_rows = found["count"] >= _FEWEST_ROWS_OF_IDENTIFIER
+    if found["size"] == 2 and not field.is_temporal and (enough_rows or field.is_categorical):
+        return field.but(measurement="flag", values=tuple(found["values"]))
+    # Training rows alone cannot tell a row counter, so their bounds are not looked at.
+    unbounded = field.storage == "string" or _IDENTIFIER_NAME.search(field.name.strip())
+    if is_input and enough_rows and unbounded and _is_identifier(field, found):
+        return field.but(measurement="typeless", reason=IDENTIFIER)
+    return field
 
 
 def true_value(values: Sequence[Value]) -> Value:

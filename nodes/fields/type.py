@@ -150,7 +150,7 @@ def typed_field(field: Field, spec: FieldSpec | None, found: Profile | None) -> 
 
 def _declared(field: Field, spec: FieldSpec) -> Field:
     if spec.measurement != "auto":
-        field = field.but(measurement=spec.measurement, reason="")
+        field = field.but(measurement=spec.measurement, reason="", guessed=False)
     if spec.role != "auto":
         field = field.but(role=spec.role)
     if spec.coding != "default":

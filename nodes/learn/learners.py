@@ -17,7 +17,7 @@ class Learner(ABC):
     def __init__(self, start: Network, examples: Examples) -> None:
         if (start.sizes[0], start.sizes[-1]) != (examples.inputs.shape[1], len(examples.numeric)):
             raise ValueError("The network does not match the examples in shape.")
-        self.examples = examples
+        self.examples, self.case_weights = examples, examples.case_weights
         self.space = Workspace(start, examples.numeric)
 
     @property
@@ -69,7 +69,7 @@ class RecordLearner(Learner):
     def _run(self, rows: Integers, learn: bool) -> float:
         examples, space = self.examples, self.space
         return self._kernel(
-            *(examples.inputs, examples.targets, examples.case_weights, rows),
+            *(examples.inputs, examples.targets, self.case_weights, rows),
             *(space.layers, space.live, space.numeric),
             *(space.weights, self.changes, self.adders, self.outputs, self.deltas, self._wanted),
             *(self.delta_rule, learn, float(self.rate), float(self.momentum)),

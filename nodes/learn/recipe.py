@@ -36,6 +36,16 @@ class Recipe:
     max_seconds: float = 0.0
     shuffle: bool = True
     seed: int = 0
+    activation: str | None = None
+    restarts: int = 0
+    eta_schedule: bool = False
+    high_eta: float = 0.1
+    low_eta: float = 0.01
+    eta_decay: int = 30
+    start: Network | None = None  # the weights to go on from
+    layouts: Sequence[Sequence[int]] = ()  # the hidden sizes that `multiple` tries
+    centres: int = 20
+    overlap: float = 1.0
 
     def stopping(self, max_cycles: int, persistence: int, min_gain: float = 0.0) -> Stopping:
         return Stopping(

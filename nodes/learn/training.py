@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 
 from ponkan.nodes.learn.learners import Learner
-from ponkan.nodes.learn.network import Network
+from ponkan.nodes.learn.network import Matrix, Network
 from ponkan.nodes.learn.workspace import Integers
 
 Reason = Literal["cycles", "persistence", "error", "weight_change", "time", "stopped"]
@@ -52,12 +52,40 @@ class Progress:
     cycle: int
     training_error: float
     held_back_error: float
-    fraction: float
-    first_errors: Sequence[tuple[float, float]]  # the first net's curve, which keeps growing
+    fraction: float | None  # None where the number of stages is not known
+    first_errors: Sequence[tuple[float, float]]  # each stage's first net; it keeps growing
 
 
 Watcher = Callable[[Progress], bool | None]
 """Called on the caller's thread. It returns True to stop and keep the best, or raises."""
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """How one net trained. `errors` has a row a cycle: training, and held-back or NaN."""
+
+    errors: Matrix
+    kept_cycle: int
+    reason: Reason
+    training_rows: int
+    held_back_rows: int
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A net that a method tried on its way to the model."""
+
+    sizes: tuple[int, ...]
+    cycles: int
+    error: float
+    chosen: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    network: Network
+    histories: tuple[History, ...]
+    trials: tuple[Trial, ...] = ()
 
 
 class _InterruptedError(Exception):
@@ -75,9 +103,11 @@ class Run:
         held_back: Integers,
         stopping: Stopping,
         shuffle: np.random.Generator | None,
+        before_cycle: Callable[[int], None] | None = None,
     ) -> None:
         self.learner, self.rows, self.held_back = learner, rows, held_back
         self.stopping, self._shuffle = stopping, shuffle
+        self._before_cycle = before_cycle  # is told how many cycles have run
         self.errors: list[tuple[float, float]] = []  # training and held-back, for each cycle
         self.reason: Reason | None = None
         self.kept_cycle = 0
@@ -90,6 +120,18 @@ class Run:
 
     def network(self) -> Network:
         return self.learner.space.network(self._best)
+
+    @property
+    def error(self) -> float:
+        """The kept cycle's error, by which nets are compared: on the held-back rows, if any."""
+        if not self.kept_cycle:
+            return math.inf
+        return self.errors[self.kept_cycle - 1][bool(len(self.held_back))]
+
+    def history(self) -> History:
+        errors, reason = np.array(self.errors).reshape(-1, 2), self.reason or "stopped"
+        rows = int(np.count_nonzero(np.bincount(self.rows)))  # a heavy row may come several times
+        return History(errors, self.kept_cycle, reason, rows, len(self.held_back))
 
     def train(self, interruption: Callable[[], Reason | None]) -> None:
         try:
@@ -105,6 +147,8 @@ class Run:
     def _cycle(self, interruption: Callable[[], Reason | None]) -> Reason | None:
         learner, rules = self.learner, self.stopping
         before = learner.weights.copy() if rules.min_weight_change else None
+        if self._before_cycle:
+            self._before_cycle(len(self.errors))
         if self._shuffle is not None:
             self._shuffle.shuffle(self.rows)
         training = judged = self._mean(learner.learn, self.rows, interruption)
@@ -144,41 +188,59 @@ class Run:
             if (start or self.errors) and (reason := interruption()):
                 raise _InterruptedError(reason)
             error += present(rows[start : start + self._slice])
-        return error / len(rows)
+        return error / float(self.learner.case_weights[rows].sum(dtype=np.float64))
 
 
-def train(runs: Sequence[Run], watch: Watcher | None = None, threads: int | None = None) -> None:
-    """Train independent nets side by side. The number of threads changes no result."""
-    stop = threading.Event()
-    # Loading or compiling the kernel must not count against a time limit.
-    runs[0].learner.error(runs[0].rows[:0])
-    limit = runs[0].stopping.max_seconds
-    deadline = time.monotonic() + limit if limit else math.inf
+class Trainer:
+    """Trains a method's nets, stage by stage, under one time limit and one Stop."""
 
-    def interruption() -> Reason | None:
-        if stop.is_set():
+    def __init__(self, watch: Watcher | None = None, threads: int | None = None) -> None:
+        self._watch, self._threads = watch, threads or os.cpu_count()
+        self._stop = threading.Event()
+        self._deadline: float | None = None
+        self._earlier_errors: list[tuple[float, float]] = []
+
+    def interruption(self) -> Reason | None:
+        if self._stop.is_set():
             return "stopped"
-        return "time" if time.monotonic() > deadline else None
+        return "time" if self._deadline and time.monotonic() > self._deadline else None
 
-    with ThreadPoolExecutor(threads or os.cpu_count()) as pool:
-        try:
-            pending = {pool.submit(run.train, interruption) for run in runs}
-            while pending:
-                done, pending = wait(pending, _WATCH_SECONDS, FIRST_EXCEPTION)
-                for future in done:
-                    future.result()
-                if watch and watch(_progress(runs)):
-                    stop.set()
-        finally:
-            stop.set()
+    def check(self) -> Reason | None:
+        """Let the watcher stop or cancel a method's own work between stages."""
+        self._report(Progress(1, 1, 0, math.nan, math.nan, None, self._earlier_errors))
+        return self.interruption()
 
+    def train(self, runs: Sequence[Run], last: bool = True) -> None:
+        """Train independent nets side by side. The number of threads changes no result."""
+        if self._deadline is None:
+            # Loading or compiling the kernel must not count against a time limit.
+            runs[0].learner.error(runs[0].rows[:0])
+            self._deadline = time.monotonic() + (runs[0].stopping.max_seconds or math.inf)
+        with ThreadPoolExecutor(self._threads) as pool:
+            try:
+                pending = {pool.submit(run.train, self.interruption) for run in runs}
+                while pending:
+                    done, pending = wait(pending, _WATCH_SECONDS, FIRST_EXCEPTION)
+                    for future in done:
+                        future.result()
+                    self._report(self._progress(runs, last))
+            except BaseException:
+                self._stop.set()
+                raise
+        self._earlier_errors = self._earlier_errors + runs[0].errors
 
-def _progress(runs: Sequence[Run]) -> Progress:
-    index = next((index for index, run in enumerate(runs) if run.reason is None), len(runs) - 1)
-    errors = runs[index].errors
-    cycle = len(errors)
-    training, held_back = errors[cycle - 1] if cycle else (math.nan, math.nan)
-    done = sum(1 if run.reason else len(run.errors) / run.stopping.max_cycles for run in runs)
-    return Progress(
-        index + 1, len(runs), cycle, training, held_back, done / len(runs), runs[0].errors
-    )
+    def _report(self, progress: Progress) -> None:
+        if self._watch and self._watch(progress):
+            self._stop.set()
+
+    def _progress(self, runs: Sequence[Run], last: bool) -> Progress:
+        index = next((index for index, run in enumerate(runs) if run.reason is None), len(runs) - 1)
+        errors, earlier = runs[index].errors, self._earlier_errors
+        cycle = len(errors)
+        training, held_back = errors[cycle - 1] if cycle else (math.nan, math.nan)
+        done = sum(1 if run.reason else len(run.errors) / run.stopping.max_cycles for run in runs)
+        fraction = done / len(runs) if last else None
+        curve = earlier + runs[0].errors if earlier else runs[0].errors
+        return Progress(
+            index + 1, len(runs), len(earlier) + cycle, training, held_back, fraction, curve
+        )

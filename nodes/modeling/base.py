@@ -71,6 +71,9 @@ class SupervisedNode(Node[S]):
         """Whether the model's probabilities mean what they say, rather than only ranking."""
         return True
 
+    def lesson(self, settings: S, data: Data, context: Context) -> Lesson:
+        return prepare(data, self.scaling(settings), context)
+
     def train(self, settings: S, lesson: Lesson, context: Context) -> State:
         raise NotImplementedError
 
@@ -108,7 +111,7 @@ class SupervisedNode(Node[S]):
         )
 
     def fit(self, settings: S, inputs: Sequence[Data], context: Context) -> State:
-        lesson = prepare(inputs[0], self.scaling(settings), context)
+        lesson = self.lesson(settings, inputs[0], context)
         return {
             "inputs": lesson.inputs.to_state(),
             "targets": lesson.targets.to_state(),
@@ -128,6 +131,8 @@ class SupervisedNode(Node[S]):
             for answer, estimate in zip(answers, predict(units), strict=True):
                 answer.put(rows, estimate)
             context.progress(rows.stop / len(data), _("Scoring"))
+        for answer in answers:
+            tally[answer.coder.name].clamped += answer.clamp()
         tally.report(context)
 
         names = self.configure(settings, [data.schema], state).names[len(data.schema.fields) :]
@@ -218,6 +223,13 @@ class _Answers:
             self.confidence[rows] = estimate.values.max(axis=1)
         if self.settings.probabilities:
             self.probabilities[:, rows] = estimate.values.T
+
+    def clamp(self) -> int:
+        """Hold numbers within the target's limits, if it has any, and count those beyond."""
+        if not (self.coder.is_number and self.coder.limits):
+            return 0
+        unclamped, self.predicted = self.predicted, self.predicted.clip(*self.coder.limits)
+        return int(np.count_nonzero(unclamped != self.predicted))
 
     def columns(self) -> list[pd.Series | np.ndarray]:
         if self.coder.is_number:

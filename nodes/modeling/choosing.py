@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 from ponkan.nodes.coding.coders import Oddities, Scaling
 from ponkan.nodes.coding.encoder import Encoder
-from ponkan.nodes.fields.measuring import measured
+from ponkan.nodes.fields.measuring import as_training_shows, measured
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, Message, _
 from ponkan.streams.lazy import np
+from ponkan.streams.node import State
 from ponkan.streams.schema import Field, Schema
 
 _TYPELESS = N_("it is typeless")
@@ -27,6 +28,10 @@ class Lesson:
     data: Data
     inputs: Encoder
     targets: Encoder
+    # How much each row counts; None where all count the same.
+    weights: np.ndarray | None = None
+    # An earlier model to go on from, whose codings these are.
+    start: State | None = None
 
 
 def target_fields(schema: Schema) -> list[Field]:
@@ -78,10 +83,27 @@ def learn_inputs(data: Data, scaling: Scaling, context: Context) -> Encoder:
     return encoder
 
 
-def prepare(data: Data, scaling: Scaling, context: Context) -> Lesson:
+def settled(data: Data, context: Context) -> Data:
+    """Training rows with every field measured, as far as can be by these rows alone."""
     if not len(data):
         raise StreamError(_("No rows reach this node, so there is nothing to learn from."))
-    data = Data(data.frame, measured(data))
+    schema = measured(data)
+    if schema.partition is None:
+        return Data(data.frame, schema)
+    fields = []
+    for field in schema.with_role("input", "target"):
+        context.check()
+        fields.append(as_training_shows(field, data.valid(field.name)))
+    if flags := [f.name for f in fields if f.measurement == "flag" != schema[f.name].measurement]:
+        context.note(
+            N_("Coded as flags, since the training rows hold only two values: {fields}."),
+            fields=flags,
+        )
+    return Data(data.frame, schema.with_fields(fields))
+
+
+def prepare(data: Data, scaling: Scaling, context: Context) -> Lesson:
+    data = settled(data, context)
     fields = target_fields(data.schema)
     targets = _learn_targets(data, fields, scaling, context)
     known = np.logical_and.reduce(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
+from ponkan.nodes.modeling.net_settings import METHOD_NAMES
 from ponkan.streams.context import Context
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np
@@ -12,14 +13,8 @@ from ponkan.streams.node import State
 from ponkan.streams.reports.blocks import Block, Cell, Chart, Section, Series, Table, Text
 
 if TYPE_CHECKING:
-    from ponkan.nodes.learn.methods import History
-    from ponkan.nodes.learn.training import Progress
+    from ponkan.nodes.learn.training import History, Progress
 
-METHOD_NAMES = {
-    "auto": N_("Automatic"),
-    "bp": N_("Back-propagation"),
-    "perceptron": N_("Perceptron"),
-}
 _REASONS = {
     "cycles": N_("it reached the most cycles allowed"),
     "persistence": N_("the error no longer improved"),

@@ -2,131 +2,33 @@
 
 from __future__ import annotations
 
-from dataclasses import fields
-from typing import TYPE_CHECKING, Annotated, Literal
-
-import pydantic
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING
 
 from ponkan.nodes.coding.coders import Scaling
 from ponkan.nodes.coding.encoder import Encoder, Tally
-from ponkan.nodes.modeling import net_report
-from ponkan.nodes.modeling.base import Estimate, Predictor, ScoringSettings, SupervisedNode
-from ponkan.nodes.modeling.choosing import Lesson
+from ponkan.nodes.modeling import net_report, net_trials
+from ponkan.nodes.modeling.base import Estimate, Predictor, SupervisedNode
+from ponkan.nodes.modeling.choosing import Lesson, prepare
+from ponkan.nodes.modeling.continuing import CONTINUABLE, continued, rows_seen
+from ponkan.nodes.modeling.net_settings import BACK_PROPAGATING, NeuralNetSettings, parse_layouts
+from ponkan.nodes.modeling.weighing import weighed, weight_field, with_weights
 from ponkan.streams.context import Context
+from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np
 from ponkan.streams.node import State
 from ponkan.streams.reports.blocks import Block
-from ponkan.streams.settings import Settings, setting
+from ponkan.streams.schema import Schema
+from ponkan.streams.settings import describe_settings
 
 if TYPE_CHECKING:
-    from ponkan.nodes.learn.methods import Trained
+    from ponkan.nodes.learn.recipe import Recipe
+    from ponkan.nodes.learn.training import Trained
 
 _MANY_CLASSES = 16
-
-
-class TrainingSettings(Settings):
-    """Named as in `learn.recipe.Recipe`."""
-
-    method: Literal["auto", "bp", "perceptron"] = setting(
-        "auto",
-        N_("Method"),
-        N_(
-            "Automatic needs no tuning. Back-propagation and the perceptron learn record by "
-            "record, as in the textbooks."
-        ),
-        labels=net_report.METHOD_NAMES,
-    )
-    hidden: tuple[Annotated[int, pydantic.Field(ge=1, le=10_000)], ...] = setting(
-        (),
-        N_("Hidden layers"),
-        N_("The number of units in each hidden layer. Left empty, the method chooses."),
-        max_length=20,
-        when={"method": ("auto", "bp")},
-    )
-    learning_rate: float | None = setting(
-        None,
-        N_("Learning rate"),
-        N_("η, the size of each step. Left empty, it is 0.1, or 0.008 for Automatic."),
-        gt=0,
-    )
-    momentum: float | None = setting(
-        None,
-        N_("Momentum"),
-        N_(
-            "α, the share of the previous weight change that is added to the next. Left empty, "
-            "it is 0.9, or 0 for the perceptron."
-        ),
-        ge=0,
-        lt=1,
-        when={"method": ("bp", "perceptron")},
-    )
-    holdout: float | None = setting(
-        None,
-        N_("Held back (%)"),
-        N_(
-            "The share of training rows kept aside to pick the best cycle, against overtraining. "
-            "0 is off. Left empty, the method chooses."
-        ),
-        ge=0,
-        le=90,
-    )
-    max_cycles: int | None = setting(
-        None,
-        N_("Most cycles"),
-        N_("Stop after this many passes over the rows. Left empty, the method chooses."),
-        ge=1,
-        le=10_000_000,
-    )
-    persistence: int | None = setting(
-        None,
-        N_("Persistence"),
-        N_(
-            "Stop after this many cycles without improvement. 0 is off. Left empty, the method "
-            "chooses."
-        ),
-        ge=0,
-        expert=True,
-    )
-    min_error: float = setting(
-        0.0,
-        N_("Stop below error"),
-        N_("Stop once the mean training error of a record is below this. 0 is off."),
-        ge=0,
-        expert=True,
-    )
-    min_weight_change: float = setting(
-        0.0,
-        N_("Stop below weight change"),
-        N_("Stop once no weight changes by this much over a cycle. 0 is off."),
-        ge=0,
-        expert=True,
-    )
-    max_seconds: float = setting(
-        0.0,
-        N_("Time limit (seconds)"),
-        N_("Stop after this long. 0 is off. With a limit, runs may differ."),
-        ge=0,
-        expert=True,
-    )
-    shuffle: bool = setting(
-        True,
-        N_("Shuffle the rows"),
-        N_("Present the rows in a new order in each cycle, rather than as they come."),
-        expert=True,
-    )
-    seed: int = setting(
-        1234567,
-        N_("Seed"),
-        N_("The same seed gives the same starting weights, and so the same model."),
-        ge=0,
-        expert=True,
-    )
-
-
-class NeuralNetSettings(ScoringSettings, TrainingSettings):
-    pass
 
 
 class NeuralNet(SupervisedNode[NeuralNetSettings]):
@@ -142,10 +44,24 @@ class NeuralNet(SupervisedNode[NeuralNetSettings]):
     def calibrated(self, settings: NeuralNetSettings) -> bool:
         return settings.method != "perceptron"
 
+    def configure(
+        self, settings: NeuralNetSettings, inputs: Sequence[Schema], state: State | None
+    ) -> Schema:
+        if state is None:
+            _refuse_contradictions(settings)
+            weight_field(settings, inputs[0])
+        return super().configure(settings, inputs, state)
+
+    def lesson(self, settings: NeuralNetSettings, data: Data, context: Context) -> Lesson:
+        lesson = prepare(weighed(settings, data, context), self.scaling(settings), context)
+        if settings.continue_training and settings.method in CONTINUABLE:
+            lesson = continued(settings, lesson, context)
+        return with_weights(settings, lesson, context)
+
     def train(self, settings: NeuralNetSettings, lesson: Lesson, context: Context) -> State:
         from ponkan.nodes.learn.examples import Examples
         from ponkan.nodes.learn.methods import fit
-        from ponkan.nodes.learn.recipe import MOST_WEIGHTS, Recipe, TooLargeError
+        from ponkan.nodes.learn.recipe import MOST_WEIGHTS, TooLargeError
         from ponkan.nodes.learn.training import DivergedError
 
         tally = Tally()
@@ -154,11 +70,12 @@ class NeuralNet(SupervisedNode[NeuralNetSettings]):
             lesson.targets.matrix(lesson.data, context, tally),
             tuple(None if coder.is_number else coder.codes for coder in lesson.targets),
         )
+        if lesson.weights is not None:
+            examples = replace(examples, case_weights=lesson.weights)
         tally.report(context)
-        recipe = Recipe(**{field.name: getattr(settings, field.name) for field in fields(Recipe)})
         context.progress(None, _("Preparing to train"))
         try:
-            trained = fit(examples, recipe, net_report.LiveCurve(context))
+            trained = fit(examples, _recipe(settings, lesson), net_report.LiveCurve(context))
         except DivergedError as error:
             raise StreamError(
                 _(
@@ -176,28 +93,37 @@ class NeuralNet(SupervisedNode[NeuralNetSettings]):
             ) from None
         _note_training(settings, trained, context)
         _note_codings(settings, lesson.targets, context)
+        if settings.method.endswith("prune"):
+            net_trials.note_pruned_fields(trained.network, lesson.inputs, context)
+        continuable = settings.method in CONTINUABLE
         return {
             "method": settings.method,
+            "activation": settings.activation,
             "network": trained.network.to_state(),
             "nets": [net_report.history_state(history) for history in trained.histories],
+            "trials": net_trials.trials_state(trained.trials),
+            "rows_seen": rows_seen(lesson, examples.inputs, context) if continuable else "",
         }
 
     def predictor(self, model: State, targets: Encoder) -> Predictor:
-        from ponkan.nodes.learn.network import Network, class_probabilities
+        from ponkan.nodes.learn.network import ACTIVATIONS, Network, class_probabilities
 
         network = Network.from_state(model["network"])
         # Automatic trains a set's units together, so their single outputs mean nothing.
-        by_unit = model["method"] == "bp"
+        by_unit = model["method"] in (*BACK_PROPAGATING, "rbfn")
+        any_number = any(coder.is_number for coder in targets)
 
         def predict(units: np.ndarray) -> list[Estimate]:
             adders = network.adders(units)
-            outputs = network.layers[-1].activate(adders)
+            outputs = network.layers[-1].activate(adders) if any_number else adders
             return [
                 Estimate(outputs[:, span.start])
                 if coder.is_number
                 else Estimate(
                     class_probabilities(adders[:, span], coder.codes),
-                    outputs[:, span] if by_unit and coder.scheme == "indicator" else None,
+                    ACTIVATIONS["sigmoid"](adders[:, span])
+                    if by_unit and coder.scheme == "indicator"
+                    else None,
                 )
                 for coder, span in zip(targets, targets.spans, strict=True)
             ]
@@ -205,7 +131,30 @@ class NeuralNet(SupervisedNode[NeuralNetSettings]):
         return predict
 
     def summary(self, state: State) -> list[Block]:
-        return net_report.summary(state)
+        return [*net_report.summary(state), *net_trials.summary(state["model"])]
+
+
+def _refuse_contradictions(settings: NeuralNetSettings) -> None:
+    if settings.method == "bp" and settings.activation not in ("default", "sigmoid", "bipolar"):
+        raise StreamError(
+            _("Back-propagation learns by the slope of a sigmoid. Choose one as the activation.")
+        )
+    scheduled = settings.eta_schedule and settings.method in BACK_PROPAGATING
+    if scheduled and settings.low_eta >= settings.high_eta:
+        raise StreamError(_("Low η must be less than high η."))
+
+
+def _recipe(settings: NeuralNetSettings, lesson: Lesson) -> Recipe:
+    """From the settings that the method uses; the dialog hides the others."""
+    from ponkan.nodes.learn.network import Network
+    from ponkan.nodes.learn.recipe import Recipe
+
+    values, names = dict(settings), {field.name for field in fields(Recipe)}
+    used = {info.name for info in describe_settings(type(settings)) if info.applies(values)}
+    values["layouts"] = parse_layouts(settings.layouts)
+    values["activation"] = None if settings.activation == "default" else settings.activation
+    start = Network.from_state(lesson.start["network"]) if lesson.start else None
+    return Recipe(**{name: values[name] for name in names & used}, start=start)
 
 
 def _note_training(settings: NeuralNetSettings, trained: Trained, context: Context) -> None:
@@ -217,6 +166,8 @@ def _note_training(settings: NeuralNetSettings, trained: Trained, context: Conte
         )
     if settings.hidden and settings.method == "perceptron":
         context.note(N_("A perceptron has no hidden layers, so that setting was not used."))
+    elif settings.hidden and settings.method not in ("auto", "bp", "prune"):
+        context.note(N_("This method chooses its own hidden layers, so that setting was not used."))
     reasons = {history.reason for history in trained.histories}
     if "stopped" in reasons:
         context.warn(N_("Training was stopped by hand, so the model may not be at its best."))

@@ -11,7 +11,7 @@ from ponkan.streams.reports.blocks import Chart, Table, walk
 
 METHODS = ["auto", "bp", "perceptron"]
 SPLIT = ("partition", {"train": 70, "test": 30})
-CONCRETE = "Concrete compressive strength(MPa, megapascals) "
+CONCRETE = "Concrete compressive strength(MPa, megapascals)"
 
 
 def net(method="auto", **settings):

@@ -1,0 +1,67 @@
+"""Continued training: when a net may go on from the node's last model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import xxhash
+
+from ponkan.nodes.coding.encoder import Encoder
+from ponkan.nodes.modeling.choosing import Lesson
+from ponkan.nodes.modeling.net_settings import NeuralNetSettings
+from ponkan.streams.context import Context
+from ponkan.streams.language import N_, Message
+from ponkan.streams.lazy import np
+
+CONTINUABLE = ("bp", "perceptron")
+
+
+def continued(settings: NeuralNetSettings, lesson: Lesson, context: Context) -> Lesson:
+    """The lesson with the last model's weights and codings, which only make sense together."""
+    earlier = context.earlier
+    obstacle = _obstacle(settings, lesson, earlier) if earlier else N_("there is no model yet")
+    if obstacle or not earlier:
+        context.note(N_("Started from random weights: {reason}."), reason=Message(obstacle))
+        return lesson
+    context.note(N_("Went on from the last model, and kept its codings."))
+    inputs, targets = (Encoder.from_state(earlier[part]) for part in ("inputs", "targets"))
+    return replace(lesson, inputs=inputs, targets=targets, start=earlier["model"])
+
+
+def rows_seen(lesson: Lesson, inputs: np.ndarray, context: Context) -> str:
+    """A digest of the rows that the model has learned from; empty once it has seen two sets."""
+    digest = xxhash.xxh3_64_hexdigest(inputs.data)
+    if lesson.start is None or lesson.start.get("rows_seen") == digest:
+        return digest
+    if lesson.data.schema.partition:
+        context.warn(
+            N_(
+                "The model has also learned from other training rows than these. If any of them "
+                "are test rows now, the test results are too good."
+            )
+        )
+    return ""
+
+
+def _obstacle(settings: NeuralNetSettings, lesson: Lesson, earlier: Mapping[str, Any]) -> str:
+    from ponkan.nodes.learn.network import Network
+
+    model = earlier["model"]
+    network = Network.from_state(model["network"])
+    if (model["method"], model.get("activation")) != (settings.method, settings.activation):
+        return N_("the last model has another method or activation")
+    if settings.method == "bp" and settings.hidden not in ((), network.sizes[1:-1]):
+        return N_("the last model has other hidden layers")
+    inputs, targets = (Encoder.from_state(earlier[part]) for part in ("inputs", "targets"))
+    if _schemes(inputs) != _schemes(lesson.inputs) or _schemes(targets) != _schemes(lesson.targets):
+        return N_("the last model has other fields or codings")
+    known = {coder.name: set(coder.values) for coder in targets}
+    if any(not known[coder.name].issuperset(coder.values) for coder in lesson.targets):
+        return N_("the last model does not know all of the classes")
+    return ""
+
+
+def _schemes(encoder: Encoder) -> dict[str, str]:
+    return {coder.name: coder.scheme for coder in encoder}
