@@ -5,7 +5,8 @@ Orange needs an environment of its own, named by ORANGE_PYTHON:
     python3 -m venv ../orange && ../orange/bin/pip install "Orange3==3.40.*" PyQt6 PyQt6-WebEngine
     ORANGE_PYTHON=../orange/bin/python xvfb-run -a python benchmarks/run.py start_up
 
-Orange is spared its splash and welcome screens. Ponkan draws its welcome page first.
+Orange is spared its splash, its welcome screen and its calls home.
+Ponkan draws its welcome page first.
 """
 
 import os
@@ -23,12 +24,6 @@ def benchmark(options: Options) -> Iterator[Comparison]:
         raise Unavailable("there is no display; use xvfb-run")
     folders = ("PONKAN_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME")
     private = {name: str(options.scratch / name) for name in folders}
-    # Otherwise Orange asks its servers for news as it starts.
-    settings = options.scratch / "XDG_CONFIG_HOME" / "biolab.si" / "Orange.ini"
-    settings.parent.mkdir(parents=True)
-    settings.write_text(
-        "[startup]\ncheck-updates=false\n[notifications]\ncheck-notifications=false\n"
-    )
     for language, case in (("en", "in English"), ("zh_CN", "in Chinese")):
         with patch.dict(os.environ, private, PONKAN_LANGUAGE=language):
             ours, theirs = side_by_side(

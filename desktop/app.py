@@ -17,6 +17,7 @@ from PySide6.QtCore import QLibraryInfo, QObject, Qt, QTimer, QTranslator, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QApplication
 
+from ponkan.desktop.collector import collect_on_this_thread
 from ponkan.desktop.icons import icon
 from ponkan.desktop.theme import apply_theme
 from ponkan.desktop.window.main_window import MainWindow
@@ -74,9 +75,9 @@ class Desktop(QObject):
             self.window.banner.say(str(error))
             return
         logging.error("Unexpected exception", exc_info=(kind, error, trace))
+        detail = f"{kind.__name__}: {error}"[:300]
         text = _(
-            "Ponkan met a fault of its own ({detail}). You can still save your work.",
-            detail=f"{kind.__name__}: {error}"[:300],
+            "Ponkan met a fault of its own ({detail}). You can still save your work.", detail=detail
         )
         log = QUrl.fromLocalFile(log_file())
         self.window.banner.say(
@@ -146,6 +147,7 @@ def main(path: str | None = None) -> int:
     # Ctrl+C in the terminal ends the program as a kill does, and autosave answers for the work.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     app = QApplication(["ponkan"])
+    collect_on_this_thread(app)
     app.setApplicationName("Ponkan")
     app.setWindowIcon(icon("ponkan"))
     worker = Worker()

@@ -5,7 +5,7 @@ import sys
 
 from AnyQt.QtCore import QEvent, QObject, QTimer
 from AnyQt.QtWidgets import QGraphicsView
-from Orange.canvas.__main__ import main
+from Orange.canvas import __main__ as orange
 from orangecanvas.application.canvasmain import CanvasMainWindow
 
 
@@ -22,4 +22,5 @@ def show(window, show=CanvasMainWindow.show):
 
 
 CanvasMainWindow.show = show
-sys.exit(main(["orange-canvas", "--no-splash", "--no-welcome"]))
+orange.check_for_updates = orange.send_usage_statistics = orange.pull_notifications = lambda: None
+sys.exit(orange.main(["orange-canvas", "--no-splash", "--no-welcome"]))

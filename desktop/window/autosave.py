@@ -60,7 +60,9 @@ class Autosave(QObject):
 
     def close(self) -> None:
         """Copies of streams that are still watched stay, to be recovered."""
-        self.flush()
+        self._timer.stop()
+        self._write_due()
+        self._writer.shutdown()
         with suppress(OSError):
             self._folder.rmdir()
         self._lock.unlock()

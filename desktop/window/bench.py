@@ -23,6 +23,7 @@ class Bench(QSplitter):
         self.outputs, self.models, self.notes = OutputsPane(), ModelsPane(), NotesPane()
         self.managers = QTabWidget(accessibleName=_("Outputs and Models"))
         self._notes_tab = QTabWidget(accessibleName=_("Notes"))
+        self.managers.tabBar().setAccessibleName(_("Outputs and Models"))
         self.managers.addTab(self.outputs, "")
         self.managers.addTab(self.models, "")
         self._notes_tab.addTab(self.notes, "")

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QMimeData, QPointF, QSize, Signal
+from PySide6.QtCore import QByteArray, QPointF, QSize, Qt, Signal
 from PySide6.QtGui import (
     QCloseEvent,
     QDragEnterEvent,
+    QDragMoveEvent,
     QDropEvent,
     QGuiApplication,
     QPaintEvent,
@@ -24,6 +25,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from ponkan.desktop.canvas.pointer import files_in
 from ponkan.desktop.document import Document
 from ponkan.desktop.icons import icon
 from ponkan.desktop.window import filing
@@ -165,12 +167,17 @@ class MainWindow(QMainWindow):
             self.workspace.remove(document)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if _files_in(event.mimeData()):
-            event.acceptProposedAction()
+        self.dragMoveEvent(event)
+
+    def dragMoveEvent(self, event: QDragMoveEvent) -> None:
+        # Never a move, after which a file manager would delete the file.
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.setAccepted(bool(files_in(event.mimeData())))
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.open_files(_files_in(event.mimeData()))
-        event.acceptProposedAction()
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        self.open_files(files_in(event.mimeData()))
 
     def _lay_out(self) -> None:
         self.setWindowIcon(icon("ponkan"))
@@ -292,7 +299,3 @@ class MainWindow(QMainWindow):
             yield
         except StreamError as error:
             self.banner.say(str(error))
-
-
-def _files_in(dragged: QMimeData) -> list[str]:
-    return [url.toLocalFile() for url in dragged.urls() if url.isLocalFile()]

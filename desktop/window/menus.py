@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 Key = QKeySequence.StandardKey
 
-_TOOLBAR = "new open save | undo redo | run stop | add preview ~ zoom_out zoom_in fit tidy"
+_TOOLBAR = "new open save | undo redo | run stop | add preview tidy ~ lab_report"
 _NEED_A_STREAM = ("save", "save_as", "close", "search", "palette", "panes")
 
 
@@ -188,11 +188,12 @@ class Menus:
             else:
                 action = self[name]
                 bar.addAction(action)
-                if name not in ("undo", "redo"):  # whose text names the edit
+                # Undo's and Redo's own tooltips name the edit.
+                if action.shortcuts() and name not in ("undo", "redo"):
                     keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
                     action.setToolTip(f"{action.text().rstrip('…')}  ({keys})")
         self.toolbar = bar
-        for name in ("run", "add", "preview"):
+        for name in ("run", "add", "preview", "tidy", "lab_report"):
             button = bar.widgetForAction(self[name])
             assert isinstance(button, QToolButton)
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)

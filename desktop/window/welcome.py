@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from PySide6.QtCore import QRect, QSize, Qt, Signal
+from PySide6.QtCore import QMargins, QRect, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QIcon, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import (
     QFrame,
@@ -28,6 +28,7 @@ from ponkan.streams.language import _
 
 _WIDEST = 980
 _MOST_RECENT = 6
+_TEXT_MARGINS = QMargins(54, 12, 12, 6)
 _CENTRE = Qt.AlignmentFlag.AlignHCenter
 
 
@@ -110,41 +111,48 @@ class Welcome(QScrollArea):
         grid.setSpacing(10)
         cards = []
         for example in EXAMPLES:
-            cards.append(Card(node_icon("neural_net"), _(example.title), _(example.description), 2))
+            cards.append(
+                Card(node_icon("neural_net"), _(example.title), _(example.description), True)
+            )
             cards[-1].clicked.connect(lambda *, e=example: self.example_chosen.emit(e))
         _arrange(grid, cards)
         return grid
 
     def _file_card(self, path: Path) -> Card:
         picture = icon("ponkan") if path.suffix == SUFFIX else icon("table", "muted")
-        card = Card(picture, path.name, str(path.parent), 1)
+        card = Card(picture, path.name, str(path.parent), False)
         card.clicked.connect(lambda: self.file_chosen.emit(path))
         return card
 
 
 class Card(QPushButton):
-    """A button with a title and some lines of detail."""
+    """A button with a title and a detail, which wraps or is shortened."""
 
-    def __init__(self, picture: QIcon, title: str, detail: str, lines: int) -> None:
+    def __init__(self, picture: QIcon, title: str, detail: str, wraps: bool) -> None:
         super().__init__(accessibleName=title, accessibleDescription=detail)
-        self._picture, self._lines = picture, lines
+        self._picture, self._wraps = picture, wraps
         self.setToolTip(tooltip(detail))
         self.setProperty("role", "card")
         self.setAutoDefault(True)  # so that Enter presses it
         self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        policy.setHeightForWidth(True)
+        self.setSizePolicy(policy)
 
-    def sizeHint(self) -> QSize:
-        return QSize(240, 26 + self.fontMetrics().lineSpacing() * (1 + self._lines))
+    def heightForWidth(self, width: int) -> int:
+        room = QRect(0, 0, width, 1000) - _TEXT_MARGINS
+        flags = Qt.TextFlag.TextWordWrap if self._wraps else Qt.TextFlag.TextSingleLine
+        detail = self.fontMetrics().boundingRect(room, flags, self.accessibleDescription())
+        return 26 + self.fontMetrics().lineSpacing() + detail.height()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
         line = self.fontMetrics().lineSpacing()
-        area = self.rect().adjusted(54, 12, -12, -6)
+        area = self.rect() - _TEXT_MARGINS
         bold = QFont(self.font())
         bold.setWeight(QFont.Weight.DemiBold)
         middle, detail = Qt.TextElideMode.ElideMiddle, self.accessibleDescription()
-        if self._lines == 1:
+        if not self._wraps:
             detail = self.fontMetrics().elidedText(detail, middle, area.width())
         with QPainter(self) as painter:
             self._picture.paint(painter, QRect(13, 14, 30, 30))

@@ -1,8 +1,25 @@
+import gc
 import os
 
 import pytest
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+@pytest.fixture(scope="session")
+def collector(qapp):
+    from ponkan.desktop.collector import collect_on_this_thread
+
+    collect_on_this_thread(qapp)
+
+
+@pytest.fixture(autouse=True)
+def collected_as_in_the_desktop(collector):
+    """Other tests run no event loop, and get Python's own collector back."""
+    gc.disable()
+    yield
+    gc.collect(1)
+    gc.enable()
 
 
 @pytest.fixture(scope="session")

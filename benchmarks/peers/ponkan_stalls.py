@@ -1,0 +1,113 @@
+"""Takes the real window through a job, and prints the longest gap in a 2 ms timer at each stage."""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+ROWS = 1_000_000
+
+
+def write(path):
+    import numpy as np
+    import pandas as pd
+
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(ROWS, 8)).round(3), columns=list("abcdefgh"))
+    frame["region"] = random.choice(["north", "south", "east", "west"], ROWS)
+    frame["left"] = np.where(frame.a * frame.b + frame.c + random.normal(size=ROWS) > 0, "y", "n")
+    frame.to_csv(path, index=False)
+
+
+def job(desktop, path):
+    """Yields a stage's name as it begins, or a condition to wait for."""
+    from PySide6.QtWidgets import QDialog, QTableView
+
+    from ponkan.nodes.starter import with_starter
+
+    def pause(seconds):
+        end = time.perf_counter() + seconds
+        return lambda: time.perf_counter() > end
+
+    def set_net(**changes):
+        document.set_settings("net", document.graph["net"].settings.but(**changes))
+
+    window = desktop.window
+    yield "warming up"
+    desktop.begin()
+    yield pause(3)
+    yield "reading"
+    window.open_files([path])
+    page, document = window.page, window.page.document
+    yield lambda: "source" in document.results
+    yield pause(2)
+    page.findChild(QDialog).reject()
+    schema = document.steps["source"].schema
+    document.edit("", with_starter(document.graph, "source", schema, ["left"]))
+    set_net(max_cycles=3)
+    yield "training and reporting"
+    window.run_all()
+    yield lambda: not document.is_running
+    assert "analysis" in document.outputs, page.banner.text
+    yield pause(2)
+    yield "scrolling the rows"
+    known = set(page.findChildren(QTableView))
+    page.preview("net")
+    yield lambda: set(page.findChildren(QTableView)) - known
+    bar = (set(page.findChildren(QTableView)) - known).pop().verticalScrollBar()
+    for step in range(21):
+        bar.setValue(bar.maximum() * step // 20)
+        yield pause(0.1)
+    yield "saving"
+    desktop.workspace.save(document, path.with_suffix(".ponkan"))
+    yield pause(0.1)
+    yield "training again"
+    set_net(method="bp", hidden=[200, 200])
+    window.run_all()
+    yield lambda: document.is_training
+    yield pause(3)
+    assert document.is_running
+    began, cpu_began = time.perf_counter(), time.thread_time()
+    window.stop()
+    yield lambda: not document.is_running
+    return time.perf_counter() - began, time.thread_time() - cpu_began
+
+
+def work(path):
+    from PySide6.QtCore import QEventLoop, Qt, QTimer
+    from PySide6.QtWidgets import QApplication
+
+    from ponkan.desktop.app import Desktop
+    from ponkan.desktop.collector import collect_on_this_thread
+    from ponkan.desktop.worker.client import Worker
+
+    app, worker, loop = QApplication([]), Worker(), QEventLoop()
+    collect_on_this_thread(app)
+    desktop = Desktop(app, worker)
+    timer = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer, timeout=loop.quit)
+    timer.start()
+    QTimer.singleShot(300, app, lambda: app.exit())
+    app.exec()  # until the window is drawn, which is the start-up benchmark's business
+    stalls, steps = {}, job(desktop, path)
+    last = time.perf_counter(), time.thread_time()
+    try:
+        while True:
+            wanted = next(steps)
+            if isinstance(wanted, str):
+                stage = wanted
+                continue
+            while True:
+                loop.exec()
+                now = time.perf_counter(), time.thread_time()
+                gap = now[0] - last[0], now[1] - last[1]
+                stalls[stage], last = max(stalls.get(stage, gap), gap), now
+                if wanted():
+                    break
+    except StopIteration as end:
+        print(json.dumps(stalls | {"Stop answers": end.value}))
+    finally:
+        worker.close()
+
+
+if __name__ == "__main__":
+    {"write": write, "work": work}[sys.argv[1]](Path(sys.argv[2]))

@@ -1,0 +1,28 @@
+"""The window's longest stall while a million rows are read, trained on, reported and scrolled.
+
+There is no peer here: each stall is set against the most that is allowed, 100 ms, and Stop
+against half a second. It needs no display, but draws on one if there is one.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from unittest.mock import patch
+
+from measure import PEERS, Comparison, Cost, Options, command
+
+ALLOWED = {"Stop answers": 0.5}
+
+
+def benchmark(options: Options) -> Iterator[Comparison]:
+    script, data = PEERS / "ponkan_stalls.py", options.scratch / "million.csv"
+    environment = {"PONKAN_HOME": str(options.scratch)}
+    if sys.platform == "linux" and "DISPLAY" not in os.environ:
+        environment["QT_QPA_PLATFORM"] = "offscreen"
+    with patch.dict(os.environ, environment):
+        command(sys.executable, script, "write", data)
+        stalls = json.loads(command(sys.executable, script, "work", data).output)
+    for case, (seconds, cpu_seconds) in stalls.items():
+        allowed = ALLOWED.get(case, 0.1)
+        yield Comparison(case, Cost(seconds, cpu_seconds), "allowed", Cost(allowed, allowed), 1)

@@ -1,0 +1,89 @@
+import os
+import signal
+
+from ponkan.streams import Stream
+
+
+def start_training(user, stream):
+    user.open(stream)
+    user.press("run")
+    user.wait(lambda: user.window.status.keep_best.isVisible())
+
+
+def test_stop_ends_the_run_and_keeps_no_model(user, endless):
+    start_training(user, endless)
+    assert user.window.status.progress.isVisible()
+    user.click(user.window.status.stop)
+    user.wait(lambda: not user.document.is_running)
+    assert user.window.status.currentMessage() == "Stopped."
+    assert not user.document.status("net").trained
+    assert not user.page.banner.text
+    assert not user.window.status.stop.isVisible()
+
+
+def test_stop_and_keep_the_best_goes_on_to_the_report(user, endless):
+    start_training(user, endless)
+    user.click(user.window.status.keep_best)
+    user.wait(lambda: not user.document.is_running)
+    assert user.document.status("net").trained
+    assert "analysis" in user.document.outputs
+
+
+def test_stopping_a_waiting_stream_spares_the_one_that_is_training(user, endless, data):
+    other = Stream.new(data, "plan")
+    other.save(data.with_name("other.ponkan"))
+    start_training(user, endless)
+    training, process = user.document, user.document.worker.process_id
+    user.open(other.path)
+    user.press("run")
+    user.press("stop")
+    user.wait(lambda: not user.document.is_running)
+    user.qtbot.wait(600)  # longer than a forced Stop waits
+    assert training.is_training
+    assert training.worker.process_id == process
+
+
+def test_a_killed_worker_is_replaced(user, endless):
+    start_training(user, endless)
+    os.kill(user.document.worker.process_id, signal.SIGTERM)
+    user.wait(lambda: not user.document.is_running)
+    assert "The stream is safe" in user.page.banner.text
+    settings = user.document.graph["net"].settings
+    user.document.set_settings("net", settings.but(max_cycles=2))
+    user.run()
+    assert "analysis" in user.document.outputs
+    assert not user.page.banner.text
+
+
+def test_editing_during_a_run_is_safe_and_undo_brings_the_model(user, endless):
+    start_training(user, endless)
+    user.page.canvas.select(["net"])
+    user.keys("Del")
+    assert "net" not in user.document.graph.nodes
+    user.document.stop_and_keep_best()
+    user.wait(lambda: not user.document.is_running)
+    assert user.document.status("analysis").state == "error"
+    user.keys("Ctrl+Z")
+    assert user.document.status("net").trained
+    assert user.document.status("analysis").state in ("done", "warning")
+
+
+def test_an_error_is_shown_without_a_question_and_its_note_selects_the_node(user, saved):
+    stream = Stream.load(saved)
+    stream.set("type", fields={})
+    stream.save()
+    user.open(saved)
+    user.run()
+    assert "target" in user.page.banner.text
+    assert not user.questions
+    user.click_row(user.window.bench.notes, 0)
+    assert user.page.canvas.selected_nodes() == ["net"]
+
+
+def test_a_model_is_dragged_from_the_pane_into_another_stream(user, saved):
+    user.open(saved)
+    user.run()
+    user.press("new")
+    models = user.window.bench.models
+    user.drop(models.mimeData([models.item(0)]), user.page.canvas.viewport())
+    assert [node.type for node in user.document.graph.nodes.values()] == ["nugget"]
