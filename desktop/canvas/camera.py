@@ -4,8 +4,9 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QNativeGestureEvent, QPainter, QResizeEvent, QTransform, QWheelEvent
 from PySide6.QtWidgets import QFrame, QGraphicsView, QWidget
 
+from ponkan.desktop.canvas.layout import REACH
+
 ZOOM_STEP, LEAST_ZOOM, MOST_ZOOM = 1.25, 0.1, 4.0
-_REACH = 1e6
 _MARGIN = 40
 
 
@@ -22,7 +23,7 @@ class Camera(QGraphicsView):
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setTransformationAnchor(QGraphicsView.ViewportAnchor.NoAnchor)
         self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.BoundingRectViewportUpdate)
-        self.setSceneRect(-_REACH, -_REACH, 2 * _REACH, 2 * _REACH)
+        self.setSceneRect(-REACH, -REACH, 2 * REACH, 2 * REACH)
 
     @property
     def zoom(self) -> float:

@@ -13,6 +13,8 @@ Point = tuple[float, float]
 Key = TypeVar("Key")
 
 COLUMN, ROW = 150, 130
+# How far the canvas goes each way. A node that a file puts beyond it is placed afresh.
+REACH = 1e6
 # A sticky is placed by its corner, and takes the room of nodes centred so far from that.
 STICKY_BODY = ((50, 40), (150, 40))
 _COMMENT_HEIGHT = 50
@@ -81,9 +83,15 @@ def free_spot(graph: Graph, wanted: Point, group: Iterable[Point] = ((0, 0),)) -
 
 def with_positions(graph: Graph) -> Graph:
     """Place the nodes that have no position, as in a stream written by hand or in Python."""
-    missing = {node.id for node in graph.nodes.values() if node.position is None}
+    missing = {
+        node.id
+        for node in graph.nodes.values()
+        if node.position is None or max(map(abs, node.position)) > REACH
+    }
     if not missing:
         return graph
+    unplaced = {node: graph[node].but(position=None) for node in missing}
+    graph = replace(graph, nodes={**graph.nodes, **unplaced})
     if len(missing) == len(graph.nodes):
         return tidy(graph)
     for node in _in_order(graph):

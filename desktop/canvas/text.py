@@ -4,7 +4,7 @@ import html
 from functools import cache
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QFont, QFontMetricsF, QGuiApplication, QTextLayout, QTextOption
+from PySide6.QtGui import QFont, QFontInfo, QFontMetricsF, QGuiApplication, QTextLayout, QTextOption
 
 
 def font(pixels: int) -> QFont:
@@ -15,6 +15,8 @@ def font(pixels: int) -> QFont:
 @cache
 def _sized(usual: QFont, pixels: int) -> QFont:
     made = QFont(usual)
+    # An SVG picture names only the first family, which should be the one that was measured.
+    made.setFamilies([QFontInfo(usual).family(), *usual.families()])
     made.setPixelSize(pixels)
     made.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
     return made

@@ -39,6 +39,11 @@ def test_nodes_with_a_position_keep_it():
     assert [placed[n].position for n in "abc"] == [(500, 70), (650, 70), (650, 200)]
 
 
+def test_a_node_beyond_the_canvas_is_brought_back():
+    graph = layout.moved(graph_of("ab", ["ab"]), {"a": (0, 0), "b": (5, 1e30)})
+    assert layout.with_positions(graph)["b"].position == (150, 0)
+
+
 def test_tidy_moves_a_sticky_only_out_of_the_way():
     stickies = (Sticky("over", (100, -20)), Sticky("clear", (0, -200)))
     graph = layout.tidy(Graph(graph_of("ab").nodes, (("a", "b"),), stickies))
