@@ -100,7 +100,12 @@ class Field:
         return self.storage in ("date", "time", "timestamp")
 
     def but(self, **changes: Any) -> Field:
-        return Field(**self.__dict__ | changes)
+        # A frozen dataclass's __init__ is slow enough to be felt with thousands of fields.
+        changed = object.__new__(Field)
+        changed.__dict__.update(self.__dict__, **changes)
+        if len(changed.__dict__) > len(self.__dict__):
+            raise TypeError(f"a Field has no {changes.keys() - self.__dict__.keys()}")
+        return changed
 
 
 @dataclass(frozen=True)

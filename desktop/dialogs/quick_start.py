@@ -160,6 +160,7 @@ class QuickStart(QDialog):
         sheet.incoming = {field.name: field for field in schema}
         sheet.specs = dict(offer[type_id].settings)["fields"]
         sheet.profiles = step.fitted.state["profiles"] if step.fitted else {}
+        sheet.adopt(step.schema)
         self.grid.empty_text = _("Reading the fields…") if self.trial.is_reading else ""
         self.grid.set_keys(schema.names)
 

@@ -45,7 +45,7 @@ class SourcePage(Page):
         self.reset.clicked.connect(lambda: self.draft.set("storage", {}))
 
         settings = scrolling(self.form)
-        settings.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 68)
+        settings.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 76)
         below = row(self.caption, self.reset)
         below.setStretchFactor(self.caption, 1)
         beside = column(self.table, self.instead, below, self.notes)

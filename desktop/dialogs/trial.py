@@ -13,6 +13,7 @@ from ponkan.streams.graph import Graph
 from ponkan.streams.language import _
 from ponkan.streams.node import is_model
 from ponkan.streams.plan import Memory, Step, pinned_keys, plan_step
+from ponkan.streams.settings import Settings
 from ponkan.streams.state import Fitted
 from ponkan.streams.stream import Stream
 
@@ -31,6 +32,7 @@ class Trial(QObject):
         self._failures: dict[str, str] = {}
         self._step: Step | None = None
         self._above: list[str] = []
+        self._causes: list[tuple[str, Settings]] = []
         self._preparing: Job | None = None
         self._learning: Job | None = None
         self._wanted: tuple[Graph, str, str] | None = None
@@ -38,8 +40,11 @@ class Trial(QObject):
         self._pause.timeout.connect(self._learn)
 
     def prepare(self, node: str) -> None:
-        """Have the fields at a node of the document read."""
-        if self._preparing is None and (job := self._document.prepare(node)):
+        """Have the fields at a node of the document read, once for each state of the stream."""
+        graph = self._document.graph
+        causes = [(above, graph[above].settings) for above in graph.order([node])]
+        is_new, self._causes = causes != self._causes, causes
+        if is_new and (job := self._document.prepare(node)):
             self._preparing = job
             job.ended.connect(self._prepared)
 
@@ -48,7 +53,8 @@ class Trial(QObject):
         steps, memory = self._document.steps, self._memory()
         above = [steps[source] for source in graph.inputs(node)]
         self._above = graph.order([node])[:-1]
-        self._step = step = plan_step(graph[node], above, memory, pinned_keys(graph), self._step)
+        earlier = self._step or steps.get(node)
+        self._step = step = plan_step(graph[node], above, memory, pinned_keys(graph), earlier)
         unready = step.error or step.blocked or any(steps[n].needs_fit for n in self._above)
         if not (fit and step.needs_fit) or unready or step.fit_key in self._failures:
             self.stop()
@@ -68,7 +74,7 @@ class Trial(QObject):
     def failure(self) -> str:
         """Why fields or values cannot be read, here or at a node above."""
         document = self._document
-        for node in self._above:
+        for node in () if self._preparing else self._above:
             status = document.status(node) if node in document.graph.nodes else None
             if status and status.state == "error":
                 return _("{node}: {text}", node=document.graph[node].label, text=status.reason)
@@ -91,8 +97,9 @@ class Trial(QObject):
         return Memory(self._learned | memory.fitted, {}, memory.fingerprints)
 
     def _prepared(self) -> None:
-        self._preparing = None
-        self.progressed.emit()
+        if self.sender() is self._preparing:
+            self._preparing = None
+            self.progressed.emit()
 
     def _learn(self) -> None:
         if self._wanted is None:

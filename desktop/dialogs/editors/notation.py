@@ -10,8 +10,8 @@ from contextlib import suppress
 
 from ponkan.streams.schema import Value
 
-_ITEM = re.compile(r'\s*(?:"((?:[^"]|"")*)"\s*(?=[,，]|$)|([^,，]+))')
-_NEEDS_QUOTES = re.compile(r'[,，"]|^\s|\s$|^$')
+_ITEM = re.compile(r'\s*(?:"((?:[^"]|"")*)"\s*(?=[,，、]|$)|([^,，、]+))')
+_NEEDS_QUOTES = re.compile(r'[,，、"]|^\s|\s$|^$')
 
 
 def written(value: Value | None) -> str:

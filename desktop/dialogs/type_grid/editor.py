@@ -17,6 +17,7 @@ from ponkan.desktop.dialogs.type_grid.detail import SPEC, Detail, blanks_text
 from ponkan.desktop.dialogs.type_grid.sheet import Sheet
 from ponkan.desktop.dialogs.widgets import Label, column, row
 from ponkan.streams.language import _
+from ponkan.streams.plan import Step
 from ponkan.streams.schema import STORAGE_NAMES
 
 
@@ -27,6 +28,7 @@ class TypeGrid(Editor):
 
     def build(self) -> None:
         self.sheet = Sheet()
+        self._step: Step | None = None
         self.grid = Grid(_("Fields"), self._columns())
         self.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.grid.customContextMenuRequested.connect(self._show_menu)
@@ -49,13 +51,18 @@ class TypeGrid(Editor):
         self.sheet.specs = value
 
     def refresh(self) -> None:
-        sheet, fitted = self.sheet, self.draft.step.fitted
-        sheet.incoming = self.draft.fields
-        # While new blanks are being read, the earlier values stay in view.
-        if fitted:
-            sheet.profiles = fitted.state["profiles"]
-        is_first = not self.grid.keys and not self.search.text()
+        sheet, step = self.sheet, self.draft.step
         self.grid.empty_text = no_fields_text(self)
+        if step is self._step:
+            self.grid.viewport().update()
+            self._show_detail()
+            return
+        self._step, sheet.incoming = step, self.draft.fields
+        # While new blanks are being read, the earlier values stay in view.
+        if step.fitted:
+            sheet.profiles = step.fitted.state["profiles"]
+            sheet.adopt(step.schema)
+        is_first = not self.grid.keys and not self.search.text()
         self.grid.set_keys(sheet.names if sheet.incoming else [])
         fields = [sheet.field(name) for name in sheet.incoming]
         if is_first:

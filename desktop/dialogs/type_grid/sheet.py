@@ -10,7 +10,7 @@ from ponkan.nodes.fields.measuring import Profile, settle
 from ponkan.nodes.fields.type import FieldSpec, typed_field
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
-from ponkan.streams.schema import Field
+from ponkan.streams.schema import Field, Schema
 
 _AUTOMATIC = FieldSpec()
 
@@ -38,7 +38,7 @@ class Sheet:
         return self.specs.get(name, _AUTOMATIC)
 
     def line(self, name: str) -> Line:
-        causes = (self.incoming.get(name), self.specs.get(name), self.profiles.get(name))
+        causes = self._causes(name)
         known = self._lines.get(name)
         if known is None or not all(map(operator.is_, known[0], causes)):
             self._lines[name] = known = (causes, _typed(name, *causes))
@@ -47,16 +47,23 @@ class Sheet:
     def field(self, name: str) -> Field:
         return self.line(name).field
 
+    def adopt(self, typed: Schema) -> None:
+        """Take what the node made of the present fields, specs and profiles, not to do it twice."""
+        self._lines = {field.name: (self._causes(field.name), Line(field)) for field in typed}
+
+    def _causes(self, name: str) -> tuple[Field | None, FieldSpec | None, Profile | None]:
+        return self.incoming.get(name), self.specs.get(name), self.profiles.get(name)
+
     def change(self, names: Iterable[str], **changes: Any) -> None:
-        # Fields that were alike stay so, and are validated once.
-        made: dict[FieldSpec, FieldSpec | None] = {}
+        # Fields that share a spec go on sharing one, which is validated once.
+        made: dict[int, FieldSpec | None] = {}
         specs = dict(self.specs)
         for name in names:
             before = self.spec(name)
-            if before not in made:
+            if id(before) not in made:
                 after = before.but(**changes)
-                made[before] = None if after == _AUTOMATIC else after
-            if spec := made[before]:
+                made[id(before)] = None if after == _AUTOMATIC else after
+            if spec := made[id(before)]:
                 specs[name] = spec
             else:
                 specs.pop(name, None)

@@ -3,6 +3,7 @@ from dialog_helpers import cell, click_cell, press, retype
 from helpers import write_lines
 from PySide6.QtCore import Qt
 
+from ponkan.desktop.dialogs.node_dialog import NodeDialog
 from ponkan.desktop.dialogs.quick_start import QuickStart
 
 
@@ -68,3 +69,16 @@ def test_it_closes_when_its_source_is_deleted(document_of, offered):
     dialog = offered(document)
     document.edit("Delete", document.graph.without_nodes(["source"]))
     assert not dialog.isVisible()
+
+
+def test_it_follows_a_change_of_file_made_while_reading(qtbot, document_of, data_file, tmp_path):
+    document = document_of(path=tmp_path / "absent.csv")
+    dialog = QuickStart(document, "source")
+    qtbot.addWidget(dialog)
+    dialog.show()
+    press(dialog.reading)
+    source = dialog.findChild(NodeDialog)
+    retype(source.form.rows["path"].editor.line, str(data_file))
+    press(source.ok)
+    qtbot.waitUntil(lambda: not dialog.trial.is_reading, timeout=60_000)
+    assert (cell(dialog.grid, "left", "Kind"), dialog.message.text()) == ("Flag", "")
