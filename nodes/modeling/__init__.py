@@ -1,6 +1,7 @@
 """Nodes that train models and score rows."""
 
+from ponkan.nodes.modeling.kohonen import Kohonen
 from ponkan.nodes.modeling.neural_net import NeuralNet
 from ponkan.nodes.modeling.nugget import Nugget
 
-NODES: list[type] = [NeuralNet, Nugget]
+NODES: list[type] = [NeuralNet, Kohonen, Nugget]

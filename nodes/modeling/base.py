@@ -14,10 +14,9 @@ from typing import ClassVar, Literal, TypeVar
 from ponkan.nodes.coding.coders import Coder, Scaling
 from ponkan.nodes.coding.describing import coding_section
 from ponkan.nodes.coding.encoder import Encoder, Tally
-from ponkan.nodes.modeling.choosing import Lesson, prepare, target_fields
+from ponkan.nodes.modeling.choosing import Lesson, prepare, require_inputs, target_fields
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
-from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.node import Node, State
@@ -96,15 +95,7 @@ class SupervisedNode(Node[S]):
             # Which classes get a probability depends on the training rows.
             known = all(target.measurement for target in targets) and not settings.probabilities
             return schema.with_fields(added).but(complete=schema.complete and known)
-        absent = [coder["name"] for coder in state["inputs"] if coder["name"] not in schema]
-        if absent and schema.complete:
-            raise StreamError(
-                _(
-                    "The model needs input fields that do not reach it: {fields}. Add or rename "
-                    "them above this node.",
-                    fields=absent,
-                )
-            )
+        require_inputs(state["inputs"], schema)
         targets = [_as_learned(coder, schema) for coder in Encoder.from_state(state["targets"])]
         return schema.with_fields(
             self._added_fields(settings, schema, targets, state["calibrated"])

@@ -57,6 +57,19 @@ def target_fields(schema: Schema) -> list[Field]:
     return targets
 
 
+def require_inputs(coders: list[State], schema: Schema) -> None:
+    """Raises StreamError if a trained model's inputs do not all reach it."""
+    absent = [coder["name"] for coder in coders if coder["name"] not in schema]
+    if absent and schema.complete:
+        raise StreamError(
+            _(
+                "The model needs input fields that do not reach it: {fields}. Add or rename "
+                "them above this node.",
+                fields=absent,
+            )
+        )
+
+
 def learn_inputs(data: Data, scaling: Scaling, context: Context) -> Encoder:
     """Code the input fields, and note those left out. Every field must have a measurement."""
     fields = data.schema.with_role("input")

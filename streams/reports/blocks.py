@@ -96,10 +96,12 @@ class Matrix:
 
 @dataclass(frozen=True)
 class Series:
-    kind: Literal["line", "points", "bars"]
+    kind: Literal["line", "points", "bars", "heat"]
     x: Sequence[Any]
     y: Sequence[Any]
     name: str = ""
+    # For "heat": the value of the cell at each x and y, which are whole numbers from 0.
+    z: Sequence[float] = ()
 
 
 @dataclass(frozen=True)

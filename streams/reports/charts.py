@@ -10,10 +10,11 @@ from functools import cache
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 
-from ponkan.streams.reports.blocks import Chart
+from ponkan.streams.reports.blocks import Chart, Series
 
 # Okabe and Ito's colours, which people with colour blindness can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#999999", "#f0e442")
@@ -77,17 +78,36 @@ def figure_of(chart: Chart) -> Figure:
     axes = figure.subplots()
     drawn: list[Any] = []
     for series in chart.series:
-        if series.kind == "bars":
+        if series.kind == "heat":
+            drawn.append(_heat(axes, series))
+        elif series.kind == "bars":
             drawn.append(axes.bar(series.x, series.y))
         else:
             is_line = series.kind == "line" and len(series.x) > 1
             drawn += axes.plot(series.x, series.y, "-" if is_line else ".")
     axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label)
     # Handed over by name, since matplotlib leaves out labels that start with an underscore.
-    named = [(artist, s.name) for artist, s in zip(drawn, chart.series, strict=True) if s.name]
+    pairs = zip(drawn, chart.series, strict=True)
+    named = [(artist, s.name) for artist, s in pairs if s.name and s.kind != "heat"]
     if named:
         figure.legend(*zip(*named, strict=True), loc="outside lower center", ncols=4)
     return figure
+
+
+def _heat(axes: Any, series: Series) -> Any:
+    cells = np.full((max(series.y) + 1, max(series.x) + 1), np.nan)
+    cells[series.y, series.x] = series.z
+    image = axes.imshow(cells, cmap="Oranges", origin="lower", aspect="auto", interpolation="none")
+    axes.figure.colorbar(image, ax=axes, label=series.name)
+    axes.grid(False)
+    for axis, count in zip((axes.yaxis, axes.xaxis), cells.shape, strict=True):
+        axis.set_ticks(range(0, count, -(-count // 12)))
+    if len(cells) <= 12 and cells.shape[1] <= 20:
+        for x, y, z in zip(series.x, series.y, series.z, strict=True):
+            text = str(z) if isinstance(z, int) else f"{z:.2g}"
+            colour = "white" if image.norm(z) > 0.6 else "black"
+            axes.text(x, y, text, color=colour, ha="center", va="center", fontsize=7)
+    return image
 
 
 def picture_of(chart: Chart, format: str = "svg") -> bytes:
