@@ -78,11 +78,14 @@ def install_python_packages(extra: str) -> None:
     pip = [python, "-m", "pip", "install", "--quiet"]
     project = ["--editable", f".[{extra}]" if extra else "."]
     # uv is several times faster, but knows nothing of a mirror or proxy set up for pip.
-    uv = [program("uv"), "pip", "install", "--quiet", "--compile-bytecode", "--python", python]
+    uv = [program("uv"), "pip", "install", "--quiet", "--python", python]
     with_uv = not pip_is_redirected(python) and (Path(uv[0]).exists() or succeeds([*pip, "uv"]))
-    if not (with_uv and succeeds(uv + project)) and not succeeds(pip + project):
+    if not (with_uv and succeeds(uv + project)) and not succeeds([*pip, "--no-compile", *project]):
         sys.exit("Ponkan could not be installed. Check the connection and run this again.")
-    succeeds([python, "-m", "compileall", "-q", "streams", "nodes", "desktop"])
+    # The libraries' own tests would double the time.
+    folders = ["streams", "nodes", "desktop", str(VENV / ("Lib" if os.name == "nt" else "lib"))]
+    skipped = r"[/\\](tests|pip|mypy|mypyc|hypothesis)[/\\]"
+    succeeds([python, "-m", "compileall", "-j0", "-x", skipped, *folders], quiet=True)
 
 
 def pip_is_redirected(python: str) -> bool:

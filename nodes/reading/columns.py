@@ -208,9 +208,9 @@ class TextColumn:
             row, value = cells.first(strays)
             self.decided.warn(
                 N_(
-                    "“{field}” is kept as text: most of it is {what}, but not {count:value|values}, "
-                    "the first “{value}” on line {line}. To read those as missing, set the "
-                    "field's Storage."
+                    "“{field}” is kept as text: most of it is {what}, but not "
+                    "{count:value|values}, the first “{value}” on line {line}. To read those as "
+                    "missing, set the field's Storage."
                 ),
                 field=self.name,
                 what=Message(what),

@@ -162,8 +162,6 @@ def _read_fast(file: TextFile, separator: str, layout: Layout) -> Columns | None
                     strings_can_be_null=True,
                     quoted_strings_can_be_null=layout.width > 1,
                 ),
-                # The default pool keeps what another thread frees, so text and result would add up.
-                pa.system_memory_pool(),
             )
     except (pa.ArrowInvalid, UnicodeError):
         return None

@@ -111,7 +111,7 @@ def interpret(
         for name, column in zip(known, each(read, known), strict=True):
             columns[name] = column
             if rows > _ROWS_WORTH_THREADS:
-                pa.system_memory_pool().release_unused()
+                pa.default_memory_pool().release_unused()
             context.progress(len(columns) / len(known))
     finally:
         pool.shutdown(cancel_futures=True)

@@ -26,8 +26,8 @@ _ENCODINGS = [
     "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
     "gb18030", "big5hkscs", "cp932", "cp949", "cp1252", "cp1251",
 ]  # fmt: skip
-# A few words may fit Big5 as well, which is rarer. Korean keeps level with Chinese.
-_ODDS = {"gb18030": 1.5, "cp949": 1.5}
+# A word or two may fit several. Big5 is rarer than GBK, and a lone £ is not Cyrillic.
+_ODDS = {"gb18030": 1.5, "cp949": 1.5, "cp1251": 0.5}
 
 
 @dataclass(frozen=True)
