@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from PySide6.QtCore import QEvent, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPixmap, QResizeEvent
+from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent, QPen, QPixmap
 from PySide6.QtWidgets import QAbstractButton, QBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
 from ponkan.desktop.reports.chart import ChartWidget
 from ponkan.desktop.reports.matrix import HeatMapWidget
-from ponkan.desktop.reports.matrix_grid import is_overview
+from ponkan.desktop.reports.matrix_grid import Grid, is_overview
 from ponkan.desktop.reports.parts import label, varied
 from ponkan.desktop.reports.registry import Host, draws, widget_for
 from ponkan.desktop.reports.rows import RowsView
@@ -18,7 +18,17 @@ from ponkan.desktop.reports.table import TableWidget
 from ponkan.desktop.theme import colours
 from ponkan.desktop.worker.shelf import ShelvedRows
 from ponkan.streams.language import _
-from ponkan.streams.reports.blocks import Beside, Chart, Matrix, Picture, Section, Table, Text
+from ponkan.streams.reports.blocks import (
+    Beside,
+    Block,
+    Chart,
+    Matrix,
+    Picture,
+    Section,
+    Table,
+    Text,
+    walk,
+)
 from ponkan.streams.reports.heat import HeatMap, mixed
 
 _GAP = 14
@@ -27,26 +37,45 @@ _ROWS_HEIGHT = 320
 _WIDEST_PICTURE = 800
 
 
-def stack(blocks: Sequence[object], host: Host) -> QWidget:
-    """Blocks, one under another."""
-    return _column([widget_for(block, host) for block in blocks], _GAP)
+class Stack(QWidget):
+    """Blocks, one under another. Each is made in its turn, in reading order."""
+
+    def __init__(self, blocks: Sequence[object], host: Host, in_section: bool = False) -> None:
+        super().__init__()
+        self._blocks, self._host, self._in_section = blocks, host, in_section
+        self.parts: list[QWidget] = []
+        self.box = QBoxLayout(QBoxLayout.Direction.TopToBottom, self)
+        self.box.setContentsMargins(0, 0, 0, 0)
+        self.box.setSpacing(_GAP)
+        self.box.addStretch()
+        if blocks:
+            host.build_next(self._grow)
+
+    def _grow(self) -> None:
+        at = len(self.parts)
+        if at + 1 < len(self._blocks):
+            self._host.build_next(self._grow)
+        part = widget_for(self._blocks[at], self._host)
+        if self._in_section and isinstance(part, SectionWidget):
+            part.fold.make_minor()
+        self.parts.append(part)
+        self.box.insertWidget(at, part)
+        part.show()
 
 
-def _column(widgets: Sequence[QWidget], gap: int) -> QWidget:
+def _titled(title: str, *widgets: QWidget) -> QWidget:
     column = QWidget()
     layout = QVBoxLayout(column)
     layout.setContentsMargins(0, 0, 0, 0)
-    layout.setSpacing(gap)
+    layout.setSpacing(6)
+    if title:
+        heading = label(title)
+        heading.setFont(varied(heading.font(), bold=True))
+        layout.addWidget(heading)
     for widget in widgets:
         layout.addWidget(widget)
     layout.addStretch()
     return column
-
-
-def _titled(title: str, *widgets: QWidget) -> QWidget:
-    heading = label(title)
-    heading.setFont(varied(heading.font(), bold=True))
-    return _column([heading, *widgets] if title else widgets, 6)
 
 
 class Callout(QWidget):
@@ -79,14 +108,17 @@ class Callout(QWidget):
 class Fold(QAbstractButton):
     """A section's heading, which folds and unfolds it."""
 
-    def __init__(self, title: str, is_inner: bool) -> None:
+    def __init__(self, title: str) -> None:
         super().__init__(checkable=True)
         self.title = title
         self.setAccessibleName(title)
-        self.setFont(varied(self.font(), 1.02 if is_inner else 1.2, bold=True))
+        self.setFont(varied(self.font(), 1.2, bold=True))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def make_minor(self) -> None:
+        self.setFont(varied(self.font(), 0.85, bold=True))
 
     def sizeHint(self) -> QSize:
         return QSize(200, self.fontMetrics().height() + 14)
@@ -110,11 +142,11 @@ class Fold(QAbstractButton):
 
 
 class SectionWidget(QWidget):
-    def __init__(self, section: Section, host: Host, is_inner: bool = False) -> None:
+    def __init__(self, section: Section, host: Host) -> None:
         super().__init__()
         self._section, self._host = section, host
         self._body: QWidget | None = None
-        self.fold = Fold(section.title, is_inner)
+        self.fold = Fold(section.title)
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
         self._layout.setSpacing(_GAP)
@@ -123,54 +155,49 @@ class SectionWidget(QWidget):
         self.fold.setChecked(not section.folded)
 
     def _unfold(self, unfolded: bool) -> None:
-        # Made when first seen, so that a report with many folded tables opens at once.
         if self._body is None:
-            parts = [
-                SectionWidget(block, self._host, is_inner=True)
-                if type(block) is Section
-                else widget_for(block, self._host)
-                for block in self._section.blocks
-            ]
-            self._body = _column(parts, _GAP)
+            self._body = Stack(self._section.blocks, self._host, in_section=True)
             self._layout.addWidget(self._body)
         self._body.setVisible(unfolded)
 
 
-class BesideWidget(QWidget):
+class BesideWidget(Stack):
     """Side by side where they fit, and otherwise one under another."""
 
     def __init__(self, beside: Beside, host: Host) -> None:
-        super().__init__()
-        self._parts = [widget_for(block, host) for block in beside.blocks]
-        self._layout = QBoxLayout(QBoxLayout.Direction.TopToBottom, self)
-        self._layout.setContentsMargins(0, 0, 0, 0)
-        self._layout.setSizeConstraint(QBoxLayout.SizeConstraint.SetNoConstraint)
-        for part in self._parts:
-            self._layout.addWidget(part)
-        self._layout.addStretch()
+        super().__init__(beside.blocks, host)
+        self.box.setSizeConstraint(QBoxLayout.SizeConstraint.SetNoConstraint)
 
     def minimumSizeHint(self) -> QSize:
-        width = max((part.minimumSizeHint().width() for part in self._parts), default=0)
-        return QSize(width, self._layout.minimumSize().height())
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._arrange()
+        width = max((part.minimumSizeHint().width() for part in self.parts), default=0)
+        return QSize(width, self.box.minimumSize().height())
 
     def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.LayoutRequest:
+        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Resize):
             self._arrange()
         return super().event(event)
 
-    def width_side_by_side(self) -> int:
-        return sum(part.sizeHint().width() + _GAP_BESIDE for part in self._parts) - _GAP_BESIDE
-
     def _arrange(self) -> None:
-        fits, directions = self.width_side_by_side() <= self.width(), QBoxLayout.Direction
-        direction = directions.LeftToRight if fits else directions.TopToBottom
-        if direction != self._layout.direction() or self._layout.spacing() < _GAP:
-            self._layout.setDirection(direction)
-            self._layout.setSpacing(_GAP_BESIDE if fits else _GAP)
+        fits = _width_beside(part.sizeHint() for part in self.parts) <= self.width()
+        direction = QBoxLayout.Direction.LeftToRight if fits else QBoxLayout.Direction.TopToBottom
+        if direction != self.box.direction():
+            self.box.setDirection(direction)
+            self.box.setSpacing(_GAP_BESIDE if fits else _GAP)
             self.updateGeometry()
+
+
+def width_for_matrices(blocks: Sequence[Block], font: QFont) -> int:
+    """At which every matrix that is meant to stand beside another does so."""
+    groups = (block.blocks for block in walk(blocks) if isinstance(block, Beside))
+    widths = (
+        _width_beside(Grid(HeatMap(m), font).size for m in group if isinstance(m, Matrix))
+        for group in groups
+    )
+    return max(widths, default=0)
+
+
+def _width_beside(sizes: Iterable[QSize]) -> int:
+    return sum(size.width() + _GAP_BESIDE for size in sizes) - _GAP_BESIDE
 
 
 def _text(text: Text, host: Host) -> QWidget:
@@ -185,7 +212,9 @@ def _matrix(matrix: Matrix, host: Host) -> QWidget:
         return _titled(matrix.title, heat_map)
     hint = label(_("Too many values to label. Point at a cell, or use the arrow keys."), "muted")
     counts = Section(_("Counts"), [HeatMap(matrix).table()], folded=True)
-    return _titled(matrix.title, hint, heat_map, SectionWidget(counts, host, is_inner=True))
+    figures = SectionWidget(counts, host)
+    figures.fold.make_minor()
+    return _titled(matrix.title, hint, heat_map, figures)
 
 
 def _picture(picture: Picture, host: Host) -> QWidget:

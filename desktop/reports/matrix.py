@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import compress
 
 from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, Qt
 from PySide6.QtGui import (
     QColor,
-    QGuiApplication,
+    QImage,
     QKeyEvent,
     QKeySequence,
     QMouseEvent,
@@ -25,8 +24,7 @@ from ponkan.desktop.reports.table import LEFT, RIGHT
 from ponkan.desktop.theme import colours
 from ponkan.streams.language import _
 from ponkan.streams.reports.blocks import Matrix, Percent, cell_text
-from ponkan.streams.reports.heat import HeatMap, mixed
-from ponkan.streams.reports.tabbed import as_tabbed
+from ponkan.streams.reports.heat import SHADES, HeatMap, mixed
 from ponkan.streams.values import shown
 
 _CENTRE = Qt.AlignmentFlag.AlignCenter.value
@@ -38,7 +36,7 @@ _STEPS = {
 }
 _PICKING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space)
 # So that a lone error shows among cells a few pixels wide.
-_FAINTEST_OVERVIEW_TINT = 0.3
+_FAINTEST = 0.3
 
 Place = tuple[int, int]
 
@@ -105,12 +103,13 @@ class HeatMapWidget(QWidget):
         while page is not None and not isinstance(page, QScrollArea):
             page = page.parentWidget()
         if page is not None and (content := page.widget()):
+            if self.height() < page.viewport().height():
+                page.ensureWidgetVisible(self, 0, 0)
             centre = self.mapTo(content, self.grid.cell(*self.current).center())
-            page.ensureVisible(centre.x(), centre.y(), 60, 70)
+            page.ensureVisible(centre.x(), centre.y(), 50, 40)
 
     def copy(self) -> None:
-        table = self.heat.table()
-        QGuiApplication.clipboard().setText(as_tabbed([table.columns, *table.rows]))
+        self._host.copy([replace(self.heat.matrix, title="")])
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if place := self.grid.cell_at(event.position().toPoint()):
@@ -144,7 +143,7 @@ class HeatMapWidget(QWidget):
         with QPainter(self) as painter:
             self._paint_titles(painter)
             if self.grid.is_overview:
-                self._paint_overview(painter, event.rect())
+                self._paint_overview(painter)
             else:
                 self._paint_labels(painter)
                 self._paint_cells(painter, event.rect())
@@ -206,15 +205,17 @@ class HeatMapWidget(QWidget):
                     painter.setPen(QColor(theme.text if count else theme.muted))
                     painter.drawText(cell, _CENTRE, self.figure_text(row, column))
 
-    def _paint_overview(self, painter: QPainter, exposed: QRect) -> None:
+    def _paint_overview(self, painter: QPainter) -> None:
+        """As one small picture, enlarged, since there may be 60,000 cells."""
         grid, theme = self.grid, colours()
         paper = mixed(theme.surface, theme.text, 0.035)
-        painter.fillRect(grid.body, QColor(paper))
-        columns = range(grid.columns)
-        for row in self._rows_in(exposed):
-            for column in compress(columns, self.heat.matrix.counts[row]):
-                tint = _FAINTEST_OVERVIEW_TINT + self.heat.tint(row, column)
-                painter.fillRect(grid.cell(row, column), self._colour(row, column, paper, tint))
+        tints = [_FAINTEST + (1 - _FAINTEST) * shade / SHADES for shade in range(SHADES)]
+        inks = [mixed(paper, ink, tint) for ink in (theme.accent, theme.good) for tint in tints]
+        image = QImage(
+            self.heat.shades, grid.columns, grid.rows, grid.columns, QImage.Format.Format_Indexed8
+        )
+        image.setColorTable([QColor(colour).rgb() for colour in (paper, *inks)])
+        painter.drawImage(grid.body, image)
 
     def _paint_marks(self, painter: QPainter) -> None:
         theme = colours()

@@ -37,8 +37,8 @@ class Grid:
         self.bold = varied(self.font, bold=True)
         self._measure = QFontMetrics(self.bold)
         self.line = line = self._measure.height()
-        self.row_labels = self._labels(matrix.row_values)
-        self.column_labels = self._labels(matrix.column_values)
+        self.row_labels = self._labels(() if self.is_overview else matrix.row_values)
+        self.column_labels = self._labels(() if self.is_overview else matrix.column_values)
 
         if self.is_overview:
             self.cell_width = self.cell_height = max(1, _OVERVIEW_SIDE // most)
@@ -59,9 +59,9 @@ class Grid:
         ]
         label_width = self._widest(self.column_labels)
         self.cell_width, self.cell_height = self._widest(figures) + padding, round(line * height)
-        self.is_turned = label_width + 10 > max(self.cell_width, 440 // max(self.columns, 1))
+        self.is_turned = label_width + 14 > max(self.cell_width, 440 // max(self.columns, 1))
         if not self.is_turned:
-            self.cell_width = max(self.cell_width, label_width + 10)
+            self.cell_width = max(self.cell_width, label_width + 14)
         self.left = line + 18 + self._widest([*self.row_labels, _("Total")])
         self.top = line + 10 + (label_width + 4 if self.is_turned else line)
         self.total_width = self._widest([_("Total"), cell_text(sum(heat.row_totals))]) + padding + 6

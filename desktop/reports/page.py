@@ -8,7 +8,7 @@ from PySide6.QtCore import QPoint, QRect, QTimer
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QRegion
 from PySide6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
-from ponkan.desktop.reports.blocks import BesideWidget, stack
+from ponkan.desktop.reports.blocks import Stack, width_for_matrices
 from ponkan.desktop.reports.registry import Host
 from ponkan.desktop.reports.rows import RowsView
 from ponkan.desktop.theme import colours
@@ -16,8 +16,9 @@ from ponkan.desktop.worker.shelf import ShelvedRows
 from ponkan.streams.language import _
 from ponkan.streams.reports.blocks import Report, Text
 
-_MOST_PIXELS = 16_000_000
-_STRIP = 400
+_MOST_PIXELS = 10_000_000
+_SETTLE_MS = 200
+_STRIP = 250
 _MARGIN = 28
 
 
@@ -31,7 +32,9 @@ class Page(QScrollArea):
     def __init__(self, report: Report, host: Host) -> None:
         super().__init__(widgetResizable=True, frameShape=QScrollArea.Shape.NoFrame)
         self.setAccessibleName(_("Report"))
+        self._report, self._host = report, host
         self.paper = _Paper()
+        self.setWidget(self.paper)
         layout = QVBoxLayout(self.paper)
         # A report that is all rows gives them the whole window, so that only they scroll.
         others = [block for block in report.blocks if not isinstance(block, Text)]
@@ -41,26 +44,27 @@ class Page(QScrollArea):
             layout.setContentsMargins(0, 0, 0, 0)
             layout.setSpacing(0)
             if texts := [block for block in report.blocks if isinstance(block, Text)]:
-                words = stack(texts, host)
+                words = Stack(texts, host)
                 words.setContentsMargins(12, 8, 12, 8)
                 layout.addWidget(words)
             layout.addWidget(self.rows, 1)
             self.setFocusProxy(self.rows)
         else:
             layout.setContentsMargins(_MARGIN, 22, _MARGIN, _MARGIN)
-            layout.addWidget(stack(report.blocks, host))
-        self.setWidget(self.paper)
+            layout.addWidget(Stack(report.blocks, host))
 
     def roomy_width(self) -> int:
-        """At which nothing that is meant to stand side by side has to be stacked."""
-        needs = (beside.width_side_by_side() for beside in self.findChildren(BesideWidget))
-        return max(needs, default=0) + 2 * _MARGIN + self.verticalScrollBar().sizeHint().width() + 4
+        edges = 2 * _MARGIN + self.verticalScrollBar().sizeHint().width() + 4
+        return width_for_matrices(self._report.blocks, self.font()) + edges
 
     def photograph(self, deliver: Callable[[QImage], object]) -> None:
         """The whole page as it stands, drawn a strip at a time so that the window stays alive."""
+        if self._host.unbuilt:
+            QTimer.singleShot(_SETTLE_MS, self, lambda: self.photograph(deliver))
+            return
         size = self.paper.size()
         scale = min(2.0, (_MOST_PIXELS / (size.width() * size.height())) ** 0.5)
-        image = QImage(size * scale, QImage.Format.Format_RGB32)
+        image = QImage(size * scale, QImage.Format.Format_RGBA8888)
         image.setDevicePixelRatio(scale)
         image.fill(QColor(colours().surface))
 

@@ -53,7 +53,7 @@ class PickedRows(QWidget):
 
     def show_rows(self, output: Output, values: Mapping[str, Value | None]) -> None:
         self._values = values
-        heading = _(", ").join(f"{name} = {shown(value)}" for name, value in values.items())
+        heading = "  ·  ".join(f"{name} = {shown(value)}" for name, value in values.items())
         self.heading.setText(heading)
         self.heading.setToolTip(tooltip(heading))
         stream = Stream(output.graph, self._document.stream.memory)

@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from ponkan.desktop.reports.parts import label
+from ponkan.desktop.worker import pages
 from ponkan.desktop.worker.client import Worker
 from ponkan.streams.language import _
+from ponkan.streams.reports.blocks import Block
 from ponkan.streams.reports.heat import Figures
+
+_BUILDING_SECONDS = 0.02
 
 
 class Host(QObject):
     """What the widgets of one report share."""
 
     figures_changed = Signal()
+    copied = Signal()
     # The widget, and the values by field of the rows that the reader picked in it.
     picked = Signal(object, object)
     generate_requested = Signal(object)  # such values, for a Select node
@@ -31,6 +38,29 @@ class Host(QObject):
         # Whether there are rows behind the figures; a model's summary has none.
         self.has_rows = False
         self.can_generate = False
+        # What is yet to be built, last first. A long report grows while the window stays alive.
+        self.unbuilt: list[Callable[[], None]] = []
+        self._builder = QTimer(self, interval=0)
+        self._builder.timeout.connect(self._build)
+
+    def build_next(self, step: Callable[[], None]) -> None:
+        self.unbuilt.append(step)
+        self._builder.start()
+
+    def copy(self, blocks: Sequence[Block]) -> None:
+        """For a spreadsheet. The worker writes the text, since a matrix may have 60,000 cells."""
+        self.worker.submit(pages.tabbed, blocks).done.connect(self._copied)
+
+    def _build(self) -> None:
+        end = time.monotonic() + _BUILDING_SECONDS
+        while self.unbuilt and time.monotonic() < end:
+            self.unbuilt.pop()()
+        if not self.unbuilt:
+            self._builder.stop()
+
+    def _copied(self, text: str) -> None:
+        QGuiApplication.clipboard().setText(text)
+        self.copied.emit()
 
 
 Maker = Callable[[Any, Host], QWidget]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QItemSelectionModel, Qt
 from PySide6.QtGui import QGuiApplication, QKeySequence
 from PySide6.QtWidgets import (
     QHeaderView,
@@ -129,6 +129,9 @@ class _Grid(QTableView):
         self.setModel(model)
         alignments = [RIGHT if field.is_numeric else LEFT for field in model.fields]
         self.setItemDelegate(CellPainter(model.cell, alignments, self))
+        # Or a header would ask of each of millions of cells whether it is selected, at each paint.
+        for header in (side, top):
+            header.setSelectionModel(QItemSelectionModel(model, header))
         # A click on a name sorts, and should not select a million cells as well.
         top.sectionPressed.disconnect()
         top.sectionEntered.disconnect()

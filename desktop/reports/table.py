@@ -8,6 +8,7 @@ from typing import Any
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt
 from PySide6.QtGui import QColor, QFocusEvent, QGuiApplication, QKeySequence, QPainter
 from PySide6.QtWidgets import (
+    QHeaderView,
     QSizePolicy,
     QStyle,
     QStyledItemDelegate,
@@ -34,7 +35,7 @@ PADDING = 9
 
 _MOST_ROWS_UNSCROLLED = 40
 _ROWS_WHEN_SCROLLED = 16
-_MEASURED_CELLS = 4000
+_MEASURED_CELLS = 1500
 _SELECTED = QStyle.StateFlag.State_Selected
 _FOCUSED = QStyle.StateFlag.State_HasFocus
 _WIDEST_COLUMN = 560
@@ -72,13 +73,13 @@ class TableWidget(QTableView):
     def __init__(self, table: Table) -> None:
         super().__init__()
         self.table = table
+        style_table(self)
         model = _Model(table, self)
         self.setModel(model)
         self.setItemDelegate(
             CellPainter(lambda row, at: cell_text(table.rows[row][at]), model.alignments, self)
         )
         self.setAccessibleName(table.title or _("Table"))
-        style_table(self)
         self.verticalHeader().hide()
         self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
         self._width = self._fit_columns()
@@ -167,7 +168,15 @@ class CellPainter(QStyledItemDelegate):
             painter.drawText(area, alignment, text)
 
 
+class _Header(QHeaderView):
+    def sizeHint(self) -> QSize:
+        """One line. Qt's own answer measures up to 2,000 sections, again and again."""
+        return QSize(0, self.fontMetrics().height() + 12)
+
+
 def style_table(view: QTableView) -> None:
+    view.setHorizontalHeader(_Header(Qt.Orientation.Horizontal, view, sectionsClickable=True))
+    view.setVerticalHeader(_Header(Qt.Orientation.Vertical, view, sectionsClickable=True))
     view.setFrameShape(QTableView.Shape.NoFrame)
     view.horizontalHeader().setFont(varied(view.font(), bold=True))
     view.setShowGrid(False)
@@ -175,8 +184,6 @@ def style_table(view: QTableView) -> None:
     view.setWordWrap(False)
     view.setTabKeyNavigation(False)
     view.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
-    view.horizontalHeader().setHighlightSections(False)
-    view.verticalHeader().setHighlightSections(False)
     view.verticalHeader().setDefaultSectionSize(view.fontMetrics().height() + 9)
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QStandardPaths, Qt, QTimer
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence
+from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QButtonGroup,
     QFileDialog,
@@ -34,7 +34,6 @@ from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.reports.blocks import Matrix, walk
 from ponkan.streams.reports.heat import FIGURES_NAMES, Figures, showing
-from ponkan.streams.reports.tabbed import as_tabbed, cells_of
 from ponkan.streams.schema import Value
 from ponkan.streams.stream import Stream
 
@@ -52,7 +51,6 @@ class ReportView(QWidget):
         super().__init__(parent)
         self.document, self.output = document, output
         self.host = Host(document.worker, self)
-        self.host.can_generate = can_select()
         self.notice = Notice(_("Run again"), self._run_again)
         self.problem = Notice(_("Close"), lambda: self.problem.say(""))
         self.drawer = PickedRows(document)
@@ -69,6 +67,7 @@ class ReportView(QWidget):
         self._awaits_run = False
         self._lay_out()
 
+        self.host.copied.connect(lambda: self._say(_("Copied. Paste it into a spreadsheet.")))
         self.host.picked.connect(self._pick)
         self.host.generate_requested.connect(self._generate)
         self.drawer.generate_requested.connect(self._generate)
@@ -82,6 +81,7 @@ class ReportView(QWidget):
             return
         self.output = output
         self.drawer.dismiss()
+        self.host.unbuilt.clear()
         self.page.hide()
         self.page.deleteLater()
         self._lay_out()
@@ -89,10 +89,8 @@ class ReportView(QWidget):
     def copy(self) -> None:
         if self.page.rows is not None:
             self.page.rows.copy()
-            return
-        blocks = showing(self.output.report, self.host.figures).blocks
-        QGuiApplication.clipboard().setText(as_tabbed(cells_of(blocks)))
-        self._say(_("Copied. Paste it into a spreadsheet."))
+        else:
+            self.host.copy(showing(self.output.report, self.host.figures).blocks)
 
     def save(self, path: Path) -> None:
         """In the format that the extension names; `message` and `problem` say how it went."""

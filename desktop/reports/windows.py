@@ -48,7 +48,7 @@ class NodeWindow(QWidget):
 class ReportWindow(NodeWindow):
     def __init__(self, document: Document, output: Output, parent: QWidget | None) -> None:
         super().__init__(document, output.node, parent, QSize(1000, 800))
-        self.view = ReportView(document, output)
+        self.view = ReportView(document, output, self)
         self.column.addWidget(self.view)
         self.view.setFocus()
         if (

@@ -1,4 +1,4 @@
-"""Jobs that serve a shelved table a page at a time."""
+"""Jobs that serve tables to the window: a page at a time, or as text to paste."""
 
 from __future__ import annotations
 
@@ -9,11 +9,14 @@ from itertools import chain
 from ponkan.desktop.worker.session import Session
 from ponkan.desktop.worker.shelf import Shelved, Sorting
 from ponkan.streams.lazy import np, pa, pc, pd
-from ponkan.streams.reports.tabbed import as_tabbed
+from ponkan.streams.reports.blocks import Block
+from ponkan.streams.reports.tabbed import as_tabbed, cells_of
 from ponkan.streams.values import plain
 
 _LONGEST_SHOWN = 1000
 _WIDEST_NUMBER = 20
+# Padding takes some seconds for each million different texts.
+_MOST_PADDED = 200_000
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,10 @@ def copied(
     return as_tabbed(chain([[names[column] for column in columns]] if with_names else [], cells))
 
 
+def tabbed(session: Session, blocks: Sequence[Block]) -> str:
+    return as_tabbed(cells_of(blocks)).rstrip("\n") + "\n"
+
+
 def release(session: Session, handle: str) -> None:
     session.shelf.discard(handle)
 
@@ -78,8 +85,9 @@ def _natural_ranks(texts: pa.Array) -> pa.Array:
     """Ranks that ignore case and put "item2" before "item10", by padding digits with zeros."""
     coded = texts.dictionary_encode()
     keys = pc.utf8_lower(coded.dictionary)
-    keys = pc.replace_substring_regex(keys, r"(\d+)", "0" * _WIDEST_NUMBER + r"\1")
-    keys = pc.replace_substring_regex(keys, rf"0*(\d{{{_WIDEST_NUMBER},}})", r"\1")
+    if len(keys) <= _MOST_PADDED:
+        keys = pc.replace_substring_regex(keys, r"(\d+)", "0" * _WIDEST_NUMBER + r"\1")
+        keys = pc.replace_substring_regex(keys, rf"0*(\d{{{_WIDEST_NUMBER},}})", r"\1")
     return pc.rank(keys).take(coded.indices)
 
 

@@ -7,6 +7,7 @@ import threading
 from collections import OrderedDict
 from dataclasses import dataclass, replace
 
+from ponkan.streams.cache import DEFAULT_BYTES
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
@@ -32,6 +33,7 @@ class ShelvedRows:
 @dataclass
 class Shelved:
     data: Data
+    size: int
     # The latest sorting asked for, and the rows' positions in that order.
     sorting: Sorting | None = None
     order: np.ndarray | None = None
@@ -43,12 +45,13 @@ class Shelf:
         self._lock = threading.Lock()  # both lanes use the shelf
 
     def put(self, data: Data) -> ShelvedRows:
+        size = int(data.frame.memory_usage().sum())
         with self._lock:
             held = (handle for handle, table in self._tables.items() if table.data is data)
             handle = next(held, None) or secrets.token_hex(8)
-            self._tables.setdefault(handle, Shelved(data))
+            self._tables.setdefault(handle, Shelved(data, size))
             self._tables.move_to_end(handle)
-            while len(self._tables) > _MOST_TABLES:
+            while len(self._tables) > 1 and self._is_overfull():
                 self._tables.popitem(last=False)
         return ShelvedRows(handle, data.schema, len(data))
 
@@ -70,3 +73,7 @@ class Shelf:
     def restored(self, report: Report) -> Report:
         """A report that has come back from the window, with its `Rows` again."""
         return swapped(report, ShelvedRows, lambda rows: Rows(self.get(rows.handle).data))
+
+    def _is_overfull(self) -> bool:
+        size = sum(table.size for table in self._tables.values())
+        return len(self._tables) > _MOST_TABLES or size > DEFAULT_BYTES

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import ceil, sqrt
 from typing import Literal
 
 from ponkan.streams.language import N_
@@ -19,6 +20,7 @@ FIGURES_NAMES: dict[Figures, str] = {
 # The hottest cell is this much colour and the rest paper, so that ordinary text reads on it.
 _STRONGEST_TINT = 0.58
 _RIGHT, _OTHER = "#237a47", "#c9540a"
+SHADES = 100
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,22 @@ class HeatMap:
     @cached_property
     def largest(self) -> int:
         return max((max(counts, default=0) for counts in self.matrix.counts), default=0)
+
+    @cached_property
+    def shades(self) -> bytes:
+        """A byte for each cell: 0 if empty, else 1 to `SHADES`, plus `SHADES` if it is right."""
+        matrix, width = self.matrix, len(self.matrix.column_values)
+        shades = bytearray()
+        for counts, total in zip(matrix.counts, self.row_totals, strict=True):
+            whole = total if matrix.figures == "rows" else self.largest
+            wholes = self.column_totals if matrix.figures == "columns" else [whole] * width
+            pairs = zip(counts, wholes, strict=True)
+            shades.extend([n and ceil(SHADES * sqrt(n / of)) for n, of in pairs])
+        columns = {value: at for at, value in enumerate(matrix.column_values)}
+        for row, value in enumerate(matrix.row_values if matrix.confusion else ()):
+            if value in columns and shades[at := row * width + columns[value]]:
+                shades[at] += SHADES
+        return bytes(shades)
 
     def share(self, row: int, column: int, figures: Figures) -> Percent | None:
         """Of the cell's row or column; for counts, of the largest cell."""

@@ -90,7 +90,7 @@ def _setting_words(info: SettingInfo, value: Any) -> str:
     # The folders above a file are its owner's business, and a report gets handed round.
     if info.hint.is_path and value:
         return Path(value).name
-    if isinstance(value, str) and value in info.hint.labels:
+    if isinstance(value, str | None) and value in info.hint.labels:
         return _(info.hint.labels[value])
     return _words(value)
 

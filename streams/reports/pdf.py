@@ -24,7 +24,8 @@ from ponkan.streams.reports.heat import mixed
 from ponkan.streams.reports.pdf_paper import ACCENT, GOLD, INK, MARGIN, MUTED, RULE, Paper
 from ponkan.streams.reports.pdf_tables import SetTable, overview_of
 
-_GAP_BESIDE = 24
+_GAP_BESIDE = 20
+_SMALLEST_TYPE_BESIDE = 6.2
 _MOST_VALUES_IN_TYPE = 60
 _TALLEST_PICTURE = 380
 
@@ -73,14 +74,16 @@ def _can_set(matrix: Matrix) -> bool:
 
 
 def _beside(paper: Paper, blocks: Sequence[Block]) -> None:
+    room = (paper.epw + _GAP_BESIDE) / max(len(blocks), 1) - _GAP_BESIDE
     tables = [
-        SetTable(paper, block)
+        SetTable(paper, block, room)
         for block in blocks
         if isinstance(block, Table) or (isinstance(block, Matrix) and _can_set(block))
     ]
     width = sum(table.width + _GAP_BESIDE for table in tables) - _GAP_BESIDE
     height = max((table.height for table in tables), default=0)
-    if len(tables) < len(blocks) or width > paper.epw or height > paper.eph / 2:
+    is_small = any(table.size < _SMALLEST_TYPE_BESIDE for table in tables)
+    if len(tables) < len(blocks) or width > paper.epw or is_small or height > paper.eph / 2:
         _draw(paper, blocks)
         return
     paper.make_room(height)
@@ -115,7 +118,7 @@ def _paragraph(
             paper.fill(MARGIN, paper.y, paper.epw, step + 0.5, mixed("#ffffff", ground, 0.1))
             paper.fill(MARGIN, paper.y, 3, step + 0.5, ground)
         paper.set_x(MARGIN + indent)
-        paper.cell(0, step, line)
+        paper.put(0, step, line)
         paper.ln(step)
     paper.ln(7)
 

@@ -14,7 +14,10 @@ from ponkan.streams.reports.charts import fonts
 
 INK, MUTED, RULE, ACCENT, GOLD = "#23211f", "#6b6762", "#dcd9d4", "#c9540a", "#e8b21e"
 MARGIN = 48
-_CHINESE = re.compile("[\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef]")
+_WIDE = "\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef"
+_CHINESE = re.compile(f"[{_WIDE}]")
+# A line may break after a space or a Chinese character, but not before closing punctuation.
+_WORD = re.compile(f"(?:[{_WIDE}]|[^ {_WIDE}]+)[，。、；：）]* *| +")
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]")
 
 # Each remarks on every font table that it drops and every glyph that it lacks.
@@ -42,7 +45,7 @@ class Paper(FPDF):
     def footer(self) -> None:
         self.pen(8, colour=MUTED)
         self.set_y(-MARGIN + 16)
-        self.cell(0, 10, str(self.page_no()), align="C")
+        self.put(0, 10, str(self.page_no()), align="C")
 
     def pen(self, size: float, bold: bool = False, colour: str = INK) -> None:
         self.set_font("text", "B" if bold else "", size)
@@ -66,11 +69,24 @@ class Paper(FPDF):
     def lines_of(self, text: str, width: float) -> list[str]:
         if "\n" not in text and self.get_string_width(text) <= width:
             return [text]
-        mode = "CHAR" if _CHINESE.search(text) else "WORD"
-        lines = self.multi_cell(
-            width, 1, text, align="L", dry_run=True, output="LINES", wrapmode=mode
-        )
-        return list(lines)
+        lines = []
+        for paragraph in text.split("\n"):
+            lines.append("")
+            used = 0.0
+            for word in _WORD.findall(paragraph):
+                for piece in [word] if self.get_string_width(word) <= width else word:
+                    if lines[-1] and used + self.get_string_width(piece.rstrip()) > width:
+                        lines.append("")
+                        used = 0.0
+                    lines[-1] += piece
+                    used += self.get_string_width(piece)
+        return [line.rstrip() for line in lines]
+
+    def put(self, width: float, height: float, line: str, align: str = "L") -> None:
+        # After text in the fallback font, fpdf2 takes its own font to be still selected on the
+        # page, and the digits that follow come out as other characters.
+        self.current_font_is_set_on_page = False
+        self.cell(width, height, line, align=align)
 
     def fill(self, x: float, y: float, width: float, height: float, colour: str) -> None:
         self.set_fill_color(colour)

@@ -20,7 +20,7 @@ _MOST_LINES = 20
 class SetTable:
     """A table that has been measured for its paper."""
 
-    def __init__(self, paper: Paper, block: Table | Matrix) -> None:
+    def __init__(self, paper: Paper, block: Table | Matrix, room: float = 0) -> None:
         self._paper = paper
         self._heat = HeatMap(block) if isinstance(block, Matrix) else None
         table = block if isinstance(block, Table) else HeatMap(block).table()
@@ -34,7 +34,7 @@ class SetTable:
             for row in self._rows[1:]:
                 row[1:] = ["–" if text == _("undefined") else text for text in row[1:]]
         is_roomy = self._heat is not None and len(table.columns) <= 8
-        self._padding = 0.3 if len(table.columns) > 14 else 1.2 if is_roomy else 0.7
+        self._padding = 0.3 if len(table.columns) > 14 else 0.7
         self._leading = 1.1 if is_roomy else 0.5
         paper.pen(1, bold=True)
         widths = [
@@ -45,20 +45,22 @@ class SetTable:
         ]
         if self._heat and len(widths) > 2 and max(widths[1:-1]) * len(widths) * _TYPE < paper.epw:
             widths[1:-1] = [max(widths[1:-1])] * (len(widths) - 2)
-        fitting = paper.epw / (sum(widths) or 1) - 0.01
-        self._size = min(_TYPE, fitting) if fitting >= _SMALLEST_TYPE else 6.5
-        self._widths = [width * self._size for width in widths]
+        fitting = (room or paper.epw) / (sum(widths) or 1) - 0.01
+        self.size = min(_TYPE, fitting) if fitting >= _SMALLEST_TYPE else 6.5
+        self._widths = [width * self.size for width in widths]
         paper.pen(_TYPE, bold=True)
         self.width = max(sum(self._widths), paper.get_string_width(self._title))
-        self.height = len(self._rows) * self._size * (_LINE + self._leading) + 24
+        self.height = len(self._rows) * self.size * (_LINE + self._leading) + 24
 
     def draw(self, left: float) -> None:
         paper = self._paper
-        paper.make_room(self.height if self.height < paper.eph / 2 else 80)
+        paper.make_room(self.height if self.height < paper.eph / (2 if self._heat else 8) else 60)
         if self._title:
             paper.pen(_TYPE, bold=True)
-            paper.set_x(left)
-            paper.multi_cell(0, 15, self._title, align="L", new_y="NEXT")
+            for line in paper.lines_of(self._title, paper.epw):
+                paper.set_x(left)
+                paper.put(0, 15, line)
+                paper.ln(15)
         for columns in self._bands():
             self._draw_row(0, columns, left)
             for row in range(1, len(self._rows)):
@@ -75,7 +77,7 @@ class SetTable:
         return bands
 
     def _draw_row(self, row: int, columns: list[int], left: float) -> None:
-        paper, size, padding = self._paper, self._size, self._padding * self._size
+        paper, size, padding = self._paper, self.size, self._padding * self.size
         paper.pen(size, bold=row == 0)
         cells = [self._lines(self._rows[row][at], self._widths[at] - 2 * padding) for at in columns]
         height = size * (_LINE * max(map(len, cells)) + self._leading)
@@ -93,7 +95,7 @@ class SetTable:
                 lines = lines if count or len(self._widths) <= 14 else []
             for number, line in enumerate(lines):
                 paper.set_xy(x + padding, top + size * (self._leading / 2 + _LINE * number))
-                paper.cell(width - 2 * padding, size * _LINE, line, align=align)
+                paper.put(width - 2 * padding, size * _LINE, line, align=align)
             x += width
         if not self._heat:
             paper.fill(left, top + height - 0.4, x - left, 0.4, RULE if row else MUTED)

@@ -76,6 +76,24 @@ def test_a_pdf_loses_no_column_of_a_wide_table_nor_any_text(tmp_path):
     assert [words for words in (*table.rows[2], *AWKWARD, *chinese) if words not in text] == []
 
 
+@pytest.mark.skipif(len(fonts()) == 1, reason="no Chinese font")
+def test_figures_after_chinese_text_are_printed_as_they_are(tmp_path):
+    table = Table(
+        ["", "Testing"],
+        [
+            [
+                "正确",
+                133,
+            ],
+            ["错误", Percent(0.0448)],
+        ],
+    )
+    long = Text("正确率为 47.76%，" * 30)
+    save("t", [Report("R", [table, long])], tmp_path / "r.pdf")
+    text = text_of_pdf(tmp_path / "r.pdf")
+    assert ("133" in text, "4.48%" in text, text.count("47.76%")) == (True, True, 30)
+
+
 def test_the_lab_report_as_a_pdf(tmp_path):
     net = ("neural_net", {"method": "bp", "max_cycles": 3})
     stream = chain(customers(), targets("left"), "partition", net, "analysis")

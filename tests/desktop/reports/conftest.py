@@ -28,4 +28,6 @@ def document(qtbot, worker, data_file):
 def window(qtbot, document):
     window = open_report(document, document.outputs["analysis"], None)
     qtbot.waitUntil(window.isActiveWindow)
+    qtbot.waitUntil(lambda: not window.view.host.unbuilt)
+    qtbot.wait(20)
     return window

@@ -38,8 +38,14 @@ def pasted():
     return [line.split("\t") for line in QApplication.clipboard().text().splitlines()]
 
 
-def show(document, *blocks):
-    return open_report(document, Output("analysis", document.graph, Report("R", blocks)), None)
+def opened(qtbot, document, output):
+    window = open_report(document, output, None)
+    qtbot.waitUntil(lambda: window.isActiveWindow() and not window.view.host.unbuilt)
+    return window
+
+
+def show(qtbot, document, *blocks):
+    return opened(qtbot, document, Output("analysis", document.graph, Report("R", blocks)))
 
 
 def test_it_opens_on_the_verdict_with_training_beside_testing(qtbot, window, document):
@@ -77,13 +83,14 @@ def test_a_click_on_a_cell_shows_its_rows_and_keys_move_on(qtbot, window, docume
 
 
 def test_percentages_are_shown_and_copied(qtbot, document):
-    window = show(document, Matrix("a", "b", ["=1+1", "x"], ["p", "q"], [[1, 3], [9999, 0]]))
+    window = show(qtbot, document, Matrix("a", "b", ["=1+1", "x"], ["p", "q"], [[1, 3], [9999, 0]]))
     heat_map = window.findChild(HeatMapWidget)
     qtbot.mouseClick(window.view.figure_buttons["columns"], LEFT)
     assert [heat_map.figure_text(row, 0) for row in (0, 1)] == ["<0.1%", "99.9%"]
     qtbot.mouseClick(window.view.figure_buttons["rows"], LEFT)
     qtbot.mouseClick(window.view.copy_button, LEFT)
-    assert pasted()[:4] == [
+    qtbot.waitUntil(lambda: "Copied" in window.view.message.text())
+    assert pasted() == [
         ["a", "p", "q", "Total"],
         ["'=1+1", "25%", "75%", "4"],
         ["x", "100%", "0%", "9999"],
@@ -92,10 +99,12 @@ def test_percentages_are_shown_and_copied(qtbot, document):
 
 
 def test_a_folded_section_opens_and_its_table_copies(qtbot, document):
-    window = show(document, Section("More", [Table(["a", "b"], [["x", 1234.56789]])], folded=True))
-    qtbot.waitUntil(window.isActiveWindow)
+    window = show(
+        qtbot, document, Section("More", [Table(["a", "b"], [["x", 1234.56789]])], folded=True)
+    )
     assert window.findChild(TableWidget) is None
     qtbot.mouseClick(window.findChild(SectionWidget).fold, LEFT)
+    qtbot.waitUntil(lambda: not window.view.host.unbuilt)
     table = window.findChild(TableWidget)
     qtbot.mouseClick(
         table.viewport(), LEFT, pos=table.visualRect(table.model().index(0, 1)).center()
@@ -107,7 +116,7 @@ def test_a_folded_section_opens_and_its_table_copies(qtbot, document):
 def test_250_classes_fit_the_window_and_still_read_out(qtbot, document):
     values = list(range(250))
     counts = [[7 * (row == column) for column in values] for row in values]
-    window = show(document, Matrix("a", "b", values, values, counts, confusion=True))
+    window = show(qtbot, document, Matrix("a", "b", values, values, counts, confusion=True))
     heat_map = window.findChild(HeatMapWidget)
     assert heat_map.width() < 820
     qtbot.mouseClick(heat_map, LEFT, pos=heat_map.grid.cell(120, 120).center())
@@ -147,13 +156,13 @@ def test_select_is_offered_only_where_that_node_exists(qtbot, document, monkeypa
         settings_type = SelectSettings
 
     monkeypatch.delitem(node_types(), "select", raising=False)
-    window = open_report(document, document.outputs["analysis"], None)
+    window = opened(qtbot, document, document.outputs["analysis"])
     click_cell(qtbot, window, 0, 1)
     assert not window.view.drawer.generate_button.isVisible()
     window.close()
 
     monkeypatch.setitem(node_types(), "select", Select())
-    window = open_report(document, document.outputs["analysis"], None)
+    window = opened(qtbot, document, document.outputs["analysis"])
     click_cell(qtbot, window, 0, 1)
     qtbot.mouseClick(window.view.drawer.generate_button, LEFT)
     assert document.graph.inputs("select") == ["neural_net"]
@@ -206,7 +215,10 @@ def test_preview_shows_a_nodes_rows_or_why_it_cannot(qtbot, document):
 
 
 def test_a_models_chart_reads_out_and_zooms(qtbot, document):
-    chart = rows_in(qtbot, open_model(document, "neural_net", None).pending).findChild(ChartWidget)
+    view = rows_in(qtbot, open_model(document, "neural_net", None).pending)
+    qtbot.waitUntil(lambda: not view.host.unbuilt)
+    qtbot.wait(20)
+    chart = view.findChild(ChartWidget)
     chart.grab()
     qtbot.waitUntil(lambda: chart.drawing is not None, timeout=SLOW)
     mark = chart.drawing.marks[1]
