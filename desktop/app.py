@@ -94,7 +94,9 @@ class Desktop(QObject):
     def _prefer(self, key: str, value: str) -> None:
         self.workspace.preferences.set(key, value)
         spoken = current_language()
-        self._speak() if key == "language" else self._dress()
+        if key == "language":
+            self._speak()
+        self._dress()
         if current_language() != spoken:
             self._rebuild()
 

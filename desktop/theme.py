@@ -5,8 +5,10 @@ from pathlib import Path
 from string import Template
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QGuiApplication, QPalette
+from PySide6.QtGui import QColor, QFont, QGuiApplication, QPalette
 from PySide6.QtWidgets import QApplication
+
+from ponkan.streams.language import current_language
 
 _LOOKS = Path(__file__).parent / "window"
 # Named, since a system that is not Chinese may fall back on a Japanese or a serif face.
@@ -75,10 +77,7 @@ def apply_theme(app: QApplication, name: str = "system") -> None:
     """`name` is "system", "light" or "dark"."""
     if not app.styleSheet():
         app.setStyle("Fusion")
-        font = app.font()
-        font.setFamilies([font.family(), *_CHINESE_FONTS])
-        font.setPointSizeF(max(font.pointSizeF(), _SMALLEST_POINTS))
-        app.setFont(font)
+    app.setFont(_font(app.font()))
     schemes = {"light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
     # Title bars follow this, where the system lets them.
     app.styleHints().setColorScheme(schemes.get(name, Qt.ColorScheme.Unknown))
@@ -86,6 +85,14 @@ def apply_theme(app: QApplication, name: str = "system") -> None:
     chosen = DARK if scheme == Qt.ColorScheme.Dark else LIGHT
     app.setPalette(_palette(chosen))
     app.setStyleSheet(_style_sheet(chosen, app.font().pointSizeF()))
+
+
+def _font(font: QFont) -> QFont:
+    font.setFamilies([font.family(), *_CHINESE_FONTS])
+    font.setPointSizeF(max(font.pointSizeF(), _SMALLEST_POINTS))
+    # Where a Chinese face draws English too, its quotation marks would be a whole square wide.
+    font.setFeature(QFont.Tag("pwid"), current_language() == "en")
+    return font
 
 
 def _mix(base: str, tint: str, share: float) -> str:

@@ -60,6 +60,10 @@ def save(parent: QWidget, workspace: Workspace, document: Document, anew: bool =
         path = choose_new_file(parent, _("Save stream"), start, [stream_filter()])
         if path is None:
             return False
+        if path.suffix.lower() != SUFFIX:  # the dialog takes "week 1.2" to have a suffix
+            path = path.with_name(path.name + SUFFIX)
+            if path.exists() and not _may_replace(parent, [path.name], ""):
+                return False
         if workspace.holding(path) not in (None, document):
             raise StreamError(_("“{file}” is open in another tab. Close it first.", file=path.name))
     workspace.save(document, path)
@@ -67,6 +71,10 @@ def save(parent: QWidget, workspace: Workspace, document: Document, anew: bool =
 
 
 def may_close(parent: QWidget, workspace: Workspace, document: Document) -> bool:
+    if document.is_running:
+        question = _("“{name}” is still running.", name=document.title)
+        if not ask(parent, question, "", {_("Stop and Close"): Role.DestructiveRole}):
+            return False
     if not document.is_modified:
         return True
     keep, discard = _("Save"), _("Don't Save")
@@ -86,14 +94,13 @@ def may_export(parent: QWidget, preferences: Preferences, nodes: Iterable[Placed
     written = preferences.get("exports", {})
     paths = [path for node in nodes for path in node.settings.paths("save_file").values()]
     foreign = [path for path in paths if _stamp(path) not in ("", written.get(path))]
-    return not foreign or bool(
-        ask(
-            parent,
-            _("Replace {files}?", files=foreign),
-            _("It was not written by an export here, or has been changed since."),
-            {_("Replace"): Role.DestructiveRole},
-        )
-    )
+    detail = _("It was not written by an export here, or has been changed since.")
+    return not foreign or _may_replace(parent, foreign, detail)
+
+
+def _may_replace(parent: QWidget, files: list[str], detail: str) -> bool:
+    question = _("Replace {files}?", files=files)
+    return bool(ask(parent, question, detail, {_("Replace"): Role.DestructiveRole}))
 
 
 def note_exported(preferences: Preferences, node: Placed) -> None:

@@ -110,8 +110,7 @@ class MainWindow(QMainWindow):
     def save(self, anew: bool = False) -> None:
         with self._explaining():
             if self.page and filing.save(self, self.workspace, self.page.document, anew):
-                self.banner.hide()
-                self.status.say(_("Saved “{path}”.", path=self.page.document.stream.path))
+                self._tell_saved(self.page.document.stream.path)
 
     def save_lab_report(self) -> None:
         from ponkan.desktop.reports.lab_report import save_lab_report
@@ -121,8 +120,8 @@ class MainWindow(QMainWindow):
         start = filing.suggested_file(self.workspace, page.document, ".html")
         if path := filing.choose_new_file(self, _("Save Lab Report"), start, ["HTML (*.html)"]):
             job = save_lab_report(page.document, page.canvas.picture(), path)
-            job.done.connect(lambda: self.status.say(_("Saved “{path}”.", path=path)))
-            job.failed.connect(lambda text, _trace: self.banner.say(text))
+            job.done.connect(self._tell_saved)
+            job.failed.connect(self._tell_failure)
 
     def close_stream(self, index: int | None = None) -> None:
         index = self.tabs.currentIndex() if index is None else index
@@ -267,6 +266,13 @@ class MainWindow(QMainWindow):
         self.status.follow(documents)
         self.menus.update()
 
+    def _tell_saved(self, path: object) -> None:
+        self.banner.hide()
+        self.status.say(_("Saved “{path}”.", path=path))
+
+    def _tell_failure(self, text: str, _trace: str) -> None:
+        self.banner.say(text)
+
     def _update_menus(self) -> None:
         self.menus.update()
 
@@ -287,7 +293,7 @@ class MainWindow(QMainWindow):
                 self.page.canvas.append("nugget", nugget_settings(node, document.steps[node.id]))
 
     def _may_close(self, document: Document) -> bool:
-        if document.is_modified:
+        if document.is_modified or document.is_running:
             self.show_document(document)
         with self._explaining():
             return filing.may_close(self, self.workspace, document)

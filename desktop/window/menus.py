@@ -135,8 +135,12 @@ class Menus:
         self._toggle(menu, "palette", _("Palette"), "F7", bench.nodes)
         self._toggle(menu, "panes", _("Outputs, Models and Notes"), "F8", bench.panes)
         menu.addSeparator()
-        self._add(menu, "next", _("Next Tab"), partial(window.turn_tab, 1), Key.NextChild)
-        self._add(menu, "back", _("Previous Tab"), partial(window.turn_tab, -1), Key.PreviousChild)
+        for name, title, step, keys, usual in (
+            ("next", _("Next Tab"), 1, "Ctrl+PgDown", Key.NextChild),
+            ("back", _("Previous Tab"), -1, "Ctrl+PgUp", Key.PreviousChild),
+        ):
+            action = self._add(menu, name, title, partial(window.turn_tab, step))
+            action.setShortcuts([QKeySequence(keys), QKeySequence(usual)])
         menu.addSeparator()
         system = {"system": _("Follow the System")}
         themes = {"light": _("Light"), "dark": _("Dark")}

@@ -112,7 +112,7 @@ class ModelsPane(Pane):
                     document,
                     node.id,
                     "pin" if node.pin else "gem",
-                    f"{node.label}\n{_(node.kind.title)} · {document.title}",
+                    f"{node.label}\n{_about_model(document, node.id)}",
                 )
                 for document in documents
                 for node in document.graph.nodes.values()
@@ -159,3 +159,9 @@ class NotesPane(Pane):
                 entries.append(Entry(document, node, level, named))
         entries.sort(key=lambda entry: ("error", "warning", "info").index(entry.icon))
         self.show_entries(entries[:_MOST_NOTES])
+
+
+def _about_model(document: Document, node: str) -> str:
+    incoming = document.steps[node].inputs
+    targets = [field.name for schema in incoming for field in schema.with_role("target")]
+    return " · ".join([*targets, document.title])

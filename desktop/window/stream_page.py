@@ -6,7 +6,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtCore import QPointF, Qt, QTimer, Signal
 from PySide6.QtWidgets import QDialog, QFileDialog, QVBoxLayout, QWidget
 
 from ponkan.desktop.canvas.view import CanvasView
@@ -14,7 +14,7 @@ from ponkan.desktop.document import Document, Output
 from ponkan.desktop.window import filing
 from ponkan.desktop.window.preferences import Preferences
 from ponkan.desktop.window.widgets import Banner
-from ponkan.desktop.worker.chores import find_moved
+from ponkan.desktop.worker.chores import Moved, find_moved
 from ponkan.streams.graph import Placed
 from ponkan.streams.language import _
 from ponkan.streams.plan import origin
@@ -23,6 +23,8 @@ from ponkan.streams.stream import Stream
 # Of one run. The rest wait in the pane of outputs.
 _MOST_WINDOWS = 4
 _ROW_HEIGHT = 130
+# A new window waits this long, so that the canvas is drawn first and a drop has ended.
+_LATER_MS = 40
 
 
 class StreamPage(QWidget):
@@ -53,6 +55,7 @@ class StreamPage(QWidget):
         self.canvas.output_requested.connect(self.show_output)
         document.may_run = self._may_run
         document.reported.connect(self._reported)
+        document.changed.connect(self._withdraw_error)
         document.failed.connect(self._failed)
         document.running_changed.connect(self._running_changed)
 
@@ -85,8 +88,6 @@ class StreamPage(QWidget):
 
     def add_data(self, paths: list[Path], place: QPointF | None = None) -> None:
         """Add a Source for each file. A file that comes alone is offered the usual stream."""
-        from ponkan.desktop.dialogs.quick_start import QuickStart
-
         stream = Stream(self.document.graph)
         if place is None:
             taken = [node.position for node in stream.graph.nodes.values() if node.position]
@@ -98,11 +99,16 @@ class StreamPage(QWidget):
             stream.graph = stream.graph.with_node(stream.graph[node].but(position=position))
         self.document.edit(_("Add {node}", node=[path.name for path in paths]), stream.graph)
         self.canvas.select(sources)
-        if len(sources) > 1:
+        if len(sources) == 1:
+            QTimer.singleShot(_LATER_MS, self, partial(self._offer_stream, sources[0]))
+        else:
             for node in sources:
                 self.document.prepare(node)
-            return
-        offer = QuickStart(self.document, sources[0], self)
+
+    def _offer_stream(self, source: str) -> None:
+        from ponkan.desktop.dialogs.quick_start import QuickStart
+
+        offer = QuickStart(self.document, source, self)
         offer.accepted.connect(self._offer_accepted)
         offer.finished.connect(offer.deleteLater)
         offer.open()
@@ -118,16 +124,15 @@ class StreamPage(QWidget):
     def _look_for(self, node: Placed, setting: str) -> None:
         stream = self.document.stream
         if stream.path is None:
-            self._found(node, setting, ("", False))
+            self._found(Moved(getattr(node.settings, setting)))
             return
         content = stream.memory.fingerprints.get(origin(node), "")
         job = self.document.worker.submit(find_moved, node, setting, stream.path.parent, content)
-        job.done.connect(partial(self._found, node, setting))
+        job.done.connect(self._found)
 
-    def _found(self, node: Placed, setting: str, found: tuple[str, bool]) -> None:
-        path, is_same = found
-        missing = getattr(node.settings, setting)
-        if is_same:
+    def _found(self, moved: Moved) -> None:
+        missing, path = moved.missing, moved.found
+        if moved.is_same:
             self.banner.say(
                 _("The data has moved, and is now read from “{path}”.", path=path), "info"
             )
@@ -190,7 +195,7 @@ class StreamPage(QWidget):
         filing.note_exported(self._preferences, node)
         if node.kind.category != "exports" and self._windows_opened < _MOST_WINDOWS:
             self._windows_opened += 1
-            self.show_output(output.node)
+            QTimer.singleShot(_LATER_MS, self, partial(self.show_output, output.node))
 
     def _failed(self, text: str) -> None:
         self._errors.append(text)
@@ -199,7 +204,15 @@ class StreamPage(QWidget):
         steps, results = self.document.steps, self.document.results
         broken = (n for n in steps if steps[n].error or (n in results and results[n].error))
         node = next((n for n in broken if self.document.status(n).reason in self._errors[0]), None)
-        self.banner.say(text, offer=(_("Edit…"), partial(self._mend, node)) if node else None)
+        graph = self.document.graph
+        if node and len(graph.inputs(node)) >= graph[node].kind.min_inputs:
+            self.banner.say(text, offer=(_("Edit…"), partial(self._mend, node)))
+        else:
+            self.banner.say(text)
+
+    def _withdraw_error(self) -> None:
+        """After an edit it may be mended. If not, its node and the notes still tell of it."""
+        self.banner.withdraw("error")
 
     def _mend(self, node: str) -> None:
         if node in self.document.graph.nodes:

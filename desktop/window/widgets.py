@@ -54,7 +54,10 @@ def ask(parent: QWidget, question: str, detail: str, answers: Mapping[str, Role]
     for made, text in buttons.items():
         if answers[text] == Role.AcceptRole:
             made.setProperty("role", "primary")
+            made.style().polish(made)
             box.setDefaultButton(made)
+    if layout := box.layout():
+        layout.setContentsMargins(16, 20, 22, 18)
     box.exec()
     box.deleteLater()
     return next((text for made, text in buttons.items() if made is box.clickedButton()), "")
@@ -65,6 +68,7 @@ class Banner(QFrame):
 
     def __init__(self) -> None:
         super().__init__()
+        self._level = ""
         self._icon = QLabel()
         self._text = label(wrap=True)
         self._text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -92,6 +96,7 @@ class Banner(QFrame):
         """`level` is "error", "warning" or "info"; `offer` is a button's text and action."""
         self.setProperty("role", "error-banner" if level == "error" else "warning-banner")
         self.style().polish(self)
+        self._level = level
         self._icon.setPixmap(icon(level).pixmap(18, 18))
         self._text.setText(text)
         self.setAccessibleName(text)
@@ -99,6 +104,10 @@ class Banner(QFrame):
         self.button.setText(title)
         self.button.setVisible(bool(offer))
         self.show()
+
+    def withdraw(self, level: str) -> None:
+        if level == self._level:
+            self.hide()
 
     def _take_offer(self) -> None:
         self.hide()

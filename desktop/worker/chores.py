@@ -6,6 +6,7 @@ import os
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
@@ -20,6 +21,13 @@ _MOST_FOLDERS = 300
 _DEEPEST = 3
 
 
+@dataclass(frozen=True)
+class Moved:
+    missing: str
+    found: str = ""
+    is_same: bool = False  # holds what the node last read
+
+
 def warm_up(session: Session) -> None:
     """Run the usual stream on a few rows, so that imports and kernels are ready for the first."""
     rows = range(40)
@@ -29,9 +37,10 @@ def warm_up(session: Session) -> None:
 
 def find_moved(
     session: Session, node: Placed, setting: str, folder: Path, fingerprint: str
-) -> tuple[str, bool]:
-    """A file of the same name near `folder`, and whether it holds what the node last read."""
-    name = Path(getattr(node.settings, setting)).name
+) -> Moved:
+    """Looks for a file of the same name near `folder`, and for one of the same content first."""
+    missing = getattr(node.settings, setting)
+    name = Path(missing).name
     found = [str(near / name) for near in _near(folder) if os.path.isfile(near / name)]  # noqa: PTH113
     for path in found if fingerprint else ():
         with suppress(StreamError):
@@ -39,8 +48,8 @@ def find_moved(
                 node.kind.fingerprint(node.settings.but(**{setting: path}), Context())
                 == fingerprint
             ):
-                return path, True
-    return (found[0] if found else ""), False
+                return Moved(missing, path, is_same=True)
+    return Moved(missing, found[0] if found else "")
 
 
 def _near(folder: Path) -> Iterator[Path]:

@@ -74,7 +74,9 @@ class Worker(QObject):
         self._process.start()
         theirs.close()
         self._outbox = SimpleQueue()
-        threading.Thread(target=_write, args=(ours, self._outbox), daemon=True).start()
+        threading.Thread(
+            target=_write, args=(ours, self._outbox, self._process), daemon=True
+        ).start()
         threading.Thread(target=self._read, args=(ours, self._process), daemon=True).start()
 
     def submit(self, function: Callable[..., Any], *arguments: Any, lane: Lane = "query") -> Job:
@@ -132,10 +134,12 @@ class Worker(QObject):
     def _read(self, connection: Any, process: Any) -> None:
         # RuntimeError: the window has gone while this thread was waiting.
         with suppress(RuntimeError):
-            with suppress(EOFError, OSError):
-                while True:
-                    self._received.emit(process, connection.recv())
-            self._received.emit(process, None)
+            try:
+                with suppress(EOFError, OSError):
+                    while True:
+                        self._received.emit(process, connection.recv())
+            finally:
+                self._received.emit(process, None)
 
     def _dispatch(self, process: Any, event: tuple[Any, ...] | None) -> None:
         if process is not self._process:
@@ -184,8 +188,11 @@ def _end(job: Job, how: str, *details: Any) -> None:
     job.ended.emit()
 
 
-def _write(connection: Any, outbox: SimpleQueue[Any]) -> None:
+def _write(connection: Any, outbox: SimpleQueue[Any], process: Any) -> None:
     """In a thread, because sending blocks while the worker is still starting."""
-    with suppress(OSError):
-        for message in iter(outbox.get, None):
-            connection.send(message)
+    try:
+        with suppress(OSError):
+            for message in iter(outbox.get, None):
+                connection.send(message)
+    finally:
+        process.kill()  # A job that cannot be pickled must fail, not wait for ever.

@@ -18,6 +18,7 @@ LINE = ["source", "type", "partition", "neural_net", "analysis"]
 
 
 def shown_matrices(user):
+    user.wait(lambda: user.page.findChild(ReportView))
     assert [view.isVisible() for view in user.page.findChildren(ReportView)] == [True]
     report = user.document.outputs["analysis"].report
     return [block for block in walk(report.blocks) if isinstance(block, Matrix)]
@@ -29,6 +30,7 @@ def click_cell(user, grid, row, column):
 
 def test_four_gestures_lead_from_a_file_to_a_confusion_matrix(user, data):
     user.drop(data, user.window)
+    user.wait(lambda: user.page.findChild(QuickStart))
     offer = user.page.findChild(QuickStart)
     user.wait(lambda: offer.grid.model().rowCount() == 6)
     click_cell(user, offer.grid, 3, 1)

@@ -50,11 +50,11 @@ def test_a_file_changed_on_disk_is_not_overwritten_unasked(user, saved):
     delete(user, "analysis")
     theirs = saved.read_text().replace('"train": 70', '"train": 60')
     saved.write_text(theirs)
-    user.will_answer("Cancel", "Save As…", saved.with_name("mine"))
+    user.will_answer("Cancel", "Save As…", saved.with_name("week 1.2"))
     user.keys("Ctrl+S")
     user.keys("Ctrl+S")
     assert saved.read_text() == theirs
-    assert "analysis" not in Stream.load(saved.with_name("mine.ponkan")).graph.nodes
+    assert "analysis" not in Stream.load(saved.with_name("week 1.2.ponkan")).graph.nodes
 
 
 def test_a_damaged_stream_gets_a_message(user, saved):

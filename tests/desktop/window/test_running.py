@@ -43,6 +43,15 @@ def test_stopping_a_waiting_stream_spares_the_one_that_is_training(user, endless
     assert training.worker.process_id == process
 
 
+def test_closing_a_running_stream_asks_and_frees_the_worker(user, endless):
+    start_training(user, endless)
+    document = user.document
+    user.will_answer("Stop and Close")
+    user.keys("Ctrl+W")
+    assert user.page is None
+    user.wait(lambda: not document.is_running)
+
+
 def test_a_killed_worker_is_replaced(user, endless):
     start_training(user, endless)
     os.kill(user.document.worker.process_id, signal.SIGTERM)

@@ -1,0 +1,88 @@
+"""Makes the README's picture, docs/images/desktop.png, from the real window.
+
+.venv/bin/python scripts/screenshot.py [FILE] [--language zh_CN] [--theme dark]
+"""
+
+import argparse
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QDeadlineTimer, QPoint, QRect, QSize
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from ponkan.desktop.app import Desktop
+from ponkan.desktop.collector import collect_on_this_thread
+from ponkan.desktop.reports.windows import ReportWindow
+from ponkan.desktop.theme import colours
+from ponkan.desktop.window.preferences import Preferences
+from ponkan.desktop.worker.client import Worker
+from ponkan.nodes.examples import EXAMPLES
+from ponkan.streams.language import LANGUAGES
+
+PICTURE = Path(__file__).resolve().parent.parent / "docs" / "images" / "desktop.png"
+WINDOW = QSize(1440, 960)
+STREAM_HEIGHT = 170
+
+
+def wait_for(condition: Callable[[], object]) -> None:
+    deadline = QDeadlineTimer(120_000)
+    while not condition():
+        if deadline.hasExpired():
+            raise SystemExit("The example gave no report.")
+        QTest.qWait(20)
+
+
+def photograph(desktop: Desktop, file: Path) -> None:
+    """The main window, with the report's window laid over the lower part of its canvas."""
+    window = desktop.window
+    window.resize(WINDOW)
+    window.welcome.example_chosen.emit(next(each for each in EXAMPLES if each.id == "wine"))
+    page = window.page
+    assert page is not None
+    window.run_all()
+    wait_for(lambda: page.findChild(ReportWindow) and not page.document.is_running)
+    report = page.findChild(ReportWindow)
+    assert report is not None
+    canvas = QRect(page.mapTo(window, QPoint()), page.size())
+    area = canvas.adjusted(12, STREAM_HEIGHT, -12, -10)
+    report.resize(area.size())
+    window.bench.managers.setCurrentWidget(window.bench.models)
+    page.canvas.pan(QPoint(0, (STREAM_HEIGHT - canvas.height()) // 2))
+    window.status.clearMessage()
+    QTest.qWait(1000)
+
+    picture = window.grab()
+    with QPainter(picture) as painter:
+        painter.fillRect(area.adjusted(-1, -1, 1, 1), QColor(colours().muted))
+        painter.drawPixmap(area.topLeft(), report.grab())
+    file.parent.mkdir(parents=True, exist_ok=True)
+    if not picture.save(str(file)):
+        raise SystemExit(f"{file} could not be written.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", nargs="?", type=Path, default=PICTURE)
+    parser.add_argument("--language", choices=LANGUAGES, default="en")
+    parser.add_argument("--theme", choices=["light", "dark"], default="light")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as home:
+        os.environ.update(PONKAN_HOME=home, QT_QPA_PLATFORM="offscreen", QT_SCALE_FACTOR="2")
+        app, worker, preferences = QApplication([]), Worker(), Preferences()
+        collect_on_this_thread(app)
+        preferences.set("language", arguments.language)
+        preferences.set("theme", arguments.theme)
+        desktop = Desktop(app, worker)
+        try:
+            photograph(desktop, arguments.file)
+        finally:
+            desktop.close()
+            worker.close()
+
+
+if __name__ == "__main__":
+    main()
