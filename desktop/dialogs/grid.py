@@ -92,6 +92,9 @@ class _Delegate(QStyledItemDelegate):
     def __init__(self, grid: Grid) -> None:
         super().__init__(grid)
         self._grid = grid
+        self._column = Column("")
+        self._before: list[tuple[Any, Any]] = []
+        self.closeEditor.connect(self._closed)
 
     def paint(self, painter: QPainter, option: Any, index: Any) -> None:
         column, key = self._grid.at(index)
@@ -130,7 +133,17 @@ class _Delegate(QStyledItemDelegate):
         editor.set_value(column.value(key))
         # Each keystroke counts, so nothing typed is lost when OK is pressed.
         editor.edited.connect(lambda: put(keys, editor.value()))
+        self._before = [(key, column.value(key)) for key in keys]
+        self._column = column
         return editor
+
+    def _closed(self, _editor: QWidget, hint: QStyledItemDelegate.EndEditHint) -> None:
+        """Escape takes back what was typed."""
+        column = self._column
+        if hint == self.EndEditHint.RevertModelCache and column.put:
+            for key, value in self._before:
+                if column.value(key) != value:
+                    column.put([key], value)
 
     def setEditorData(self, editor: QWidget, index: Any) -> None:
         """It has its value already, and must not be reset while someone types."""
@@ -192,6 +205,11 @@ class Grid(QTableView):
             self.select(selected)
             self.selection_changed.emit()
         self.viewport().update()
+
+    def end_edit(self) -> None:
+        """For when values are about to change under the open editor."""
+        if editor := self.indexWidget(self.currentIndex()):
+            self.closeEditor(editor, QStyledItemDelegate.EndEditHint.NoHint)
 
     def selected(self) -> list[Any]:
         ranges = self.selectionModel().selection()

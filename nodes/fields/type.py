@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any, Literal
 
 from ponkan.nodes.fields.checking import CHECK_NAMES, Check, checked
@@ -178,7 +180,8 @@ def _declared(field: Field, spec: FieldSpec) -> Field:
 
 def _stored(value: Value, field: Field) -> Value:
     """A value that the user typed, in the field's own storage: "1" for a whole number is 1."""
-    converted = typed(value, field.storage)
+    is_date = field.storage in ("date", "timestamp")
+    converted = _iso_date(str(value)) if is_date else typed(value, field.storage)
     if converted is None:
         raise StreamError(
             _(
@@ -188,7 +191,16 @@ def _stored(value: Value, field: Field) -> Value:
                 storage=_(STORAGE_NAMES[field.storage]),
             )
         )
-    return plain(converted) if field.is_temporal else converted
+    return plain(converted) if field.storage == "time" else converted
+
+
+def _iso_date(text: str) -> str | None:
+    """Year first, so that 01/02/03 is never guessed at; and without pandas, for the window."""
+    padded = re.sub(r"(?<![\d.])\d(?!\d)", r"0\g<0>", text.strip().replace("/", "-"))
+    try:
+        return str(datetime.fromisoformat(padded)).removesuffix(" 00:00:00")
+    except ValueError:
+        return None
 
 
 def _refuse_bad_flag(field: Field, found: Profile) -> None:

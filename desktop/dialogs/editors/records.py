@@ -120,7 +120,7 @@ class RecordsEditor(Editor):
         self.edited.emit()
 
     def _show(self, rows: list[dict[str, Any]], selected: list[int]) -> None:
-        self.grid.set_keys([])  # ends an edit in a row that is about to move
+        self.grid.end_edit()
         self._rows = rows
         self.grid.set_keys(range(len(rows)))
         self.grid.select(selected)
@@ -185,6 +185,7 @@ class PerFieldEditor(Editor):
         self.grid = Grid(_(self.info.title), [names, *columns])
         self.grid.setMinimumHeight(190)
         self.search, self.reset = self.grid.search_box(), button(_("Reset"))
+        self.reset.clicked.connect(self.grid.end_edit)
         self.reset.clicked.connect(lambda: self._put(self.grid.selected(), None))
         self.grid.selection_changed.connect(self._enable)
         self.hold(self.grid, column(row(self.search, self.reset), self.grid))
@@ -193,6 +194,7 @@ class PerFieldEditor(Editor):
         return dict(self._entries)
 
     def set_value(self, value: Any) -> None:
+        self.grid.end_edit()
         self._entries = dict(value or {})
         self.refresh()
 

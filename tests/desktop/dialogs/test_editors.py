@@ -5,6 +5,7 @@ from dialog_helpers import cell, click_cell, index_of, pick, press, retype
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
 from ponkan.desktop.dialogs.editors.notation import join_items, read_number, split_items
@@ -183,6 +184,8 @@ def test_something_is_said_of_each_field(dialog):
     click_cell(how, "age", "How")
     pick("mean")
     type_in_cell(names, "left", "New name", "churn")
+    type_in_cell(names, "plan", "New name", "oops")
+    QTest.keyClick(names.indexWidget(names.currentIndex()).line, Qt.Key.Key_Escape)
     click_cell(fates, "id", "Keep")
     type_in_cell(fates, "age", "Width", "0")
     assert "at least 1" in dialog.form.rows["fates"].note.text()

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from dialog_helpers import cell, choose, click_cell, pick, press, retype
+from helpers import write_lines
 from PySide6.QtCore import Qt
 
 from ponkan.nodes.fields.type import FieldSpec
@@ -105,3 +106,14 @@ def test_a_thousand_of_two_thousand_fields_are_edited_at_once(qtbot, document_of
     pick("None")
     assert editor.totals.text().startswith("1,000 inputs in 1,000 units")
     assert specs(dialog) == dict.fromkeys(names[1::2], FieldSpec(role="none"))
+
+
+def test_a_dates_bounds_are_typed_year_first(document_of, opened, tmp_path):
+    path = write_lines(tmp_path / "days.csv", "day / 2020-01-01 / 2020-06-01 / 2021-03-04")
+    dialog = opened(document_of("type", path=path), "type")
+    editor = dialog.form.rows["fields"].editor
+    click_cell(editor.grid, "day", "Field")
+    retype(editor.detail.low, "01/02/03")
+    assert "cannot be a value" in editor.detail.story.text()
+    retype(editor.detail.low, "2020/2/5")
+    assert cell(editor.grid, "day", "Values") == "2020-02-05 to 2021-03-04"
