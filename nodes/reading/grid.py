@@ -155,7 +155,8 @@ def _is_units(row: list[str], below: Sequence[list[str]]) -> bool:
     units = [place for place in filled if _holds_figures(below, place)]
     others = (row[place] for place in filled if place not in units)
     return (
-        bool(units)
+        # One long word on its own, such as "unknown", is a value.
+        (len(units) > 1 or any(len(row[place].strip("()[]（）")) <= 4 for place in units))
         and all(_is_label(row[p]) or row[p] == "-" for p in units)
         and not any(re.search(r"\d\d|^\d|^#.", row[place]) for place in units)
         and all(cell == "-" or cell[0] in "([（" for cell in others)

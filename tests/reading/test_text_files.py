@@ -83,6 +83,7 @@ def test_a_wrong_encoding_is_refused_with_the_line(tmp_path):
         ("weight / 61,5 / 70,25", ["weight"], 2),
         ("name / Ann Lee / Bo Li", ["name"], 2),
         ("kind,n / total,5 / part,3 / total,8", ["kind", "n"], 3),
+        ("x / unknown / 1.5 / 2.5 / 3.5", ["x"], 4),
         ("a,b", ["a", "b"], 0),
     ],
 )
