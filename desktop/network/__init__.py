@@ -1,0 +1,1 @@
+"""Seeing into a neural network."""

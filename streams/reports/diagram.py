@@ -1,0 +1,200 @@
+"""A network as a report block, and where its parts go. The desktop and the files draw the same."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ponkan.streams.language import _
+
+# (layer, unit), both from 0; the inputs are layer 0.
+UnitKey = tuple[int, int]
+# (layer that it enters, unit that it leaves, unit that it enters)
+EdgeKey = tuple[int, int, int]
+Key = UnitKey | EdgeKey
+
+# Blue and vermilion differ to every kind of colour vision.
+POSITIVE, NEGATIVE = "#2b83c6", "#e06a1b"
+MOST_UNITS = 16
+TITLE_HEIGHT, LEGEND_HEIGHT = 34, 30
+_LARGEST_RADIUS = 25
+_FEW_EDGES = 24
+
+
+@dataclass(frozen=True)
+class Unit:
+    name: str  # short, such as "x1"; written inside while there is no value
+    label: str = ""  # beside an input or an output
+    value: float | None = None
+    bias: float | None = None
+    note: str = ""  # more lines for the read-out
+
+
+@dataclass(frozen=True)
+class Column:
+    """A layer. `weights` has a row for each unit of the layer before, and 0 where none joins."""
+
+    title: str
+    units: Sequence[Unit]
+    weights: Sequence[Sequence[float]] = ()
+    # How many more units the layer has, which whoever made this left out.
+    omitted: int = 0
+    bias_name: str = "θ"
+
+
+@dataclass(frozen=True)
+class Diagram:
+    columns: Sequence[Column]
+    title: str = ""
+    # None writes the weights on the edges if they are few.
+    edge_labels: Mapping[EdgeKey, str] | None = None
+    highlighted: frozenset[Key] = field(default_factory=frozenset)
+
+    def read_out(self, key: Key) -> str:
+        column = self.columns[key[0]]
+        if len(key) == 3:
+            source, target = self.columns[key[0] - 1].units[key[1]], column.units[key[2]]
+            return f"{_called(source)} → {_called(target)}: {column.weights[key[1]][key[2]]:.6g}"
+        unit = column.units[key[1]]
+        parts = [_called(unit)]
+        if unit.bias is not None:
+            parts.append(f"{column.bias_name} = {unit.bias:.6g}")
+        parts += unit.note.splitlines()
+        if unit.value is not None:
+            parts.append(f"{'O' if key[0] else unit.name} = {unit.value:.6g}")
+        return "\n".join(parts)
+
+    @property
+    def height(self) -> int:
+        """What it needs to be read."""
+        rows = max(min(len(column.units), MOST_UNITS) for column in self.columns) + 1
+        return TITLE_HEIGHT + LEGEND_HEIGHT + max(220, min(rows * 76, 340), rows * 28)
+
+
+@dataclass(frozen=True)
+class Disc:
+    key: UnitKey
+    unit: Unit
+    x: float
+    y: float
+    radius: float
+    inside: str
+    below: str  # the bias, where there is room
+    side: int  # where the label stands: −1 left, 1 right, 0 nowhere
+    # The value's size against the largest in its layer, or against 1.
+    strength: float
+
+
+@dataclass(frozen=True)
+class Stroke:
+    key: EdgeKey
+    start: tuple[float, float]
+    end: tuple[float, float]
+    negative: bool
+    width: float
+    opacity: float
+    label: str
+    label_at: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Drawing:
+    discs: list[Disc]
+    strokes: list[Stroke]  # the weakest first
+    captions: list[tuple[float, float, str]]  # centred there
+
+
+def figure_text(number: float) -> str:
+    """Short enough for a disc or an edge."""
+    if abs(number) >= 1e4:
+        return f"{number:.0e}".replace("-", "−")
+    decimals = 3 if abs(number) < 1 else 2 if abs(number) < 10 else 0
+    text = f"{round(number, decimals) + 0.0:.{decimals}f}"
+    return (text.rstrip("0").rstrip(".") if decimals else text).replace("-", "−")
+
+
+def lay_out(diagram: Diagram, width: float, height: float, margins: tuple[float, float]) -> Drawing:
+    """`margins` is the room that the inputs' and the outputs' labels need."""
+    columns, room = diagram.columns, height - TITLE_HEIGHT - LEGEND_HEIGHT
+    last = len(columns) - 1
+    span = width - sum(margins) - 2 * (_LARGEST_RADIUS + 14)
+    gap = min(span / max(last, 1), 320)
+    left = margins[0] + _LARGEST_RADIUS + 14 + (span - gap * last) / 2
+    layers, captions = [], []
+    for layer, column in enumerate(columns):
+        x, count = left + layer * gap, len(column.units)
+        shown = list(range(count))
+        if count > MOST_UNITS:
+            lit = {key[1] for key in diagram.highlighted if len(key) == 2 and key[0] == layer}
+            shown = sorted(sorted(shown, key=lambda at: at not in lit)[:MOST_UNITS])
+        omitted = column.omitted + count - len(shown)
+        slots = len(shown) + bool(omitted)
+        pitch = min(room / max(slots, 1), 120)
+        top = TITLE_HEIGHT + (room - pitch * (slots - 1)) / 2
+        side = -1 if layer == 0 else int(layer == last)
+        layers.append(_discs(column, layer, shown, x, top, pitch, side))
+        captions.append((x, TITLE_HEIGHT / 2, column.title))
+        if omitted:
+            captions.append((x, top + pitch * len(shown), _("{count} more", count=omitted)))
+    return Drawing(
+        [disc for discs in layers for disc in discs], _strokes(diagram, layers), captions
+    )
+
+
+def _discs(
+    column: Column, layer: int, shown: list[int], x: float, top: float, pitch: float, side: int
+) -> list[Disc]:
+    radius = max(4.0, min(_LARGEST_RADIUS, pitch * 0.44))
+    largest = max([1.0, *(abs(unit.value or 0) for unit in column.units)])
+    discs = []
+    for row, at in enumerate(shown):
+        unit = column.units[at]
+        inside = unit.name if unit.value is None else figure_text(unit.value)
+        below = ""
+        if unit.bias is not None and pitch >= 2 * radius + 20:
+            below = f"{column.bias_name} = {figure_text(unit.bias)}"
+        strength = abs(unit.value or 0) / largest
+        y = top + row * pitch
+        discs.append(Disc((layer, at), unit, x, y, radius, inside, below, side, strength))
+    return discs
+
+
+def _strokes(diagram: Diagram, layers: list[list[Disc]]) -> list[Stroke]:
+    edges = [
+        (source, target, diagram.columns[layer].weights[source.key[1]][target.key[1]])
+        for layer in range(1, len(layers))
+        for source in layers[layer - 1]
+        for target in layers[layer]
+    ]
+    few = len(edges) <= _FEW_EDGES
+    largest = max((abs(weight) for *_ends, weight in edges), default=0) or 1
+    strokes = []
+    for source, target, weight in sorted(edges, key=lambda edge: abs(edge[2])):
+        key = (target.key[0], source.key[1], target.key[1])
+        if diagram.edge_labels is None:
+            label = figure_text(weight) if few else ""
+        else:
+            label = diagram.edge_labels.get(key, "")
+        if not (weight or few or label or key in diagram.highlighted):
+            continue
+        share = abs(weight) / largest
+        # Near the end with more units, where the edges lie furthest apart.
+        along = 0.3 if len(layers[key[0] - 1]) >= len(layers[key[0]]) else 0.7
+        at = (source.x + (target.x - source.x) * along, source.y + (target.y - source.y) * along)
+        strokes.append(
+            Stroke(
+                key,
+                (source.x, source.y),
+                (target.x, target.y),
+                weight < 0,
+                1 + 4 * share if few else 0.6 + 3 * share,
+                0.55 + 0.45 * share if few else 0.14 + 0.8 * share,
+                label,
+                at,
+            )
+        )
+    return strokes
+
+
+def _called(unit: Unit) -> str:
+    return f"{unit.name} ({unit.label})" if unit.label and unit.label != unit.name else unit.name
