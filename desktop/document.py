@@ -161,7 +161,7 @@ class Document(QObject):
         job.started.connect(self._started)
         job.progressed.connect(self._progressed)
         job.finished.connect(partial(self._finished, stream.graph, graph is not None))
-        job.failed.connect(lambda _text, trace: trace and logging.error(trace))
+        job.failed.connect(_log_fault)
         job.ended.connect(partial(self._job_ended, job))
         self._jobs.append(job)
         return job
@@ -258,6 +258,11 @@ class Document(QObject):
         self._runs.remove(job)
         self.was_stopped |= job.cancel_asked
         self.running_changed.emit(self.is_running)
+
+
+def _log_fault(_text: str, trace: str) -> None:
+    if trace:
+        logging.error(trace)
 
 
 class _Edit(QUndoCommand):

@@ -35,7 +35,7 @@ from ponkan.desktop.window.panes import Entry
 from ponkan.desktop.window.status_bar import StatusBar
 from ponkan.desktop.window.stream_page import StreamPage
 from ponkan.desktop.window.welcome import Welcome
-from ponkan.desktop.window.widgets import Banner, tooltip, without_mnemonic
+from ponkan.desktop.window.widgets import Banner, named, tooltip, without_mnemonic
 from ponkan.desktop.window.workspace import SUFFIX, Workspace
 from ponkan.nodes.examples import Example
 from ponkan.nodes.modeling.nugget import nugget_settings
@@ -56,7 +56,7 @@ class MainWindow(QMainWindow):
         self.workspace = workspace
         self.pages: dict[Document, StreamPage] = {}  # in the order of their tabs
         self.histories = QUndoGroup(self)
-        self.tabs = QTabBar(tabsClosable=True, expanding=False, accessibleName=_("Streams"))
+        self.tabs = named(QTabBar(tabsClosable=True, expanding=False), _("Streams"))
         self.banner = Banner()
         self.welcome = Welcome(workspace.preferences)
         self.bench = Bench(workspace.preferences)
@@ -188,8 +188,8 @@ class MainWindow(QMainWindow):
         self._stack.setProperty("role", "below-tabs")
         self._stack.addWidget(self.welcome)
         self._stack.addWidget(self.bench)
-        self.setCentralWidget(QWidget())
-        column = QVBoxLayout(self.centralWidget())
+        self.setCentralWidget(centre := QWidget())
+        column = QVBoxLayout(centre)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
         for widget in (self.tabs, self.banner, self._stack):
@@ -242,7 +242,8 @@ class MainWindow(QMainWindow):
     def _show_current(self) -> None:
         page = self.page
         self._stack.setCurrentWidget(self.bench if page else self.welcome)
-        self.histories.setActiveStack(page.document.history if page else None)
+        for document, each in self.pages.items():
+            document.history.setActive(each is page)
         if page:
             self.bench.pages.setCurrentWidget(page)
         (page or self.welcome).setFocus()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from PySide6.QtCore import QMimeData, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QContextMenuEvent, QKeyEvent, QPainter, QPaintEvent
@@ -136,7 +137,7 @@ class ModelsPane(Pane):
         menu.addAction(_("Browse Model"), lambda: self.chosen.emit(entry))
         pin = ("unpin", _("Unpin Model")) if entry.icon == "pin" else ("pin", _("Pin Model"))
         for command, title in (pin, ("add", _("Add to This Stream"))):
-            menu.addAction(title, lambda name=command: self.command_chosen.emit(name, entry))
+            menu.addAction(title, partial(self.command_chosen.emit, command, entry))
         menu.popup(event.globalPos())
 
 

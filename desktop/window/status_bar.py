@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QProgressBar, QStatusBar, QToolButton
 
 from ponkan.desktop.document import Document
-from ponkan.desktop.window.widgets import label
+from ponkan.desktop.window.widgets import label, named
 from ponkan.streams.language import _
 
 _STEPS = 1000
@@ -23,7 +23,7 @@ class StatusBar(QStatusBar):
         self.setSizeGripEnabled(False)
         self.setContentsMargins(6, 0, 6, 0)
         self.activity = label(role="muted")
-        self.progress = QProgressBar(textVisible=False, accessibleName=_("Progress"))
+        self.progress = named(QProgressBar(textVisible=False), _("Progress"))
         self.progress.setFixedWidth(160)
         self.keep_best, self.stop = QToolButton(), QToolButton()
         for button, action in ((self.keep_best, keep_best), (self.stop, stop)):

@@ -39,7 +39,8 @@ class Welcome(QScrollArea):
     example_chosen = Signal(object)  # an Example
 
     def __init__(self, preferences: Preferences) -> None:
-        super().__init__(widgetResizable=True, accessibleName=_("Welcome"))
+        super().__init__(widgetResizable=True)
+        self.setAccessibleName(_("Welcome"))
         self._preferences = preferences
         self._recent_heading = label(_("Recent"), "heading")
         self._recent = QGridLayout()
@@ -129,7 +130,9 @@ class Card(QPushButton):
     """A button with a title and a detail, which wraps or is shortened."""
 
     def __init__(self, picture: QIcon, title: str, detail: str, wraps: bool) -> None:
-        super().__init__(accessibleName=title, accessibleDescription=detail)
+        super().__init__()
+        self.setAccessibleName(title)
+        self.setAccessibleDescription(detail)
         self._picture, self._wraps = picture, wraps
         self.setToolTip(tooltip(detail))
         self.setProperty("role", "card")

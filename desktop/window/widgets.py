@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 from collections.abc import Callable, Mapping
+from typing import TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
@@ -20,6 +21,12 @@ from ponkan.desktop.icons import icon
 from ponkan.streams.language import _
 
 Role = QMessageBox.ButtonRole
+W = TypeVar("W", bound=QWidget)
+
+
+def named(widget: W, name: str) -> W:
+    widget.setAccessibleName(name)
+    return widget
 
 
 def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
@@ -74,7 +81,9 @@ class Banner(QFrame):
         self._text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._offer: Callable[[], object] | None = None
         self.button = button("", self._take_offer)
-        close = QToolButton(icon=icon("close"), toolTip=_("Dismiss"), accessibleName=_("Dismiss"))
+        close = named(QToolButton(), _("Dismiss"))
+        close.setIcon(icon("close"))
+        close.setToolTip(_("Dismiss"))
         close.clicked.connect(self.hide)
         row = QHBoxLayout(self)
         row.setContentsMargins(14, 8, 8, 8)
