@@ -8,6 +8,7 @@ from ponkan.nodes.learn.examples import Examples
 from ponkan.nodes.learn.learners import RecordLearner
 from ponkan.nodes.learn.network import SIGNED, Network
 from ponkan.nodes.learn.recipe import Recipe, given, random_network
+from ponkan.nodes.learn.start_weights import with_weights
 from ponkan.nodes.learn.training import Run, Stopping, Trained, Trainer, Trial
 from ponkan.nodes.learn.workspace import Integers
 
@@ -25,7 +26,9 @@ def perceptron(
     safe_rate = 0.1 / (1 + mean_square_length(examples)) if activation == "linear" else 0.1
     rate, momentum = given(recipe.learning_rate, safe_rate), given(recipe.momentum, 0.0)
     taught = examples.signed() if activation in SIGNED else examples
-    start = recipe.start or starting_network(examples, (), activation, random)
+    start = recipe.start or with_weights(
+        starting_network(examples, (), activation, random), recipe.start_weights
+    )
     learner = RecordLearner(start, taught, rate, momentum, delta_rule=True)
     stopping = recipe.stopping(500, 100)
     run = record_run(learner, split(examples, recipe, random), stopping, recipe, random)
@@ -42,7 +45,9 @@ def bp(
     taught = examples.signed() if activation in SIGNED else examples
     # On outputs and targets twice as far apart, the same η would step over four times as far.
     rate = given(recipe.learning_rate, 0.02 if activation == "bipolar" else 0.1)
-    first = recipe.start or starting_network(examples, hidden, activation, random)
+    first = recipe.start or with_weights(
+        starting_network(examples, hidden, activation, random), recipe.start_weights
+    )
     rows = split(examples, recipe, random)
     stopping = full_stopping(examples, recipe)
 

@@ -43,6 +43,7 @@ class Recipe:
     low_eta: float = 0.01
     eta_decay: int = 30
     start: Network | None = None  # the weights to go on from
+    start_weights: Sequence[float] = ()  # in place of random ones; see `start_weights.listed`
     layouts: Sequence[Sequence[int]] = ()  # the hidden sizes that `multiple` tries
     centres: int = 20
     overlap: float = 1.0

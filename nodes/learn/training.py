@@ -106,7 +106,7 @@ class Run:
         before_cycle: Callable[[int], None] | None = None,
     ) -> None:
         self.learner, self.rows, self.held_back = learner, rows, held_back
-        self.stopping, self._shuffle = stopping, shuffle
+        self.stopping, self.shuffle = stopping, shuffle
         self._before_cycle = before_cycle  # is told how many cycles have run
         self.errors: list[tuple[float, float]] = []  # training and held-back, for each cycle
         self.reason: Reason | None = None
@@ -144,13 +144,17 @@ class Run:
         if not np.abs(self._best).max() < _BLOWN_UP:
             raise DivergedError(len(self.errors))
 
+    def begin_cycle(self, cycles_done: int) -> None:
+        """Set the cycle's learning rate, and put `rows` in its order."""
+        if self._before_cycle:
+            self._before_cycle(cycles_done)
+        if self.shuffle is not None:
+            self.shuffle.shuffle(self.rows)
+
     def _cycle(self, interruption: Callable[[], Reason | None]) -> Reason | None:
         learner, rules = self.learner, self.stopping
         before = learner.weights.copy() if rules.min_weight_change else None
-        if self._before_cycle:
-            self._before_cycle(len(self.errors))
-        if self._shuffle is not None:
-            self._shuffle.shuffle(self.rows)
+        self.begin_cycle(len(self.errors))
         training = judged = self._mean(learner.learn, self.rows, interruption)
         held_back = math.nan
         if len(self.held_back):

@@ -177,6 +177,16 @@ class TrainingSettings(Settings):
         when={"method": ("bp",)},
         expert=True,
     )
+    start_weights: tuple[Annotated[float, pydantic.Field(ge=-1000, le=1000)], ...] = setting(
+        (),
+        N_("Starting weights"),
+        N_(
+            "With the units numbered from the inputs up: every weight in order (W14, W15, W24, …), "
+            "then every bias θ. One number fills them all. Left empty, they are random."
+        ),
+        when={"method": ("bp", "perceptron")},
+        expert=True,
+    )
     continue_training: bool = setting(
         False,
         N_("Continue training"),

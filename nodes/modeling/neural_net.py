@@ -25,6 +25,7 @@ from ponkan.streams.schema import Schema
 from ponkan.streams.settings import describe_settings
 
 if TYPE_CHECKING:
+    from ponkan.nodes.learn.examples import Examples
     from ponkan.nodes.learn.recipe import Recipe
     from ponkan.nodes.learn.training import Trained
 
@@ -59,23 +60,14 @@ class NeuralNet(SupervisedNode[NeuralNetSettings]):
         return with_weights(settings, lesson, context)
 
     def train(self, settings: NeuralNetSettings, lesson: Lesson, context: Context) -> State:
-        from ponkan.nodes.learn.examples import Examples
         from ponkan.nodes.learn.methods import fit
         from ponkan.nodes.learn.recipe import MOST_WEIGHTS, TooLargeError
         from ponkan.nodes.learn.training import DivergedError
 
-        tally = Tally()
-        examples = Examples(
-            lesson.inputs.matrix(lesson.data, context),
-            lesson.targets.matrix(lesson.data, context, tally),
-            tuple(None if coder.is_number else coder.codes for coder in lesson.targets),
-        )
-        if lesson.weights is not None:
-            examples = replace(examples, case_weights=lesson.weights)
-        tally.report(context)
+        examples = examples_of(lesson, context)
         context.progress(None, _("Preparing to train"))
         try:
-            trained = fit(examples, _recipe(settings, lesson), net_report.LiveCurve(context))
+            trained = fit(examples, recipe_of(settings, lesson), net_report.LiveCurve(context))
         except DivergedError as error:
             raise StreamError(
                 _(
@@ -144,7 +136,20 @@ def _refuse_contradictions(settings: NeuralNetSettings) -> None:
         raise StreamError(_("Low η must be less than high η."))
 
 
-def _recipe(settings: NeuralNetSettings, lesson: Lesson) -> Recipe:
+def examples_of(lesson: Lesson, context: Context) -> Examples:
+    from ponkan.nodes.learn.examples import Examples
+
+    tally = Tally()
+    examples = Examples(
+        lesson.inputs.matrix(lesson.data, context),
+        lesson.targets.matrix(lesson.data, context, tally),
+        tuple(None if coder.is_number else coder.codes for coder in lesson.targets),
+    )
+    tally.report(context)
+    return examples if lesson.weights is None else replace(examples, case_weights=lesson.weights)
+
+
+def recipe_of(settings: NeuralNetSettings, lesson: Lesson) -> Recipe:
     """From the settings that the method uses; the dialog hides the others."""
     from ponkan.nodes.learn.network import Network
     from ponkan.nodes.learn.recipe import Recipe

@@ -3,5 +3,6 @@
 from ponkan.nodes.sources.frame import Frame
 from ponkan.nodes.sources.sample_data import SampleData
 from ponkan.nodes.sources.source import Source
+from ponkan.nodes.sources.user_input import UserInput
 
-NODES: list[type] = [Source, SampleData, Frame]
+NODES: list[type] = [Source, SampleData, UserInput, Frame]

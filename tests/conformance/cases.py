@@ -12,6 +12,7 @@ QUICK_NET = {"method": "bp", "max_cycles": 5}
 SETTINGS = {
     "source": lambda folder: {"path": folder / "customers.csv"},
     "frame": lambda folder: {"data": customers()},
+    "user_input": lambda folder: {"table": [["x", "kind"], ["1.5", "a"], ["", "b"]]},
     "partition": lambda folder: {"name": "Second"},
     "neural_net": lambda folder: QUICK_NET,
     "export": lambda folder: {"path": folder / "out.csv"},
