@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFormLayout, QToolButton, QWidget
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import QFormLayout, QScrollArea, QToolButton, QWidget
 
 from ponkan.desktop.dialogs.draft import Draft
 from ponkan.desktop.dialogs.editors.registry import make_editor
@@ -15,6 +15,8 @@ from ponkan.desktop.dialogs.editors.simple import TickEditor
 from ponkan.desktop.dialogs.widgets import Label, column
 from ponkan.streams.language import _
 from ponkan.streams.settings import SettingInfo, describe_settings
+
+_LAYOUT_MS = 50
 
 
 class _Row(QWidget):
@@ -69,6 +71,21 @@ class Form(QWidget):
         draft.reloaded.connect(self._load)
         draft.checked.connect(self._check)
         self._check()
+
+    def scrolling(self) -> QScrollArea:
+        """Puts the form in a scroll area, which brings the expert settings up as they open."""
+        area = QScrollArea()
+        area.setFrameShape(QScrollArea.Shape.NoFrame)
+        area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        area.setWidgetResizable(True)
+        area.setWidget(self)
+
+        def reveal() -> None:
+            if self.expert.isChecked():
+                area.verticalScrollBar().setValue(self.expert.y() - area.height() // 4)
+
+        self.expert.clicked.connect(lambda: QTimer.singleShot(_LAYOUT_MS, self, reveal))
+        return area
 
     def leave_out(self, names: Iterable[str]) -> None:
         """Hide settings that have no bearing just now."""

@@ -52,6 +52,7 @@ class Column:
     choices: Mapping[Any, str] | None = None
     several: bool = False  # the value is a tuple of choices
     editor: Callable[[], Editor] | None = None
+    share: float = 1  # of what is left
     mark: str = ""  # "tick" or "radio": a click turns it over
 
 
@@ -274,8 +275,10 @@ class Grid(QTableView):
         sharing = [index for index, column in enumerate(self.columns) if not column.width]
         others = (index for index in range(len(self.columns)) if index not in sharing)
         left = self.viewport().width() - sum(map(self.columnWidth, others))
+        shares = sum(self.columns[index].share for index in sharing)
         for index in sharing:
-            self.setColumnWidth(index, max(left // len(sharing), _NARROWEST_SHARE))
+            width = int(left * self.columns[index].share / shares)
+            self.setColumnWidth(index, max(width, _NARROWEST_SHARE))
 
     def _operate(self, index: QModelIndex) -> None:
         column, key = self.at(index)

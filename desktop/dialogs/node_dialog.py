@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 from ponkan.desktop.dialogs.draft import Draft
 from ponkan.desktop.dialogs.page import Page
 from ponkan.desktop.dialogs.source_page import SourcePage
-from ponkan.desktop.dialogs.widgets import Label, button, column, fit_on_screen, row
+from ponkan.desktop.dialogs.widgets import Label, button, column, divider, fit_on_screen, row
 from ponkan.desktop.document import Document
 from ponkan.desktop.icons import icon, node_icon
 from ponkan.streams.language import _
@@ -47,7 +47,8 @@ class NodeDialog(QDialog):
         indent.setFixedWidth(8)
         self.tabs.setCornerWidget(indent, Qt.Corner.TopLeftCorner)
         self._top, self._bottom = self._header(), self._footer()
-        self.setLayout(column(self._top, self.tabs, self._bottom, spacing=0))
+        self.setLayout(column(self._top, self.tabs, divider(), self._bottom, spacing=0))
+        self.ok.setDefault(True)
 
         self.draft.checked.connect(self._show_state)
         self.draft.reloaded.connect(self._load)
@@ -117,7 +118,7 @@ class NodeDialog(QDialog):
         self.run.clicked.connect(self._run)
         self.preview.clicked.connect(self._preview)
         layout = column(self.message, row(self.run, self.preview, None, buttons), spacing=10)
-        layout.setContentsMargins(20, 10, 20, 16)
+        layout.setContentsMargins(20, 12, 20, 14)
         footer = QWidget()
         footer.setLayout(layout)
         self.preview.setVisible(not self.draft.node.kind.terminal)

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from ponkan.desktop.dialogs.draft import Draft
 from ponkan.desktop.dialogs.form import Form
-from ponkan.desktop.dialogs.widgets import column, scrolling
+from ponkan.desktop.dialogs.widgets import column
 
 _WIDTH = 640
 _SCROLL_BAR = 16
@@ -22,7 +22,7 @@ class Page(QWidget):
 
     def build(self) -> None:
         self.form = Form(self.draft)
-        self.setLayout(column(scrolling(self.form)))
+        self.setLayout(column(self.form.scrolling()))
 
     def room(self) -> tuple[int, int]:
         """The width and height that would show it all."""

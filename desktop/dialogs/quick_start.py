@@ -38,6 +38,7 @@ class QuickStart(QDialog):
         self.search = self.grid.search_box()
         self.rules = {scheme: RuleCard(scheme) for scheme in ("single", "binary", "continuous")}
         self._lay_out()
+        self.build.setDefault(True)
 
         document.changed.connect(self._follow)
         document.status_changed.connect(self._refresh)
@@ -75,7 +76,7 @@ class QuickStart(QDialog):
                 ),
                 Column(_("Field"), Cell),
                 Column(_("Kind"), lambda name: Cell(wording.kind_text(field(name)), "muted"), 9),
-                Column(_("Values"), lambda name: wording.values_cell(field(name))),
+                Column(_("Values"), lambda name: wording.values_cell(field(name)), share=1.3),
             ],
         )
         grid.setSelectionMode(Grid.SelectionMode.SingleSelection)

@@ -6,13 +6,13 @@ import logging
 from typing import Any, get_args
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QSizePolicy
+from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from ponkan.desktop.dialogs.editors.base import choices_of, label_of
 from ponkan.desktop.dialogs.form import Form
 from ponkan.desktop.dialogs.page import Page
 from ponkan.desktop.dialogs.source_table import SourceTable
-from ponkan.desktop.dialogs.widgets import Label, button, column, row, scrolling, tip
+from ponkan.desktop.dialogs.widgets import Label, button, column, row, tip
 from ponkan.desktop.worker.client import Job
 from ponkan.desktop.worker.file_start import FileStart, file_start
 from ponkan.nodes.reading.options import SourceSettings
@@ -39,17 +39,20 @@ class SourcePage(Page):
         self.table.storage_chosen.connect(self._choose_storage)
         self.caption, self.notes, self.instead = Label(role="muted"), Label(), Label()
         self.instead.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._card = QFrame()
+        self._card.setProperty("role", "card")
+        self._card.setLayout(column(self.instead))
+        self._card.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.instead.setMargin(32)
-        self.instead.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
         self.reset = button(_("Reset storage"))
         self.reset.clicked.connect(lambda: self.draft.set("storage", {}))
 
-        settings = scrolling(self.form)
+        settings = self.form.scrolling()
         settings.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 76)
         below = row(self.caption, self.reset)
         below.setStretchFactor(self.caption, 1)
-        beside = column(self.table, self.instead, below, self.notes)
-        beside.setContentsMargins(0, 16, 20, 6)
+        beside = column(self.table, self._card, below, self.notes)
+        beside.setContentsMargins(4, 16, 20, 12)
         layout = row(settings, beside, spacing=0)
         layout.setStretchFactor(beside, 1)
         self.setLayout(layout)
@@ -88,7 +91,7 @@ class SourcePage(Page):
         if self.sender() is not self._job:
             return
         self.start = start
-        self.instead.hide()
+        self._card.hide()
         self.table.show()
         self.table.show_rows(start.schema.fields, start.rows)
         self._show_judged_storage()
@@ -117,6 +120,7 @@ class SourcePage(Page):
         self.start = None
         for widget in (self.table, self.caption, self.notes):
             widget.hide()
+        self._card.show()
         self.instead.say(text, role)
         self._show_decisions({})
         self.form.leave_out(())

@@ -36,7 +36,7 @@ class TypeGrid(Editor):
         self.search.setMaximumWidth(280)
         self.totals = Label(role="heading", wrap=False)
         self.detail = Detail(self.sheet)
-        self.detail.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 35)
+        self.detail.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 37)
         self.detail.edited.connect(self.edited)
         self.grid.selection_changed.connect(self._show_detail)
         top = row(self.search, None, self.totals)
@@ -84,7 +84,7 @@ class TypeGrid(Editor):
             Column(_("Field"), self._name),
             Column(_("Storage"), lambda n: Cell(_(STORAGE_NAMES[field(n).storage]), "muted"), 7),
             self._choice("measurement", 12, self._measurement),
-            Column(_("Values"), lambda name: wording.values_cell(field(name))),
+            Column(_("Values"), lambda name: wording.values_cell(field(name)), share=1.4),
             Column(_("Blanks"), lambda n: Cell(blanks_text(field(n))), 5, _(SPEC["blanks"].help)),
             self._choice("check", 8, lambda name: label_of(SPEC["check"], spec(name).check)),
             self._choice("role", 10, lambda name: label_of(SPEC["role"], field(name).role)),

@@ -62,14 +62,15 @@ def test_settings_name_and_comment_are_one_undo_step(qtbot, document_of, opened)
     assert document.graph == before
 
 
-def test_cancel_keeps_only_what_was_applied(document_of, opened):
+def test_cancel_keeps_only_what_was_applied(qtbot, document_of, opened):
     document = document_of("partition")
     dialog = opened(document, "partition")
     retype(line(dialog, "seed"), str(2**40))
     press(dialog.apply)
     assert dialog.isVisible() and not dialog.apply.isEnabled()
     retype(line(dialog, "seed"), "6")
-    press(dialog.cancel)
+    qtbot.keyClick(dialog.cancel, Qt.Key.Key_Return)
+    assert not dialog.isVisible()
     assert document.graph["partition"].settings.seed == 2**40
 
 

@@ -55,3 +55,4 @@ def test_a_file_that_cannot_be_read_says_why(qtbot, dialog, tmp_path):
     retype(editor(dialog, "path").line, str(tmp_path / "absent.csv"))
     qtbot.waitUntil(lambda: "There is no file" in dialog.page.instead.text(), timeout=30_000)
     assert not dialog.page.table.isVisible()
+    qtbot.waitUntil(lambda: dialog.page.instead.visibleRegion().boundingRect().width() > 100)

@@ -2,8 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from dialog_helpers import cell, choose, click_cell, pick, press, retype
-from helpers import write_lines
+from helpers import targets, write_lines
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QContextMenuEvent
+from PySide6.QtWidgets import QApplication
 
 from ponkan.nodes.fields.type import FieldSpec
 
@@ -117,3 +119,14 @@ def test_a_dates_bounds_are_typed_year_first(document_of, opened, tmp_path):
     assert "cannot be a value" in editor.detail.story.text()
     retype(editor.detail.low, "2020/2/5")
     assert cell(editor.grid, "day", "Values") == "2020-02-05 to 2021-03-04"
+
+
+def test_the_context_menu_resets_the_selected_fields(document_of, opened):
+    dialog = opened(document_of(targets("left", "plan")), "type")
+    grid = dialog.form.rows["fields"].editor.grid
+    click_cell(grid, "plan", "Field")
+    place = grid.visualRect(grid.currentIndex()).center()
+    event = QContextMenuEvent(QContextMenuEvent.Reason.Mouse, place, grid.mapToGlobal(place))
+    QApplication.sendEvent(grid.viewport(), event)
+    pick("Reset to automatic")
+    assert specs(dialog) == {"left": FieldSpec(role="target")}
