@@ -175,7 +175,7 @@ class CellGrid(QTableView):
             self._before_typing = self.sheet.cells
         return super().edit(index, *how)
 
-    def closeEditor(self, editor: QWidget, hint: _Hint) -> None:
+    def closeEditor(self, editor: QWidget, hint: QStyledItemDelegate.EndEditHint) -> None:
         if hint == _Hint.RevertModelCache:
             self._show(self._before_typing)
         elif self.sheet.cells != self._before_typing:
