@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QGuiApplication, QPalette
 from PySide6.QtWidgets import QApplication
 
-from ponkan.streams.language import current_language
+from ponkan.streams.language import _, current_language
 
 _LOOKS = Path(__file__).parent / "window"
 # Named, since a system that is not Chinese may fall back on a Japanese or a serif face.
@@ -131,6 +131,8 @@ def _style_sheet(c: Colours, points: float) -> str:
         error_tint=_mix(c.surface, c.error, 0.12),
         warning_tint=_mix(c.surface, c.gold, 0.16),
         marks=(_LOOKS / "marks").as_posix(),
+        look_in=_("&Look in:"),
+        files_of_type=_("Files of &type:"),
         tick="tick-dark" if c.is_dark else "tick-light",
         title_size=f"{round(points * 1.5)}pt",
         display_size=f"{round(points * 2.4)}pt",

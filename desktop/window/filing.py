@@ -19,7 +19,7 @@ _MOST_EXPORTS = 200
 
 
 def stream_filter() -> str:
-    return f"{_('Ponkan streams')} (*{SUFFIX})"
+    return _("Ponkan streams") + f" (*{SUFFIX})"
 
 
 def choose_new_file(parent: QWidget, title: str, start: Path, filters: list[str]) -> Path | None:

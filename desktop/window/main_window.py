@@ -86,7 +86,7 @@ class MainWindow(QMainWindow):
         return self.show_document(self.workspace.new(name))
 
     def choose_files(self) -> None:
-        filters = f"{_('All files')} (*);;{filing.stream_filter()}"
+        filters = _("All files") + " (*);;" + filing.stream_filter()
         start = str(self.workspace.preferences.folder())
         self.open_files(
             QFileDialog.getOpenFileNames(self, _("Open Stream or Data"), start, filters)[0]

@@ -1,6 +1,10 @@
 import os
 import signal
 
+from PySide6.QtCore import QPoint
+from PySide6.QtGui import QContextMenuEvent
+from PySide6.QtWidgets import QApplication
+
 from ponkan.streams import Stream
 
 
@@ -96,3 +100,19 @@ def test_a_model_is_dragged_from_the_pane_into_another_stream(user, saved):
     models = user.window.bench.models
     user.drop(models.mimeData([models.item(0)]), user.page.canvas.viewport())
     assert [node.type for node in user.document.graph.nodes.values()] == ["nugget"]
+
+
+def test_a_model_is_pinned_and_added_from_its_menu_in_the_pane(user, saved):
+    user.open(saved)
+    user.run()
+    models = user.window.bench.models
+    user.window.bench.managers.setCurrentWidget(models)
+    for title in ("Pin Model", "Add to This Stream"):
+        user.click_row(models, 0)
+        asking = QContextMenuEvent(QContextMenuEvent.Reason.Keyboard, QPoint(), QPoint(50, 50))
+        QApplication.sendEvent(models, asking)
+        menu = QApplication.activePopupWidget()
+        action = next(action for action in menu.actions() if action.text() == title)
+        user.click(menu, menu.actionGeometry(action).center())
+    assert user.document.graph["net"].pin
+    assert [node.type for node in user.document.graph.nodes.values()][-1] == "nugget"
