@@ -30,7 +30,8 @@ class _Paper(QWidget):
 
 class Page(QScrollArea):
     def __init__(self, report: Report, host: Host) -> None:
-        super().__init__(widgetResizable=True, frameShape=QScrollArea.Shape.NoFrame)
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(QScrollArea.Shape.NoFrame)
         self.setAccessibleName(_("Report"))
         self._report, self._host = report, host
         self.paper = _Paper()
@@ -43,7 +44,8 @@ class Page(QScrollArea):
             self.rows = RowsView(host.worker, others[0])
             layout.setContentsMargins(0, 0, 0, 0)
             layout.setSpacing(0)
-            if texts := [block for block in report.blocks if isinstance(block, Text)]:
+            size = self.rows.status.text()  # which need not be said twice
+            if texts := [b for b in report.blocks if isinstance(b, Text) and b.text != size]:
                 words = Stack(texts, host)
                 words.setContentsMargins(12, 8, 12, 8)
                 layout.addWidget(words)

@@ -12,6 +12,8 @@ from PySide6.QtWidgets import QLabel, QToolButton, QWidget
 from ponkan.desktop.icons import icon
 from ponkan.desktop.worker.saving import Pixels
 
+_LONGEST_UNWRAPPED = 70
+
 
 def label(text: str = "", role: str = "", wrap: bool = True) -> QLabel:
     made = QLabel(textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
@@ -23,11 +25,16 @@ def label(text: str = "", role: str = "", wrap: bool = True) -> QLabel:
 
 def tooltip(text: str) -> str:
     """Qt takes a tooltip for markup if it looks like it, so make it markup that shows the text."""
-    return f"<div style='white-space: pre-wrap'>{html.escape(text)}</div>"
+    is_short = all(len(line) <= _LONGEST_UNWRAPPED for line in text.splitlines())
+    return (
+        f"<div style='white-space: {'pre' if is_short else 'pre-wrap'}'>{html.escape(text)}</div>"
+    )
 
 
 def tool_button(text: str, icon_name: str, clicked: Callable[[], object]) -> QToolButton:
-    button = QToolButton(text=text, autoRaise=True, iconSize=QSize(18, 18))
+    button = QToolButton(autoRaise=True)
+    button.setText(text)
+    button.setIconSize(QSize(18, 18))
     button.setAccessibleName(text)
     button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     if icon_name:

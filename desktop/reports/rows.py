@@ -18,6 +18,7 @@ from ponkan.desktop.reports.table import (
     PADDING,
     RIGHT,
     CellPainter,
+    one_line,
     selected_area,
     style_table,
 )
@@ -153,7 +154,7 @@ class _Grid(QTableView):
                 least = header.sectionSize(column) - 2 * PADDING - 4
             else:
                 continue
-            longest = sorted(map(shown, texts), key=len)[-4:]
+            longest = sorted((one_line(shown(text)) for text in texts), key=len)[-4:]
             width = min(max(least, *map(measure, longest)), max(least, _WIDEST_COLUMN))
             header.resizeSection(column, width + 2 * PADDING + 4)
             self._fitted.add(column)

@@ -162,10 +162,15 @@ class CellPainter(QStyledItemDelegate):
             painter.drawText(area, alignment, shown(None))
             painter.restore()
         elif text:
-            text = text.replace("\n", "↵")
-            text = option.fontMetrics.elidedText(text, Qt.TextElideMode.ElideRight, area.width())
+            text = option.fontMetrics.elidedText(
+                one_line(text), Qt.TextElideMode.ElideRight, area.width()
+            )
             painter.setPen(option.palette.text().color())
             painter.drawText(area, alignment, text)
+
+
+def one_line(text: str) -> str:
+    return text.replace("\n", "↵")
 
 
 class _Header(QHeaderView):

@@ -57,5 +57,5 @@ def save_lab_report(
     refuse_unknown_format(path)
     results = session.run(snapshot, lab.harmless_nodes(stream.graph))
     stream.memory = session.memory
-    save(title, lab.lab_report(stream, results, pixels and pixels.png()), path)
+    save(title, lab.lab_report(stream, results, pixels.png() if pixels else None), path)
     return path

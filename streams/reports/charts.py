@@ -11,7 +11,7 @@ from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib import font_manager
+from matplotlib import font_manager, rcsetup
 from matplotlib.figure import Figure
 
 from ponkan.streams.reports.blocks import Chart, Series
@@ -48,7 +48,7 @@ def style(is_dark: bool = False, paper: str = "#ffffff") -> Iterator[None]:
     settings: Any = {
         "font.family": fonts(),
         "text.parse_math": False,  # "$N-a … $N-b" is not mathematics
-        "axes.prop_cycle": matplotlib.cycler(color=_ON_DARK if is_dark else COLOURS),
+        "axes.prop_cycle": rcsetup.cycler(color=_ON_DARK if is_dark else COLOURS),
         "font.size": 9,
         "figure.facecolor": paper,
         "axes.facecolor": paper,

@@ -31,7 +31,7 @@ class Paper(FPDF):
     def __init__(self, title: str) -> None:
         super().__init__(unit="pt", format="A4")
         self._has_chinese = False
-        self.alias_nb_pages(None)  # or "{nb}" in users' text would become the page count
+        self.alias_nb_pages("")  # or "{nb}" in users' text would become the page count
         self.set_title(title)
         self.set_creator("Ponkan")
         self.set_margins(MARGIN, MARGIN)
