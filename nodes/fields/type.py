@@ -87,6 +87,10 @@ class TypeSettings(Settings):
         editor="type_grid",
     )
 
+    def specs(self, schema: Schema) -> dict[str, FieldSpec]:
+        """By field name. A name copied from a file's header may have spaces that reading drops."""
+        return {n if n in schema else n.strip(): spec for n, spec in self.fields.items()}
+
     def key(self, *affects: Affects) -> dict[str, Any]:
         # Roles do not change what is read, so picking a target needs no new pass over the rows.
         read = {
@@ -111,8 +115,9 @@ class Type(Node[TypeSettings]):
         self, settings: TypeSettings, inputs: Sequence[Schema], state: State | None
     ) -> Schema:
         profiles = state["profiles"] if state else {}
+        specs = settings.specs(inputs[0])
         return inputs[0].with_fields(
-            typed_field(field, settings.fields.get(field.name), profiles.get(field.name))
+            typed_field(field, specs.get(field.name), profiles.get(field.name))
             for field in inputs[0]
         )
 
@@ -128,11 +133,12 @@ class Type(Node[TypeSettings]):
         self, settings: TypeSettings, inputs: Sequence[Data], state: State, context: Context
     ) -> pd.DataFrame:
         data = inputs[0]
-        if absent := [name for name in settings.fields if name not in data.schema]:
+        specs = settings.specs(data.schema)
+        if absent := [name for name in specs if name not in data.schema]:
             context.warn(N_("Settings for fields that are not here: {fields}."), fields=absent)
         checks = [
             (typed_field(data.schema[name], spec, state["profiles"].get(name)), spec.check)
-            for name, spec in settings.fields.items()
+            for name, spec in specs.items()
             if spec.check != "none" and name in data.schema
         ]
         return checked(data.frame, checks, context)

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import chain, notes
+from helpers import chain, notes, targets, write_lines
 
 from ponkan.nodes.coding.codes import codes_of, scheme_of
 from ponkan.streams import RunError
@@ -127,3 +127,9 @@ def test_what_cannot_hold_is_refused(values, spec, cause):
 def test_a_mistyped_field_name_is_reported():
     stream = chain(pd.DataFrame({"a": [1]}), ("type", {"fields": {"b": {"role": "none"}}}))
     assert "not here: b" in notes(stream.run(), "warning")
+
+
+def test_a_name_copied_with_the_headers_spaces_is_the_same_field(tmp_path):
+    stream = chain(write_lines(tmp_path / "a.csv", "x, y  / 1, a / 2, b"), targets(" y "))
+    stream.run()
+    assert [field.name for field in stream.plan()["type"].schema.with_role("target")] == ["y"]
