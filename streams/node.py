@@ -64,6 +64,19 @@ class Node(Generic[S]):
     def learns(self, settings: S) -> bool:
         return type(self).fit is not Node.fit
 
+    def learns_from_values(self, settings: S) -> bool:
+        """Whether what it learns from some rows changes the values in others, as a mean that
+        fills gaps does. Above a Partition that lets test rows teach, and Analysis says so."""
+        return False
+
+    def reads(self, settings: S, schema: Schema) -> set[str] | None:
+        """The incoming fields whose values it uses; None where it does not say."""
+        return None
+
+    def writes(self, settings: S, schema: Schema) -> set[str] | None:
+        """The fields that it adds or whose values it changes; None where it does not say."""
+        return None
+
     def fingerprint(self, settings: S, context: Context) -> str:
         """For a node that reads from outside the stream: a digest of what it would read now."""
         return ""
