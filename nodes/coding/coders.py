@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -84,19 +85,29 @@ class Coder:
 
     def read(self, column: pd.Series, odd: Oddities) -> np.ndarray:
         """A range's scaled numbers, or else each value's position, negative where it has none."""
-        rules = Field(
-            self.name, storage_of(column), blanks=self.blanks, blank_ranges=self.blank_ranges
-        )
-        column = without_blanks(column, rules)
-        return self._scaled(column, odd) if self.is_number else self._positions(column, odd)
+        raw = self.raw(column, odd)
+        return self._scaled(raw, np.empty(len(raw)), np.nan, odd) if self.is_number else raw
+
+    def raw(self, column: pd.Series, odd: Oddities) -> np.ndarray:
+        """Like `read`, but a range's numbers are not scaled yet, and so seldom need a copy."""
+        if self.blanks or self.blank_ranges:
+            rules = Field(
+                self.name, storage_of(column), blanks=self.blanks, blank_ranges=self.blank_ranges
+            )
+            column = without_blanks(column, rules)
+        return self._unscaled(column) if self.is_number else self._positions(column, odd)
 
     def known(self, reading: np.ndarray) -> np.ndarray:
         return ~np.isnan(reading) if self.is_number else reading >= 0
 
-    def write(self, reading: np.ndarray, units: np.ndarray) -> None:
-        """Put what `read` gave into `units`, which has a row for each record and holds zeros."""
+    def write(self, reading: np.ndarray, units: np.ndarray, odd: Oddities) -> None:
+        """Put what `raw` gave into `units`, which has a row for each record."""
+        if self.is_number:
+            self._scaled(reading, units[:, 0], self.fill, odd)
+            return
         known = self.known(reading)
         if self.scheme == "indicator":
+            units[:] = 0
             rows = np.flatnonzero(known)
             units[rows, reading[rows]] = 1
         elif self.scheme == "binary":
@@ -137,7 +148,7 @@ class Coder:
         odd.unseen_values.update(unseen[: max(0, 3 - len(odd.unseen_values))])
         return positions
 
-    def _scaled(self, column: pd.Series, odd: Oddities) -> np.ndarray:
+    def _unscaled(self, column: pd.Series) -> np.ndarray:
         storage = storage_of(column)
         if _LIKE.get(storage, storage) != _LIKE.get(self.storage, self.storage):
             if column.notna().any():
@@ -150,17 +161,24 @@ class Coder:
                         found=_(STORAGE_NAMES[storage]),
                     )
                 )
-            column = pd.Series(np.full(len(column), np.nan))
-        numbers = as_numbers(column)
+            return np.full(len(column), np.nan)
+        return column.to_numpy() if column.dtype == np.float64 else as_numbers(column)
+
+    def _scaled(
+        self, numbers: np.ndarray, scaled: np.ndarray, fill: float, odd: Oddities
+    ) -> np.ndarray:
         with np.errstate(over="ignore"):
-            scaled = (numbers - self.offset) / self.scale
+            np.subtract(numbers, self.offset, out=scaled)
+            scaled /= self.scale
+        low, high = self.limits or (-sys.float_info.max, sys.float_info.max)
+        if len(scaled) and low <= scaled.min() and scaled.max() <= high:  # so none is NaN
+            return scaled
         missing = ~np.isfinite(numbers)
         scaled[missing] = np.nan
         odd.missing += int(np.count_nonzero(missing))
-        if self.limits:
-            low, high = self.limits
-            odd.clamped += int(np.count_nonzero((scaled < low) | (scaled > high)))
-            scaled.clip(low, high, out=scaled)
+        odd.clamped += int(np.count_nonzero((scaled < low) | (scaled > high)))
+        scaled.clip(low, high, out=scaled)
+        scaled[missing] = fill
         return scaled
 
 

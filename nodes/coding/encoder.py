@@ -20,7 +20,8 @@ from ponkan.streams.values import natural_key, shown
 # Columns are read in long pieces, since each pandas call costs time, and coded in short ones
 # that stay in the processor's cache.
 _ROWS_READ = 65536
-_ROWS_CODED = 2048
+_ROWS_CODED = 8192
+_MOST_UNITS_CODED = 2**21
 
 _FIELD_COUNT = N_("{field} ({count})")
 _FIELD_VALUES = N_("{field} ({count}, such as {values})")
@@ -85,7 +86,7 @@ class Encoder:
     def names(self) -> list[str]:
         return [coder.name for coder in self]
 
-    @property
+    @cached_property
     def size(self) -> int:
         return sum(coder.size for coder in self)
 
@@ -98,17 +99,18 @@ class Encoder:
     def blocks(self, data: Data, tally: Tally) -> Iterator[tuple[slice, np.ndarray]]:
         """The rows in order, a few thousand at a time, as float64 units."""
         columns = [data.valid(name) for name in self.names]
+        at_once = max(256, min(_ROWS_CODED, _MOST_UNITS_CODED // max(1, self.size)))
         for first in range(0, len(data), _ROWS_READ):
             count = min(_ROWS_READ, len(data) - first)
             readings = [
-                coder.read(column.iloc[first : first + count], tally[coder.name])
+                coder.raw(column.iloc[first : first + count], tally[coder.name])
                 for coder, column in zip(self, columns, strict=True)
             ]
-            for start in range(0, count, _ROWS_CODED):
-                stop = min(start + _ROWS_CODED, count)
-                units = np.zeros((stop - start, self.size), order="F")
+            for start in range(0, count, at_once):
+                stop = min(start + at_once, count)
+                units = np.empty((stop - start, self.size), order="F")
                 for coder, reading, span in zip(self, readings, self.spans, strict=True):
-                    coder.write(reading[start:stop], units[:, span])
+                    coder.write(reading[start:stop], units[:, span], tally[coder.name])
                 yield slice(first + start, first + stop), units
 
     def matrix(self, data: Data, context: Context, tally: Tally | None = None) -> np.ndarray:

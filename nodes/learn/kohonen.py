@@ -109,12 +109,14 @@ def train_map(
     for radius, rate in steps:
         if shuffle is not None:
             shuffle.shuffle(rows)
+        # Units that always moved together would become one, so a narrow grid limits the radius.
+        radii = tuple(min(radius, (side - 1) // 2) for side in (start.width, start.height))
         total = 0.0
         for first in range(0, len(rows), at_once):
             if stopped := bool(first or distances) and watch(distances):
                 break
             some = rows[first : first + at_once]
-            total += run_map(inputs, some, weights, places, squares, start.width, radius, rate)
+            total += run_map(inputs, some, weights, places, squares, start.width, radii, rate)
         if stopped:
             break
         distances.append(total / len(rows))

@@ -58,7 +58,7 @@ class RecordLearner(Learner):
         self._kernel = run_records
         self.rate, self.momentum, self.delta_rule = rate, momentum, delta_rule
         self.changes = zeros(len(self.space.weights))
-        self.adders, self.outputs, self.deltas, self._wanted = zeros(4, self.space.unit_count)
+        self.adders, self.outputs, self.deltas, *self._scratch = zeros(5, self.space.unit_count)
 
     def learn(self, rows: Integers) -> float:
         return self._run(rows, learn=True)
@@ -71,6 +71,6 @@ class RecordLearner(Learner):
         return self._kernel(
             *(examples.inputs, examples.targets, self.case_weights, rows),
             *(space.layers, space.live, space.numeric),
-            *(space.weights, self.changes, self.adders, self.outputs, self.deltas, self._wanted),
+            *(space.weights, self.changes, self.adders, self.outputs, self.deltas, *self._scratch),
             *(self.delta_rule, learn, float(self.rate), float(self.momentum)),
         )

@@ -10,9 +10,20 @@ from numpy.typing import NDArray
 
 Matrix = NDArray[np.float64]
 
+_UNITS_AT_ONCE = 2**15  # a layer's outputs for so few rows stay in the processor's cache
+
+
+def _sigmoid(adders: Matrix) -> Matrix:
+    odds = np.negative(adders)
+    with np.errstate(over="ignore"):
+        np.exp(odds, out=odds)
+    odds += 1
+    return np.divide(1, odds, out=odds)
+
+
 ACTIVATIONS: dict[str, Callable[[Matrix], Matrix]] = {
     "linear": lambda adders: adders,
-    "sigmoid": lambda adders: 1 / (1 + np.exp(-np.maximum(adders, -700))),
+    "sigmoid": _sigmoid,
     "bipolar": lambda adders: np.tanh(adders / 2),  # (1 − e^−U) / (1 + e^−U)
     "relu": lambda adders: np.maximum(adders, 0),
     "step": lambda adders: (adders > 0).astype(np.float64),
@@ -55,7 +66,7 @@ class Layer:
     def add_up(self, inputs: Matrix) -> Matrix:
         if self.activation == "radial":
             return squared_distances(inputs, self.weights) / (2 * self.biases**2)
-        adders = inputs @ self.weights
+        adders = np.matmul(self.weights.T, np.transpose(inputs)).T  # unit by unit, for speed
         adders += self.biases
         return adders
 
@@ -77,9 +88,14 @@ class Network:
 
     def adders(self, inputs: Matrix) -> Matrix:
         """The output units' adders U, a row for each record."""
-        for layer in self.layers[:-1]:
-            inputs = layer.activate(layer.add_up(inputs))
-        return self.layers[-1].add_up(inputs)
+        adders = np.empty((len(inputs), self.sizes[-1]), order="F")
+        at_once = max(256, _UNITS_AT_ONCE // max(self.sizes[1:]))
+        for first in range(0, len(inputs), at_once):
+            signals = inputs[first : first + at_once]
+            for layer in self.layers[:-1]:
+                signals = layer.activate(layer.add_up(signals))
+            adders[first : first + at_once] = self.layers[-1].add_up(signals)
+        return adders
 
     def outputs(self, inputs: Matrix) -> Matrix:
         return self.layers[-1].activate(self.adders(inputs))
@@ -116,7 +132,8 @@ def class_probabilities(adders: Matrix, codes: Matrix) -> Matrix:
     scores = codes @ adders.T
     scores -= scores.max(axis=0)
     odds = np.exp(scores, out=scores)
-    return (odds / odds.sum(axis=0)).T
+    odds /= odds.sum(axis=0)
+    return odds.T
 
 
 def merge(members: Sequence[Network]) -> Network:

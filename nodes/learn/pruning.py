@@ -13,8 +13,6 @@ from ponkan.nodes.learn.searching import Search
 from ponkan.nodes.learn.training import Run, Trained, Trainer
 from ponkan.nodes.learn.workspace import Integers
 
-_ROWS_SAMPLED = 2000
-
 
 @dataclass(frozen=True)
 class _Plan:
@@ -62,7 +60,7 @@ def _prune(search: Search, hidden: Sequence[int], plan: _Plan) -> Trained:
                 search.record([tried.run], [kept.run])
         if kept is before:
             break
-    _run, trained = search.finish([kept.run])
+    trained = search.finish([kept.run])
     first, *others = trained.network.layers
     weights = np.zeros((inputs, len(first.biases)))
     weights[kept.columns] = first.weights
@@ -72,8 +70,7 @@ def _prune(search: Search, hidden: Sequence[int], plan: _Plan) -> Trained:
 def _cut_and_retrain(search: Search, net: _Pruned, levels: range, share: float) -> _Pruned | None:
     """Cut the weakest units of these levels, where 0 is the inputs. None if none can go."""
     network, examples = net.run.network(), net.run.learner.examples
-    rows = search.rows[0]
-    signals = [examples.inputs[rows[:: math.ceil(len(rows) / _ROWS_SAMPLED)]].astype(np.float64)]
+    signals = [search.sample(examples)]
     for layer in network.layers[:-1]:
         signals.append(layer.activate(layer.add_up(signals[-1])))
 

@@ -1,5 +1,6 @@
 """Methods that search for a back-propagation net's shape: growing one, or trying many."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count, takewhile
@@ -7,7 +8,6 @@ from itertools import count, takewhile
 import numpy as np
 
 from ponkan.nodes.learn.classic import (
-    REACH,
     full_stopping,
     record_run,
     split,
@@ -16,7 +16,7 @@ from ponkan.nodes.learn.classic import (
 )
 from ponkan.nodes.learn.examples import Examples
 from ponkan.nodes.learn.learners import RecordLearner
-from ponkan.nodes.learn.network import Layer, Network
+from ponkan.nodes.learn.network import Layer, Matrix, Network
 from ponkan.nodes.learn.recipe import MOST_WEIGHTS, Recipe, TooLargeError, given
 from ponkan.nodes.learn.training import Run, Stopping, Trained, Trainer, Trial
 
@@ -26,7 +26,9 @@ _SEARCH_RATE = 0.05  # lower than bp's, so that chance blurs the comparisons les
 _TOLERANCE = 0.01
 _GROWTH_PERSISTENCE = 5
 _LARGEST_GROWN_LAYER = 100
+_NEW_SPREAD = 1.5  # the standard deviation of a new unit's adder
 _FINALISTS = 4
+_ROWS_SAMPLED = 2000
 
 
 class Search:
@@ -51,6 +53,11 @@ class Search:
     def fresh(self, hidden: Sequence[int]) -> Network:
         return starting_network(self.examples, hidden, "sigmoid", self.random)
 
+    def sample(self, examples: Examples) -> Matrix:
+        """The inputs of some training rows, evenly spread."""
+        rows = self.rows[0]
+        return examples.inputs[rows[:: math.ceil(len(rows) / _ROWS_SAMPLED)]].astype(np.float64)
+
     def stage(
         self, starts: Sequence[Network], length: int = 1, examples: Examples | None = None
     ) -> list[Run]:
@@ -63,7 +70,7 @@ class Search:
     def record(self, runs: Sequence[Run], chosen: Sequence[Run]) -> None:
         self.trials += [trial(run, run in chosen) for run in runs if run.errors]
 
-    def finish(self, leaders: Sequence[Run]) -> tuple[Run, Trained]:
+    def finish(self, leaders: Sequence[Run]) -> Trained:
         """Train the leaders on by the recipe's own stopping rules, and take the best."""
         best = min(leaders, key=lambda run: run.error)
         if not self.interrupted:
@@ -78,7 +85,7 @@ class Search:
         history = best.history()
         if best in leaders:
             history = replace(history, reason=self.trainer.interruption() or "persistence")
-        return best, Trained(best.network(), (history,), tuple(self.trials))
+        return Trained(best.network(), (history,), tuple(self.trials))
 
     def _train(
         self, starts: Sequence[Network], stopping: Stopping, examples: Examples | None, last: bool
@@ -109,25 +116,34 @@ def dynamic(
         ]
         if tuple(sizes) == network.sizes[1:-1]:
             break
-        same, larger = search.stage([network, grown(network, sizes, random)], length=2)
+        copy = grown(network, sizes, search.sample(examples), random)
+        same, larger = search.stage([network, copy], length=2)
         leader = min(leader, same, key=lambda run: run.error)
         losses += 1
         if search.clearly_below(larger.error, leader.error):
             leader, losses = larger, 0
         search.record([same, larger], [leader])
-    return search.finish([leader])[1]
+    return search.finish([leader])
 
 
-def grown(network: Network, hidden: Sequence[int], random: np.random.Generator) -> Network:
-    """With new hidden units, whose weights to the old ones are 0 so that no output changes."""
-    sizes = (network.sizes[0], *hidden, network.sizes[-1])
-    layers = []
-    for layer, inputs, size in zip(network.layers, sizes, sizes[1:], strict=False):
-        block = random.uniform(-REACH, REACH, (inputs + 1, size))
+def grown(
+    network: Network, hidden: Sequence[int], sample: Matrix, random: np.random.Generator
+) -> Network:
+    """With new hidden units, whose weights to the old ones are 0 so that no output changes.
+
+    Each new unit rises steeply across a record of `sample`. With the usual small weights, two
+    narrow sigmoid layers are all but flat, and hardly learn.
+    """
+    layers, signals = [], sample
+    for layer, size in zip(network.layers, (*hidden, network.sizes[-1]), strict=True):
+        weights = random.normal(size=(signals.shape[1], size))
+        weights *= _NEW_SPREAD / np.maximum((signals @ weights).std(axis=0), 0.1)
+        biases = -(signals[random.integers(len(signals), size=size)] * weights.T).sum(axis=1)
         old_inputs, old_size = layer.weights.shape
-        block[:, :old_size] = 0
-        block[:old_inputs, :old_size], block[-1, :old_size] = layer.weights, layer.biases
-        layers.append(Layer(block[:-1], block[-1], layer.activation))
+        weights[:, :old_size] = 0
+        weights[:old_inputs, :old_size], biases[:old_size] = layer.weights, layer.biases
+        layers.append(Layer(weights, biases, layer.activation))
+        signals = layers[-1].activate(layers[-1].add_up(signals))
     return Network(tuple(layers))
 
 
@@ -143,7 +159,7 @@ def multiple(
     runs = search.stage([search.fresh(hidden) for hidden in layouts], length=3)
     leaders = sorted(runs, key=lambda run: run.error)[:_FINALISTS]
     search.record(runs, leaders)
-    return search.finish(leaders)[1]
+    return search.finish(leaders)
 
 
 def default_layouts(inputs: int) -> list[tuple[int, ...]]:

@@ -101,8 +101,6 @@ def settled(data: Data, context: Context) -> Data:
     if not len(data):
         raise StreamError(_("No rows reach this node, so there is nothing to learn from."))
     schema = measured(data)
-    if schema.partition is None:
-        return Data(data.frame, schema)
     fields = []
     for field in schema.with_role("input", "target"):
         context.check()

@@ -48,6 +48,11 @@ def _winner(inputs: Floats, record: int, weights: Floats, places: Floats, square
     return int(-largest(0.0 - number)), square
 
 
+@helper
+def _within(radius: int, steps: Any) -> Any:
+    return above(radius + 0.5, larger(steps, 0.0 - steps))
+
+
 @kernel
 def run_map(
     inputs: Floats,
@@ -56,10 +61,13 @@ def run_map(
     places: Floats,
     squares: Floats,
     width: int,
-    radius: int,
+    radii: tuple[int, int],
     rate: float,
 ) -> float:
-    """Present `rows` in order, and return the sum of their distances from the winners."""
+    """Present `rows` in order, and return the sum of their distances from the winners.
+
+    `radii` are the neighbourhood's along X and along Y.
+    """
     mode = flush_denormals()
     size, units = weights.shape
     distances = 0.0
@@ -67,13 +75,12 @@ def run_map(
         winner, square = _winner(inputs, row * size, weights, places, squares)
         distances += square**0.5
         x, y = load_one(places, winner), load_one(places, units + winner)
-        reach = radius * (width + 1)
+        reach = radii[0] + radii[1] * width
         for first in range(
             max(0, winner - reach) // LANES * LANES, min(units, winner + reach + 1), LANES
         ):
             across, up = load(places, first) - x, load(places, units + first) - y
-            steps = larger(larger(across, 0.0 - across), larger(up, 0.0 - up))
-            pull = above(radius + 0.5, steps) * rate
+            pull = _within(radii[0], across) * _within(radii[1], up) * rate
             if largest(pull) > 0:
                 for column in range(size):
                     at = column * units + first

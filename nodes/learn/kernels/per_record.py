@@ -6,6 +6,8 @@ arrays, so running one record shows exactly what training computes.
 
 from typing import Any
 
+import numpy as np
+
 from ponkan.nodes.learn.kernels.activations import activate, slope
 from ponkan.nodes.learn.kernels.compiling import helper, kernel
 from ponkan.nodes.learn.kernels.lanes import (
@@ -19,72 +21,66 @@ from ponkan.nodes.learn.kernels.lanes import (
 )
 from ponkan.nodes.learn.workspace import LANES, Floats, Integers
 
+_STRIP = 4 * LANES  # units whose sums stay in registers together
+
 
 @helper
-def _add_up(layer: Any, weights: Floats, outputs: Floats, adders: Floats) -> None:
-    """U = θ + Σ w·O, always as four sums at once so that none waits for the one before."""
+def _store_strip(array: Floats, at: int, a: Any, b: Any, c: Any, d: Any) -> None:
+    store(array, at, a)
+    store(array, at + LANES, b)
+    store(array, at + 2 * LANES, c)
+    store(array, at + 3 * LANES, d)
+
+
+@helper
+def _add_up(
+    layer: Any, weights: Floats, signals: Floats, below: int, adders: Floats, unit: int
+) -> None:
+    """U = θ + Σ w·O from `unit` on, as four sums at once so that none waits for the one before."""
     width, biases = layer.width, layer.weights + layer.inputs * layer.width
-    unit = 0
-    while unit + 4 * LANES <= width:
+    while unit + _STRIP <= width:
         at = biases + unit
         a, b = load(weights, at), load(weights, at + LANES)
         c, d = load(weights, at + 2 * LANES), load(weights, at + 3 * LANES)
         for source in range(layer.inputs):
-            signal = load_one(outputs, layer.below + source)
+            signal = load_one(signals, below + source)
             at = layer.weights + source * width + unit
             a += signal * load(weights, at)
             b += signal * load(weights, at + LANES)
             c += signal * load(weights, at + 2 * LANES)
             d += signal * load(weights, at + 3 * LANES)
-        at = layer.units + unit
-        store(adders, at, a)
-        store(adders, at + LANES, b)
-        store(adders, at + 2 * LANES, c)
-        store(adders, at + 3 * LANES, d)
-        unit += 4 * LANES
+        _store_strip(adders, layer.units + unit, a, b, c, d)
+        unit += _STRIP
     while unit < width:
         a, b, c, d = load(weights, biases + unit), spread(0.0), spread(0.0), spread(0.0)
-        at, source, end = layer.weights + unit, layer.below, layer.below + layer.inputs
+        at, source, end = layer.weights + unit, below, below + layer.inputs
         while source + 4 <= end:
-            a += load_one(outputs, source) * load(weights, at)
-            b += load_one(outputs, source + 1) * load(weights, at + width)
-            c += load_one(outputs, source + 2) * load(weights, at + 2 * width)
-            d += load_one(outputs, source + 3) * load(weights, at + 3 * width)
+            a += load_one(signals, source) * load(weights, at)
+            b += load_one(signals, source + 1) * load(weights, at + width)
+            c += load_one(signals, source + 2) * load(weights, at + 2 * width)
+            d += load_one(signals, source + 3) * load(weights, at + 3 * width)
             at, source = at + 4 * width, source + 4
         while source < end:
-            a += load_one(outputs, source) * load(weights, at)
+            a += load_one(signals, source) * load(weights, at)
             at, source = at + width, source + 1
         store(adders, layer.units + unit, (a + b) + (c + d))
         unit += LANES
 
 
 @helper
-def _change_row(
-    weights: Floats,
-    changes: Floats,
-    at: int,
-    deltas: Floats,
-    units: int,
-    width: int,
-    push: Any,
-    momentum: Any,
-) -> Any:
-    """Δw = η·O·δ + α·Δw for the weights out of one unit. Returns Σ δ·w of the old weights."""
-    blame = spread(0.0)
-    unit = 0
-    while unit < width:
-        weight, delta = load(weights, at + unit), load(deltas, units + unit)
-        change = push * delta + momentum * load(changes, at + unit)
-        store(changes, at + unit, change)
-        store(weights, at + unit, weight + change)
-        blame += weight * delta
-        unit += LANES
-    return blame
+def _change(weights: Floats, changes: Floats, at: int, step: Any, momentum: Any) -> Any:
+    """Δw = η·O·δ + α·Δw, given η·O·δ. Returns the new weights."""
+    change = momentum * load(changes, at) + step
+    weight = load(weights, at) + change
+    store(changes, at, change)
+    store(weights, at, weight)
+    return weight
 
 
 @helper
-def _change_layer(
+def _change_upper_layer(
     layer: Any,
+    width: int,
     weights: Floats,
     changes: Floats,
     outputs: Floats,
@@ -92,20 +88,66 @@ def _change_layer(
     rate: Any,
     momentum: Any,
 ) -> None:
-    """Change a layer's weights, and leave Σ δ·w in the deltas of a hidden layer below it."""
-    at, below, units, width = layer.weights, layer.below, layer.units, layer.width
-    if below == 0:
-        for source in range(layer.inputs):
-            push = rate * load_one(outputs, source)
-            _change_row(weights, changes, at, deltas, units, width, push, momentum)
+    """Change the weights, and leave Σ δ·w of the old ones in the deltas of the layer below."""
+    at, units = layer.weights, layer.units
+    for source in range(layer.below, layer.below + layer.inputs):
+        push, blame = rate * load_one(outputs, source), spread(0.0)
+        for unit in range(0, width, LANES):
+            delta = load(deltas, units + unit)
+            blame += load(weights, at + unit) * delta
+            _change(weights, changes, at + unit, push * delta, momentum)
+        deltas[np.uint64(source)] = total(blame)
+        at += width
+    for unit in range(0, width, LANES):
+        _change(weights, changes, at + unit, rate * load(deltas, units + unit), momentum)
+
+
+@helper
+def _change_first_layer(
+    layer: Any,
+    weights: Floats,
+    changes: Floats,
+    deltas: Floats,
+    inputs: Floats,
+    starts: tuple[int, int],
+    ahead: Floats,
+    rate: Any,
+    momentum: Any,
+) -> None:
+    """`starts` says where this record and the next begin in `inputs`.
+
+    Most weights lie here, so while a strip's are at hand, the next record's adders are summed
+    into `ahead`, in the same order as `_add_up` would.
+    """
+    record, following = starts
+    count, width, first, units = layer.inputs, layer.width, layer.weights, layer.units
+    unit = 0
+    while unit + _STRIP <= width:
+        at = units + unit
+        p, q = rate * load(deltas, at), rate * load(deltas, at + LANES)
+        r, s = rate * load(deltas, at + 2 * LANES), rate * load(deltas, at + 3 * LANES)
+        at = first + count * width + unit
+        a = _change(weights, changes, at, p, momentum)
+        b = _change(weights, changes, at + LANES, q, momentum)
+        c = _change(weights, changes, at + 2 * LANES, r, momentum)
+        d = _change(weights, changes, at + 3 * LANES, s, momentum)
+        at = first + unit
+        for source in range(count):
+            x, then = load_one(inputs, record + source), load_one(inputs, following + source)
+            a += then * _change(weights, changes, at, x * p, momentum)
+            b += then * _change(weights, changes, at + LANES, x * q, momentum)
+            c += then * _change(weights, changes, at + 2 * LANES, x * r, momentum)
+            d += then * _change(weights, changes, at + 3 * LANES, x * s, momentum)
             at += width
-    else:
-        for source in range(below, below + layer.inputs):
-            push = rate * load_one(outputs, source)
-            blame = _change_row(weights, changes, at, deltas, units, width, push, momentum)
-            deltas[source] = total(blame)
+        _store_strip(ahead, units + unit, a, b, c, d)
+        unit += _STRIP
+    while unit < width:
+        p, at = rate * load(deltas, units + unit), first + unit
+        for source in range(count):
+            _change(weights, changes, at, load_one(inputs, record + source) * p, momentum)
             at += width
-    _change_row(weights, changes, at, deltas, units, width, rate, momentum)
+        _change(weights, changes, at, p, momentum)
+        unit += LANES
 
 
 @kernel
@@ -123,6 +165,7 @@ def run_records(
     outputs: Floats,
     deltas: Floats,
     wanted: Floats,
+    ahead: Floats,
     delta_rule: bool,
     learn: bool,
     rate: float,
@@ -135,15 +178,22 @@ def run_records(
     mode = flush_denormals()
     last = layers[len(layers) - 1]
     error = 0.0
-    for row in rows:
-        for column in range(inputs.shape[1]):
-            outputs[column] = inputs[row, column]
+    pace, memory = spread(rate), spread(momentum)
+    summed = 0  # first-layer units whose adders the record before has left in `ahead`
+    for place in range(len(rows)):
+        row, following = rows[place], rows[min(place + 1, len(rows) - 1)]
+        starts = (row * inputs.shape[1], following * inputs.shape[1])
         for column in range(targets.shape[1]):
             wanted[last.units + column] = targets[row, column]
 
         for index in range(len(layers)):
             layer = layers[index]
-            _add_up(layer, weights, outputs, adders)
+            if index == 0:
+                for at in range(layer.units, layer.units + summed, LANES):
+                    store(adders, at, load(ahead, at))
+                _add_up(layer, weights, inputs, starts[0], adders, summed)
+            else:
+                _add_up(layer, weights, outputs, layer.below, adders, 0)
             for at in range(layer.units, layer.units + layer.width, LANES):
                 output = activate(layer.activation, load(adders, at))
                 if layer.number_activation != layer.activation:
@@ -174,6 +224,18 @@ def run_records(
                 for at in range(layer.units, layer.units + layer.width, LANES):
                     steepness = slope(layer.activation, load(outputs, at)) * load(live, at)
                     store(deltas, at, load(deltas, at) * steepness)
-            _change_layer(layer, weights, changes, outputs, deltas, spread(rate), spread(momentum))
+            if index == 0:
+                _change_first_layer(
+                    layer, weights, changes, deltas, inputs, starts, ahead, pace, memory
+                )
+                summed = layer.width - layer.width % _STRIP
+            # With the width a constant, the compiler unrolls the inner loop.
+            elif layer.width == LANES:
+                _change_upper_layer(layer, LANES, weights, changes, outputs, deltas, pace, memory)
+            elif layer.width == _STRIP:
+                _change_upper_layer(layer, _STRIP, weights, changes, outputs, deltas, pace, memory)
+            else:
+                width = layer.width
+                _change_upper_layer(layer, width, weights, changes, outputs, deltas, pace, memory)
     restore_float_mode(mode)
     return error

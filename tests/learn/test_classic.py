@@ -1,0 +1,196 @@
+import numpy as np
+import pytest
+from learn.test_kernels import FLAG, blocks, finite_differences, random_network, rows
+
+from ponkan.nodes.learn.classic import scheduled_rate
+from ponkan.nodes.learn.examples import Examples
+from ponkan.nodes.learn.kohonen import Map, Phase, schedule, starting_map, train_map
+from ponkan.nodes.learn.learners import RecordLearner
+from ponkan.nodes.learn.methods import fit
+from ponkan.nodes.learn.network import Layer, Network
+from ponkan.nodes.learn.pruning import without
+from ponkan.nodes.learn.recipe import Recipe
+from ponkan.nodes.learn.searching import default_layouts, grown
+
+SEARCHES = ["dynamic", "multiple", "prune", "exhaustive_prune"]
+CORNERS = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]])
+
+
+def ring(count=400, noise_inputs=0, seed=0):
+    """One class inside a circle and the other outside it."""
+    x = np.random.default_rng(seed).random((count, 2 + noise_inputs))
+    return Examples(x, np.c_[np.hypot(*(x[:, :2] - 0.5).T) < 0.4], (FLAG,))
+
+
+def accuracy(network, examples):
+    return ((network.adders(examples.inputs) > 0) == examples.targets).mean()
+
+
+def test_a_weighted_step_with_the_bipolar_sigmoid_follows_the_gradient():
+    start = random_network([5, 41, 2], "bipolar", ("bipolar", "sigmoid"))
+    x, t = np.random.default_rng(1).random((2, 5)), np.array([[-1, 0.3], [1, 0.6]])
+    learner = RecordLearner(start, Examples(x, t, (FLAG, None), [3, 1]), rate=1)
+    learner.learn(rows(1))
+    slopes = finite_differences(start, lambda net: 0.75 * ((t - net.outputs(x))[0] ** 2).sum())
+    for change, slope in zip(learner.space.by_layer(learner.changes), slopes, strict=True):
+        np.testing.assert_allclose(change, slope, atol=2e-5)
+
+
+@pytest.mark.parametrize("sizes", [(7, 75, 32, 1), (7, 32, 12, 1), (7, 3, 1)])
+def test_record_by_record_gives_exactly_what_a_whole_cycle_does(sizes):
+    start, examples = random_network(sizes, "sigmoid", "sigmoid"), ring(20, noise_inputs=5)
+    whole, stepped = (RecordLearner(start, examples, 0.3, 0.9) for _ in range(2))
+    whole.learn(rows(20))
+    for row in rows(20):
+        stepped.learn(np.array([row]))
+    np.testing.assert_array_equal(whole.weights, stepped.weights)
+    np.testing.assert_array_equal(whole.adders, stepped.adders)
+
+
+@pytest.mark.parametrize(
+    ("activation", "f", "false"),
+    [
+        ("step", lambda u: float(u > 0), 0),
+        ("sign", lambda u: 1 if u > 0 else -1, -1),
+        ("linear", lambda u: u, -1),
+        ("sigmoid", lambda u: 1 / (1 + np.exp(-u)), 0),
+        ("bipolar", lambda u: (1 - np.exp(-u)) / (1 + np.exp(-u)), -1),
+    ],
+)
+def test_the_perceptron_follows_the_delta_rule_with_each_activation(activation, f, false):
+    start = Network((Layer([[0.23], [-0.31]], [0.07], activation),))
+    weights = np.array([0.23, -0.31, 0.07])
+    for _cycle in range(100):
+        for x, t in zip(np.c_[CORNERS, np.ones(4)], [false, false, false, 1], strict=True):
+            weights += 0.1 * (t - f(weights @ x)) * x
+    examples = Examples(CORNERS, np.c_[[0, 0, 0, 1]], (FLAG,))
+    rules = {"max_cycles": 100, "holdout": 0, "persistence": 0, "shuffle": False}
+    recipe = Recipe("perceptron", learning_rate=0.1, activation=activation, start=start, **rules)
+    network = fit(examples, recipe).network
+    np.testing.assert_allclose(blocks(network)[0].ravel(), weights, atol=1e-4)
+    assert network.outputs(CORNERS)[0, 0] == pytest.approx(f(weights[2]), abs=1e-4)
+    assert accuracy(network, examples) == 1
+
+
+def test_eta_falls_to_low_and_starts_again_from_high():
+    recipe = Recipe("bp", high_eta=0.08, low_eta=0.02, eta_decay=2)
+    rates = [scheduled_rate(0.32, recipe, cycle) for cycle in range(9)]
+    assert rates == pytest.approx([0.32, 0.16, 0.08, 0.04, 0.02, 0.08, 0.04, 0.02, 0.08])
+
+    examples, start = ring(30), random_network([2, 3, 1], "sigmoid", "sigmoid")
+    by_hand = RecordLearner(start, examples, 0, 0.9)
+    for by_hand.rate in rates:
+        by_hand.learn(rows(30))
+    rules = {"max_cycles": 9, "holdout": 0, "persistence": 0, "shuffle": False, "start": start}
+    scheduled = Recipe(**vars(recipe) | rules | {"learning_rate": 0.32, "eta_schedule": True})
+    trained = fit(examples, scheduled).network
+    np.testing.assert_allclose(blocks(trained)[0], blocks(by_hand.network())[0], atol=1e-6)
+
+
+def test_restarts_keep_the_best_net_on_any_number_of_cores():
+    examples = ring()
+    recipe = Recipe("bp", (3,), max_cycles=150, holdout=0, restarts=5)
+    trained = fit(examples, recipe)
+    errors = [trial.error for trial in trained.trials]
+    assert len(set(errors)) == 6
+    misses = examples.targets - trained.network.outputs(examples.inputs)
+    assert 0.5 * (misses**2).mean() == pytest.approx(min(errors), rel=1e-3)
+    assert fit(examples, recipe, threads=1).trials == trained.trials
+
+
+@pytest.mark.parametrize("method", [*SEARCHES, "rbfn"])
+def test_each_method_learns_a_curved_border(method):
+    assert accuracy(fit(ring(), Recipe(method, max_cycles=300)).network, ring(seed=1)) > 0.9
+
+
+def test_dynamic_grows_only_where_it_must():
+    x = ring().inputs
+    easy = fit(Examples(x, x[:, :1] > 0.5, (FLAG,)), Recipe("dynamic", max_cycles=300))
+    hard = fit(ring(), Recipe("dynamic", max_cycles=300))
+    assert easy.network.sizes[1] <= 3 < hard.network.sizes[1]
+
+
+def test_pruning_cuts_out_noise_and_spare_units():
+    network = fit(ring(1500, noise_inputs=4), Recipe("prune", (24,), max_cycles=500)).network
+    assert network.layers[0].weights.any(axis=1).tolist() == [True] * 2 + [False] * 4
+    assert network.sizes[1] < 24
+
+
+def test_growing_a_net_or_cutting_a_constant_unit_changes_no_output():
+    network, x = random_network([3, 4, 2, 1], "sigmoid", "sigmoid"), ring(9, 1).inputs
+    larger = grown(network, (6, 5), x, np.random.default_rng(0))
+    assert larger.sizes == (3, 6, 5, 1)
+    np.testing.assert_allclose(larger.outputs(x), network.outputs(x))
+    x[:, 1] = 0.75
+    smaller = without(network, 0, [1], np.array([0, 0.75, 0]))
+    np.testing.assert_allclose(smaller.outputs(x[:, [0, 2]]), network.outputs(x))
+
+
+def test_multiple_tries_the_layouts_asked_for():
+    assert default_layouts(5)[:6] == [(3,), (3, 2), (4,), (4, 2), (7,), (7, 2)]
+    trained = fit(ring(), Recipe("multiple", layouts=[(1,), (6,)], max_cycles=200))
+    assert {trial.sizes for trial in trained.trials} == {(2, 1, 1), (2, 6, 1)}
+    assert trained.network.sizes == (2, 6, 1)
+
+
+@pytest.mark.parametrize("method", [*SEARCHES, "rbfn"])
+def test_a_search_can_be_stopped_or_run_out_of_time(method):
+    endless = {"persistence": 0, "max_cycles": 10**7}
+    stopped = fit(ring(), Recipe(method, **endless), watch=lambda progress: progress.cycle > 0)
+    late = fit(ring(), Recipe(method, max_seconds=0.02, **endless))
+    assert [trained.histories[0].reason for trained in (stopped, late)] == ["stopped", "time"]
+    assert np.isfinite(stopped.network.outputs(ring().inputs)).all()
+
+
+def test_the_radial_nets_output_layer_comes_close_to_least_squares():
+    x = ring().inputs.astype(float)
+    y = np.c_[np.sin(5 * x[:, 0]) * x[:, 1] / 2 + 0.5]
+    network = fit(Examples(x, y, (None,)), Recipe("rbfn", centres=12, holdout=0)).network
+    radial = network.layers[0]
+    squares = ((x[:, :, None] - radial.weights) ** 2).sum(axis=1)
+    signals = np.c_[np.exp(-squares / (2 * radial.biases**2)), np.ones(len(x))]
+    np.testing.assert_allclose(network.outputs(x), signals @ blocks(network)[1], atol=1e-9)
+    [least] = np.linalg.lstsq(signals, y)[1]
+    assert ((network.outputs(x) - y) ** 2).sum() < 1.1 * least
+
+
+@pytest.mark.parametrize(("width", "height"), [(2, 1), (1, 9), (4, 3), (10, 7)])
+def test_the_map_follows_kohonens_rule(width, height):
+    random = np.random.default_rng(0)
+    x, start = random.random((40, 5)), Map(width, random.random((5, width * height)))
+    steps = [(3, 0.3), (1, 0.1), (0, 0.05)]
+    grid = start.weights.T.reshape(height, width, 5).copy()
+    for radius, rate in steps:
+        distances = []
+        for record in x:
+            away = np.linalg.norm(grid - record, axis=2)
+            row, column = np.unravel_index(away.argmin(), away.shape)
+            up, across = (min(radius, (side - 1) // 2) for side in (height, width))
+            near = grid[max(0, row - up) : row + up + 1]
+            near = near[:, max(0, column - across) : column + across + 1]
+            near += rate * (record - near)
+            distances.append(away.min())
+    trained, curve = train_map(x, start, steps, None)
+    np.testing.assert_allclose(trained.weights.T, grid.reshape(-1, 5), atol=1e-5)
+    assert curve[-1] == pytest.approx(np.mean(distances), rel=1e-4)
+
+
+def test_the_two_phases_shrink_the_radius_and_eta():
+    radii, rates = zip(*schedule(Phase(5, 0.5, 3), Phase(2, 0.2, 2), False), strict=True)
+    assert radii == (5, 4, 3, 2, 1)
+    assert rates == pytest.approx([0.5, 0.4, 0.3, 0.2, 0.1])
+    assert schedule(Phase(1, 0.4, 2), Phase(1, 0.1, 0), True)[1] == pytest.approx((1, 0.2))
+
+
+def test_a_map_of_a_square_comes_out_untwisted():
+    random = np.random.default_rng(0)
+    x = random.random((500, 2)) * [1, 0.7]
+    steps = schedule(Phase(2, 0.3, 20), Phase(1, 0.1, 50), False)
+    trained, _curve = train_map(x, starting_map(x, 10, 7, random), steps, random)
+    for places, values in zip(np.divmod(trained.winners(x), 10)[::-1], x.T, strict=True):
+        assert abs(np.corrcoef(places, values)[0, 1]) > 0.97
+
+
+def test_the_u_matrix_is_the_mean_distance_from_the_neighbours():
+    assert Map(3, np.array([[0.0, 1, 5]])).u_matrix().tolist() == [1, 2.5, 4]
+    assert Map(2, np.array([[0.0, 0, 0, 3]])).u_matrix().tolist() == [1, 1, 1, 3]
