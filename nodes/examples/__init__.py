@@ -2,22 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
+from ponkan.nodes.examples.example import Example
 from ponkan.nodes.starter import with_starter
 from ponkan.streams.language import N_
 from ponkan.streams.schema import Schema
 from ponkan.streams.stream import Stream
-
-
-@dataclass(frozen=True)
-class Example:
-    id: str
-    title: str  # marked with N_, as is the description
-    description: str
-    stream: Callable[[], Stream]  # a new, unsaved one each time
 
 
 def _predicting(sample: str, target: str) -> Stream:

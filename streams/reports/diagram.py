@@ -28,6 +28,7 @@ class Unit:
     value: float | None = None
     bias: float | None = None
     note: str = ""  # more lines for the read-out
+    caption: str = ""  # under it, in place of the bias
 
 
 @dataclass(frozen=True)
@@ -152,7 +153,7 @@ def _discs(
         inside = unit.name if unit.value is None else figure_text(unit.value)
         below = ""
         if unit.bias is not None and pitch >= 2 * radius + 20:
-            below = f"{column.bias_name} = {figure_text(unit.bias)}"
+            below = unit.caption or f"{column.bias_name} = {figure_text(unit.bias)}"
         strength = abs(unit.value or 0) / largest
         y = top + row * pitch
         discs.append(Disc((layer, at), unit, x, y, radius, inside, below, side, strength))

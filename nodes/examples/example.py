@@ -1,0 +1,15 @@
+"""What the welcome page lists."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ponkan.streams.stream import Stream
+
+
+@dataclass(frozen=True)
+class Example:
+    id: str
+    title: str  # marked with N_, as is the description
+    description: str
+    stream: Callable[[], Stream]  # a new, unsaved one each time
+    steps: str = ""  # the net that a lesson offers to step through
