@@ -8,6 +8,8 @@ from PySide6.QtCore import QEvent, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent, QPen, QPixmap
 from PySide6.QtWidgets import QAbstractButton, QBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
+from ponkan.desktop.network.bars import BarTable
+from ponkan.desktop.network.diagram import Diagram, DiagramView
 from ponkan.desktop.reports.chart import ChartWidget
 from ponkan.desktop.reports.matrix import HeatMapWidget
 from ponkan.desktop.reports.matrix_grid import Grid, is_overview
@@ -206,6 +208,16 @@ def _text(text: Text, host: Host) -> QWidget:
     return label(text.text, "muted" if text.tone == "aside" else "")
 
 
+def _table(table: Table, host: Host) -> QWidget:
+    return _titled(table.title, BarTable(table) if table.look == "bars" else TableWidget(table))
+
+
+def _diagram(diagram: Diagram, host: Host) -> QWidget:
+    view = DiagramView(diagram)
+    view.setFixedHeight(diagram.height)
+    return view
+
+
 def _matrix(matrix: Matrix, host: Host) -> QWidget:
     heat_map = HeatMapWidget(matrix, host)
     if not is_overview(matrix):
@@ -233,7 +245,8 @@ def _rows(rows: ShelvedRows, host: Host) -> QWidget:
 
 
 draws(Text, _text)
-draws(Table, lambda table, _host: _titled(table.title, TableWidget(table)))
+draws(Table, _table)
+draws(Diagram, _diagram)
 draws(Matrix, _matrix)
 draws(Chart, lambda chart, host: _titled(chart.title, ChartWidget(chart, host.worker)))
 draws(Picture, _picture)

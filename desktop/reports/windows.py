@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import TypeVar
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QPoint, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 from shiboken6 import isValid
 
 from ponkan.desktop.document import Document, Output
+from ponkan.desktop.network.browser import ModelTabs
 from ponkan.desktop.reports.pending import Notice, Pending
 from ponkan.desktop.reports.rows import RowsView
 from ponkan.desktop.reports.view import ReportView
@@ -100,10 +101,11 @@ class PreviewWindow(NodeWindow):
 
 class ModelWindow(NodeWindow):
     def __init__(self, document: Document, node: str, parent: QWidget | None) -> None:
-        super().__init__(document, node, parent, QSize(940, 780))
+        super().__init__(document, node, parent, QSize(1080, 840))
         self._graph, self._key = document.graph, ""
         self.pending = Pending(document.worker, self._report_view)
-        self.column.addWidget(self.pending)
+        self.tabs = ModelTabs(document, node, self.pending)
+        self.column.addWidget(self.tabs)
         document.status_changed.connect(self._follow_training)
 
     def load(self) -> None:
@@ -112,6 +114,7 @@ class ModelWindow(NodeWindow):
         self.setWindowTitle(_("Model of {node}", node=self._graph[self.node].label))
         job = document.worker.submit(looks.describe, document.stream, self.node)
         self.pending.wait_for(job, _("Reading the model…"))
+        self.tabs.follow_model()
 
     def _report_view(self, report: Report) -> QWidget:
         return ReportView(self.document, Output(self.node, self._graph, report, self._key))
@@ -167,6 +170,10 @@ def _find(kind: type[W], document: Document, node: str, parent: QWidget | None) 
 
 def _present(window: W) -> W:
     if window not in _open:
+        if parent := window.parentWidget():
+            # Over the main window, each a little below the last, not in the screen's corner.
+            step = QPoint(24, 24) * (len(_open) % 3)
+            window.move(parent.window().geometry().center() - window.rect().center() + step)
         _open.append(window)
     window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
     window.show()

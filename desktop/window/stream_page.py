@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QVBoxLayout, QWidget
 
 from ponkan.desktop.canvas.view import CanvasView
 from ponkan.desktop.document import Document, Output
+from ponkan.desktop.network.live import LiveGraph
 from ponkan.desktop.window import filing
 from ponkan.desktop.window.preferences import Preferences
 from ponkan.desktop.window.widgets import Banner
@@ -23,8 +25,7 @@ from ponkan.streams.stream import Stream
 # Of one run. The rest wait in the pane of outputs.
 _MOST_WINDOWS = 4
 _ROW_HEIGHT = 130
-# A new window waits this long, so that the canvas is drawn first and a drop has ended.
-_LATER_MS = 40
+_LATER_MS = 30
 
 
 class StreamPage(QWidget):
@@ -37,6 +38,7 @@ class StreamPage(QWidget):
         self.document, self._preferences = document, preferences
         self.banner = Banner()
         self.canvas = CanvasView(document)
+        self.live_graph = LiveGraph(document, self.canvas)
         self._dialogs: dict[str, QDialog] = {}
         self._errors: list[str] = []
         self._windows_opened = 0
@@ -52,6 +54,7 @@ class StreamPage(QWidget):
         self.canvas.edit_requested.connect(self.edit)
         self.canvas.preview_requested.connect(self.preview)
         self.canvas.browse_requested.connect(self.browse)
+        self.live_graph.browse_requested.connect(self.browse)
         self.canvas.output_requested.connect(self.show_output)
         document.may_run = self._may_run
         document.reported.connect(self._reported)
@@ -100,7 +103,7 @@ class StreamPage(QWidget):
         self.document.edit(_("Add {node}", node=[path.name for path in paths]), stream.graph)
         self.canvas.select(sources)
         if len(sources) == 1:
-            QTimer.singleShot(_LATER_MS, self, partial(self._offer_stream, sources[0]))
+            self._after_drawing(partial(self._offer_stream, sources[0]))
         else:
             for node in sources:
                 self.document.prepare(node)
@@ -170,6 +173,10 @@ class StreamPage(QWidget):
             self.document.prepare(reader)
         self.look_for_moved_files()
 
+    def _after_drawing(self, open_window: Callable[[], None]) -> None:
+        """Drawing the canvas and building a window in one turn would add up to a stall."""
+        QTimer.singleShot(0, self, lambda: QTimer.singleShot(_LATER_MS, self, open_window))
+
     def _offer_accepted(self) -> None:
         self.canvas.fit()
         self.canvas.setFocus(Qt.FocusReason.OtherFocusReason)
@@ -195,7 +202,7 @@ class StreamPage(QWidget):
         filing.note_exported(self._preferences, node)
         if node.kind.category != "exports" and self._windows_opened < _MOST_WINDOWS:
             self._windows_opened += 1
-            QTimer.singleShot(_LATER_MS, self, partial(self.show_output, output.node))
+            self._after_drawing(partial(self.show_output, output.node))
 
     def _failed(self, text: str) -> None:
         self._errors.append(text)

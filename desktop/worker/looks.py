@@ -50,9 +50,9 @@ def rows_behind(
     else:
         # Sources first, so that a changed file is refused before a model trains on it.
         sources = [source for source in graph.order([above]) if not graph.inputs(source)]
-        runner.run(graph, memory, session.store.cache, sources, _Quiet(session))
+        runner.run(graph, memory, session.store.cache, sources, Quiet(session))
         refuse_other_data()
-        results = runner.run(graph, memory, session.store.cache, [above], _Quiet(session))
+        results = runner.run(graph, memory, session.store.cache, [above], Quiet(session))
     data = _data(results, above)
     wanted = np.ones(len(data), bool)
     for name, value in values.items():
@@ -69,7 +69,7 @@ def describe(session: Session, snapshot: Snapshot, node: str) -> Report:
     return session.shelf.portable(report)
 
 
-class _Quiet(Monitor):
+class Quiet(Monitor):
     """Tells the window nothing, since a report's graph may be older than the one on the canvas."""
 
     def __init__(self, session: Session) -> None:

@@ -84,6 +84,10 @@ class SupervisedNode(Node[S]):
         """What the model's report says before the codings."""
         return []
 
+    def at_work(self, state: State, units: np.ndarray) -> list[Block]:
+        """How the model comes to its answer for one coded record."""
+        return []
+
     def row_by_row(self, settings: S) -> bool:
         return True
 

@@ -12,6 +12,7 @@ from ponkan.nodes.modeling import net_report, net_trials
 from ponkan.nodes.modeling.base import Estimate, Predictor, SupervisedNode
 from ponkan.nodes.modeling.choosing import Lesson, prepare
 from ponkan.nodes.modeling.continuing import CONTINUABLE, continued, rows_seen
+from ponkan.nodes.modeling.net_anatomy import Anatomy
 from ponkan.nodes.modeling.net_settings import BACK_PROPAGATING, NeuralNetSettings, parse_layouts
 from ponkan.nodes.modeling.weighing import weighed, weight_field, with_weights
 from ponkan.streams.context import Context
@@ -123,7 +124,13 @@ class NeuralNet(SupervisedNode[NeuralNetSettings]):
         return predict
 
     def summary(self, state: State) -> list[Block]:
-        return [*net_report.summary(state), *net_trials.summary(state["model"])]
+        anatomy = Anatomy(state)
+        *opening, training = net_report.summary(state)
+        trials = net_trials.summary(state["model"])
+        return [*opening, anatomy.picture(), training, *trials, *anatomy.workings()]
+
+    def at_work(self, state: State, units: np.ndarray) -> list[Block]:
+        return Anatomy(state).at_work(units)
 
 
 def _refuse_contradictions(settings: NeuralNetSettings) -> None:

@@ -59,27 +59,27 @@ class Nugget(Node[NuggetSettings]):
     in_palette = False
 
     def row_by_row(self, settings: NuggetSettings) -> bool:
-        kind, original, _state = _opened(settings)
+        kind, original, _state = opened(settings)
         return kind.row_by_row(original)
 
     def configure(
         self, settings: NuggetSettings, inputs: Sequence[Schema], state: State | None
     ) -> Schema:
-        kind, original, saved = _opened(settings)
+        kind, original, saved = opened(settings)
         return kind.configure(original, inputs, saved)
 
     def apply(
         self, settings: NuggetSettings, inputs: Sequence[Data], state: State, context: Context
     ) -> pd.DataFrame | Report:
-        kind, original, saved = _opened(settings)
+        kind, original, saved = opened(settings)
         return kind.apply(original, inputs, saved, context)
 
     def describe(self, settings: NuggetSettings, state: State) -> Report | None:
-        kind, original, saved = _opened(settings)
+        kind, original, saved = opened(settings)
         return kind.describe(original, saved)
 
 
-def _opened(settings: NuggetSettings) -> tuple[Node[Any], Settings, State]:
+def opened(settings: NuggetSettings) -> tuple[Node[Any], Settings, State]:
     model = settings.model
     if not model:
         raise StreamError(_("This nugget holds no model. Make one from a trained modeling node."))

@@ -7,11 +7,14 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from ponkan.streams.language import _
+from ponkan.streams.reports.diagram import Diagram
 from ponkan.streams.values import plain, shown
 
 if TYPE_CHECKING:
     from ponkan.streams.data import Data
     from ponkan.streams.schema import Value
+
+_MOST_EXACT_CELLS = 400
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,30 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     title: str = ""
+    # "exact" prints every digit; "bars" draws a bar behind each figure.
+    look: Literal["plain", "exact", "bars"] = "plain"
+
+    def printed(self, cell: Cell) -> str:
+        return str(cell) if self.look == "exact" and isinstance(cell, float) else cell_text(cell)
+
+    def in_brief(self) -> Table | Text:
+        """For a terminal or paper, where thousands of weights would bury everything else."""
+        if self.look != "exact" or len(self.rows) * len(self.columns) <= _MOST_EXACT_CELLS:
+            return self
+        text = _("The table “{title}” is in the HTML and Excel reports.", title=self.title)
+        return Text(text, "aside")
+
+    def bar_lengths(self) -> list[list[float]]:
+        """Each cell's bar, from 0 to 1: a percentage as it is, or a number against the largest."""
+        sizes = [abs(cell) for row in self.rows for cell in row if isinstance(cell, float)]
+        largest = max(sizes, default=0) or 1
+
+        def length(cell: Cell) -> float:
+            if isinstance(cell, Percent):
+                return cell.share
+            return abs(cell) / largest if isinstance(cell, float) else 0
+
+        return [[length(cell) for cell in row] for row in self.rows]
 
     def holds_text(self) -> list[bool]:
         """By column: text stands to the left, and figures to the right."""
@@ -149,7 +176,7 @@ class Section:
     folded: bool = False
 
 
-Block = Text | Table | Matrix | Chart | Picture | Rows | Beside | Section
+Block = Text | Table | Matrix | Chart | Diagram | Picture | Rows | Beside | Section
 
 
 @dataclass(frozen=True, repr=False)

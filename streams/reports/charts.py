@@ -15,6 +15,8 @@ from matplotlib import font_manager, rcsetup
 from matplotlib.figure import Figure
 
 from ponkan.streams.reports.blocks import Chart, Series
+from ponkan.streams.reports.diagram import Diagram
+from ponkan.streams.reports.diagram_figure import diagram_figure
 
 # Okabe and Ito's colours, which people with colour blindness can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#999999", "#f0e442")
@@ -110,8 +112,9 @@ def _heat(axes: Any, series: Series) -> Any:
     return image
 
 
-def picture_of(chart: Chart, format: str = "svg") -> bytes:
+def picture_of(chart: Chart | Diagram, format: str = "svg") -> bytes:
     picture = io.BytesIO()
     with style():
-        figure_of(chart).savefig(picture, format=format, dpi=200)
+        figure = diagram_figure(chart) if isinstance(chart, Diagram) else figure_of(chart)
+        figure.savefig(picture, format=format, dpi=200)
     return picture.getvalue()

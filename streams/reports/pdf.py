@@ -20,6 +20,7 @@ from ponkan.streams.reports.blocks import (
     Text,
 )
 from ponkan.streams.reports.charts import picture_of
+from ponkan.streams.reports.diagram import Diagram
 from ponkan.streams.reports.heat import mixed
 from ponkan.streams.reports.pdf_paper import ACCENT, GOLD, INK, MARGIN, MUTED, RULE, Paper
 from ponkan.streams.reports.pdf_tables import SetTable, overview_of
@@ -43,6 +44,7 @@ def as_pdf(title: str, reports: Sequence[Report]) -> bytes:
 
 def _draw(paper: Paper, blocks: Sequence[Block]) -> None:
     for block in blocks:
+        block = block.in_brief() if isinstance(block, Table) else block
         match block:
             case Text(tone="verdict"):
                 _paragraph(paper, block.text, 10, ground=ACCENT)
@@ -63,7 +65,7 @@ def _draw(paper: Paper, blocks: Sequence[Block]) -> None:
                 _picture(paper, overview_of(block))
             case Table() | Matrix():
                 SetTable(paper, block).draw(MARGIN)
-            case Chart():
+            case Chart() | Diagram():
                 _picture(paper, io.BytesIO(picture_of(block, "png")))
             case Picture():
                 _picture(paper, io.BytesIO(block.png))

@@ -23,8 +23,8 @@ from ponkan.streams.reports.blocks import (
     Section,
     Table,
     Text,
-    cell_text,
 )
+from ponkan.streams.reports.diagram import Diagram
 
 _ROWS_SHOWN = 20
 _STYLES = {"plain": "", "verdict": "bold", "warning": "yellow", "aside": "dim"}
@@ -58,6 +58,7 @@ def as_text(report: Report) -> str:
 
 def _draw(blocks: Sequence[Block]) -> Iterator[RenderableType]:
     for block in blocks:
+        block = block.in_brief() if isinstance(block, Table) else block
         match block:
             case Text():
                 yield plain_text(block.text, _STYLES[block.tone])
@@ -72,7 +73,7 @@ def _draw(blocks: Sequence[Block]) -> Iterator[RenderableType]:
                 yield from _table(block.with_totals())
             case Rows():
                 yield from _table(block.start(_ROWS_SHOWN))
-            case Chart():
+            case Chart() | Diagram():
                 text = _("The chart “{title}” is in the HTML report.", title=block.title)
                 yield plain_text(text, "dim")
 
@@ -84,5 +85,5 @@ def _table(table: Table) -> Iterator[RenderableType]:
         is_text = all(isinstance(row[index], str) for row in table.rows)
         grid.add_column(plain_text(name), justify="left" if is_text else "right")
     for row in table.rows:
-        grid.add_row(*(plain_text(cell_text(cell)) for cell in row))
+        grid.add_row(*(plain_text(table.printed(cell)) for cell in row))
     yield Padding(grid, (0, 0, 0, 2), expand=False)

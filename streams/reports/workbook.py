@@ -30,6 +30,7 @@ from ponkan.streams.reports.blocks import (
     Text,
     walk,
 )
+from ponkan.streams.reports.diagram import Diagram
 from ponkan.streams.reports.heat import HeatMap
 from ponkan.streams.values import plain
 
@@ -121,7 +122,7 @@ class _Sheet:
                     self._table(HeatMap(block).table(), HeatMap(block))
                 case Picture():
                     self._picture(block.png, block.description)
-                case Chart():
+                case Chart() | Diagram():
                     from ponkan.streams.reports.charts import picture_of
 
                     self._picture(picture_of(block, "png"), block.title)

@@ -1,0 +1,155 @@
+"""The tabs of a model's window: its report, and the questions that it can be asked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QTabWidget, QVBoxLayout, QWidget
+
+from ponkan.desktop.document import Document, Output
+from ponkan.desktop.network.what_if import WhatIf
+from ponkan.desktop.reports.parts import label
+from ponkan.desktop.reports.pending import Notice, Pending
+from ponkan.desktop.reports.view import ReportView
+from ponkan.desktop.worker.insights import ask, ask_with_rows
+from ponkan.nodes.modeling.insight import importance, response
+from ponkan.nodes.modeling.trained import is_supervised
+from ponkan.nodes.modeling.what_if import Question, questions
+from ponkan.streams.language import _
+from ponkan.streams.reports.blocks import Report
+from ponkan.streams.stream import Stream
+
+
+class ModelTabs(QTabWidget):
+    def __init__(self, document: Document, node: str, report: QWidget) -> None:
+        super().__init__(tabBarAutoHide=True)
+        self.tabBar().setAccessibleName(_("Views of the model"))
+        self.addTab(report, _("Model"))
+        self.importance = ImportanceTab(document, node)
+        self.response = ResponseTab(document, node)
+        self.what_if = WhatIfTab(document, node)
+        self._tabs = {
+            _("Importance"): self.importance,
+            _("Response"): self.response,
+            _("What if"): self.what_if,
+        }
+        for title, tab in self._tabs.items():
+            self.addTab(tab, title)
+        if not is_supervised(document.graph[node]):
+            while self.count() > 1:
+                self.removeTab(1)
+
+    def follow_model(self) -> None:
+        for tab in self._tabs.values():
+            tab.follow_model()
+
+
+class _Tab(QWidget):
+    """Asks nothing until it is looked at, and then about the model that the window shows."""
+
+    def __init__(self, document: Document, node: str) -> None:
+        super().__init__()
+        self.document, self.node = document, node
+        self._graph, self._key = document.graph, ""
+        self._is_loaded = False
+        self.pending = Pending(document.worker, self._view)
+        self.column = QVBoxLayout(self)
+        self.column.setContentsMargins(0, 0, 0, 0)
+        self.column.setSpacing(0)
+        self.column.addWidget(self.pending, 1)
+
+    @property
+    def stream(self) -> Stream:
+        return Stream(self._graph, self.document.stream.memory)
+
+    def follow_model(self) -> None:
+        self._graph, self._key = self.document.graph, self.document.steps[self.node].key
+        self._is_loaded = self.isVisible()
+        if self._is_loaded:
+            self._load()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not self._is_loaded:
+            self._is_loaded = True
+            self._load()
+
+    def _load(self) -> None:
+        raise NotImplementedError
+
+    def _view(self, report: Any) -> QWidget:
+        return ReportView(self.document, Output(self.node, self._graph, report, self._key))
+
+    def _work_out(self, function: Callable[..., Report], *arguments: str) -> None:
+        job = self.document.worker.submit(
+            ask_with_rows, self.stream, function, self.node, *arguments, lane="stream"
+        )
+        self.pending.wait_for(job, _("Trying the model on its rows…"))
+        job.failed.connect(self._ask_again_when_shown)
+
+    def _ask_again_when_shown(self) -> None:
+        self._is_loaded = False
+
+
+class ImportanceTab(_Tab):
+    def _load(self) -> None:
+        self._work_out(importance)
+
+
+class ResponseTab(_Tab):
+    def __init__(self, document: Document, node: str) -> None:
+        super().__init__(document, node)
+        self.field = QComboBox(maxVisibleItems=20, minimumContentsLength=24)
+        self.field.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.field.setAccessibleName(_("Input"))
+        self.field.activated.connect(self._show_response)
+        row = QHBoxLayout()
+        row.setContentsMargins(16, 10, 16, 0)
+        row.setSpacing(10)
+        row.addWidget(label(_("Input"), wrap=False))
+        row.addWidget(self.field)
+        row.addStretch()
+        self.column.insertLayout(0, row)
+
+    def _load(self) -> None:
+        job = self.document.worker.submit(ask, self.stream, questions, self.node)
+        job.done.connect(self._offer)
+        job.failed.connect(self.pending.message.setText)
+
+    def _offer(self, inputs: list[Question]) -> None:
+        chosen = self.field.currentText()
+        self.field.clear()
+        self.field.addItems([question.field for question in inputs])
+        exactly = Qt.MatchFlag.MatchExactly | Qt.MatchFlag.MatchCaseSensitive
+        self.field.setCurrentIndex(max(0, self.field.findText(chosen, exactly)))
+        self._show_response()
+
+    def _show_response(self) -> None:
+        self._work_out(response, self.field.currentText())
+
+
+class WhatIfTab(_Tab):
+    def __init__(self, document: Document, node: str) -> None:
+        super().__init__(document, node)
+        # Outlasts a new training, so that the same record can be put to the new model.
+        self._record: dict[str, str] = {}
+        self.notice = Notice(_("Run again"), lambda: document.run([node]))
+        self.column.insertWidget(0, self.notice)
+        document.status_changed.connect(self._check_freshness)
+
+    def _load(self) -> None:
+        job = self.document.worker.submit(ask, self.stream, questions, self.node)
+        self.pending.wait_for(job, _("Reading the model…"))
+
+    def _view(self, inputs: list[Question]) -> QWidget:
+        self._check_freshness()
+        return WhatIf(self.document.worker, self.stream, self.node, inputs, self._record)
+
+    def _check_freshness(self) -> None:
+        step = self.document.steps.get(self.node)
+        text = _("Out of date: settings or data have changed since this was made.")
+        self.notice.say("" if step and step.key == self._key else text, step is not None)

@@ -1,0 +1,151 @@
+"""A form for one record, beside the model's answer to it."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QScrollArea,
+    QStackedLayout,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ponkan.desktop.reports.blocks import Fold
+from ponkan.desktop.reports.page import Page
+from ponkan.desktop.reports.parts import label, tooltip
+from ponkan.desktop.reports.registry import Host
+from ponkan.desktop.worker.client import Worker
+from ponkan.desktop.worker.insights import ask
+from ponkan.nodes.modeling.what_if import Question, what_if
+from ponkan.streams.language import _
+from ponkan.streams.reports.blocks import Report, Text
+from ponkan.streams.stream import Stream
+
+_FORM_WIDTH, _NAME_WIDTH = 290, 110
+_TYPING_MS = 120
+_ROWS_AT_ONCE = 25
+
+
+class WhatIf(QWidget):
+    def __init__(
+        self,
+        worker: Worker,
+        stream: Stream,
+        node: str,
+        inputs: list[Question],
+        record: dict[str, str],
+    ) -> None:
+        """`record` holds what was typed before, by field, and is kept up to date."""
+        super().__init__()
+        self._worker, self._stream, self._node = worker, stream, node
+        self._inputs, self._record = inputs, record
+        self.editors: dict[str, QLineEdit | QComboBox] = {}
+        self.report: Report | None = None
+        self._asked: dict[str, str] | None = None
+        self._is_waiting = False
+        self._typing = QTimer(self, singleShot=True, interval=_TYPING_MS)
+        self._typing.timeout.connect(self._ask)
+        for question in inputs:
+            typed = record.setdefault(question.field, question.start)
+            if question.choices and typed not in ("", *question.choices):
+                record[question.field] = question.start
+
+        sheet, self._form = QWidget(), QFormLayout()
+        column = QVBoxLayout(sheet)
+        column.setContentsMargins(16, 16, 14, 16)
+        column.setSpacing(12)
+        column.addWidget(label(_("Type a record. An empty value is missing."), "muted"))
+        column.addLayout(self._form)
+        column.addStretch()
+        self._form.setSpacing(8)
+        side = QScrollArea(widgetResizable=True, frameShape=QScrollArea.Shape.NoFrame)
+        side.setAccessibleName(_("Record"))
+        side.setFixedWidth(_FORM_WIDTH)
+        side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        side.setWidget(sheet)
+        self._pages = QStackedLayout()
+        self._pages.setStackingMode(QStackedLayout.StackingMode.StackAll)
+        self._pages.addWidget(label())
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.setSpacing(0)
+        row.addWidget(side)
+        row.addLayout(self._pages, 1)
+        self._add_rows()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._ask()
+
+    def _add_rows(self) -> None:
+        """A few at a time, since a model may have a thousand inputs."""
+        for question in self._inputs[len(self.editors) :][:_ROWS_AT_ONCE]:
+            field = question.field
+            self.editors[field] = editor = self._editor(question)
+            editor.setAccessibleName(field)
+            short = self.fontMetrics().elidedText(field, Qt.TextElideMode.ElideMiddle, _NAME_WIDTH)
+            name = label(short, wrap=False)
+            name.setToolTip(tooltip(field))
+            self._form.addRow(name, editor)
+        if len(self.editors) < len(self._inputs):
+            QTimer.singleShot(0, self, self._add_rows)
+
+    def _editor(self, question: Question) -> QLineEdit | QComboBox:
+        text, changed = self._record[question.field], partial(self._changed, question.field)
+        if not question.choices:
+            line = QLineEdit(text, placeholderText=_("Missing"))
+            line.textChanged.connect(changed)
+            return line
+        box = QComboBox(maxVisibleItems=20, minimumContentsLength=6)
+        box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        box.addItems([*question.choices, _("(missing)")])
+        values = [*question.choices, ""]
+        box.setCurrentIndex(values.index(text))
+        box.currentIndexChanged.connect(lambda at: changed(values[at]))
+        return box
+
+    def _changed(self, field: str, text: str) -> None:
+        self._record[field] = text
+        self._typing.start()
+
+    def _ask(self) -> None:
+        record = {question.field: self._record[question.field] for question in self._inputs}
+        if not self._is_waiting and record != self._asked:
+            self._asked, self._is_waiting = record, True
+            job = self._worker.submit(ask, self._stream, what_if, self._node, record)
+            job.done.connect(self._answered)
+            job.failed.connect(self._refused)
+
+    def _refused(self, text: str, _trace: str) -> None:
+        self._answered(Report("", [Text(text, "warning")]))
+
+    def _answered(self, report: Report) -> None:
+        """The page is built behind the last one, so that typing makes nothing flicker."""
+        self.report = report
+        host = Host(self._worker)
+        page = Page(report, host)
+        host.setParent(page)
+        shown = self._pages.currentWidget()
+        self._pages.addWidget(page)
+        shown.raise_()
+        self._swap(shown, page, host)
+
+    def _swap(self, old: QWidget, new: Page, host: Host, is_settled: bool = False) -> None:
+        if not is_settled:
+            QTimer.singleShot(15, self, lambda: self._swap(old, new, host, not host.unbuilt))
+            return
+        if isinstance(old, Page):
+            for was, fold in zip(old.findChildren(Fold), new.findChildren(Fold), strict=False):
+                fold.setChecked(was.isChecked())
+            new.verticalScrollBar().setValue(old.verticalScrollBar().value())
+        self._pages.setCurrentWidget(new)
+        self._pages.removeWidget(old)
+        old.deleteLater()
+        self._is_waiting = False
+        self._ask()

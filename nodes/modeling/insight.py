@@ -1,0 +1,190 @@
+"""What any supervised model's predictions depend on. Nothing here is saved, or changes a model."""
+
+from __future__ import annotations
+
+from ponkan.nodes.coding.coders import Coder
+from ponkan.nodes.coding.encoder import Encoder
+from ponkan.nodes.modeling.trained import TrainedModel, coded, rows_reaching
+from ponkan.streams.context import Context, Monitor
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError, with_suggestion
+from ponkan.streams.language import _
+from ponkan.streams.lazy import np, pd
+from ponkan.streams.reports.blocks import (
+    Block,
+    Cell,
+    Chart,
+    Percent,
+    Report,
+    Section,
+    Series,
+    Table,
+    Text,
+)
+from ponkan.streams.schema import Field, Schema
+from ponkan.streams.stream import Stream
+from ponkan.streams.values import plain, shown
+
+# How many records are scored for each field or value: the most, unless that passes the total.
+_FEWEST_SCORED, _MOST_SCORED, _TOTAL_SCORED = 200, 5000, 150_000
+_ROWS_AVERAGED = 1000
+_NUMBER_STEPS, _DATE_STEPS = 41, 7
+_MOST_LINES = 8
+
+
+def importance(stream: Stream, node: str, monitor: Monitor | None = None) -> Report:
+    """Each input field's total effect on the predictions, as shares that sum to 1 by target."""
+    model, data = TrainedModel.of(stream, node), rows_reaching(stream, node, monitor)
+    context, random = Context(node, monitor or Monitor()), np.random.default_rng(0)
+    pairs = _affordable(len(model.inputs.names))
+    units = coded(model.inputs, _sample(data, pairs))
+    sampled = len(units)
+    # A small table is gone through many times, to meet many donors.
+    units = np.asfortranarray(np.tile(units, (pairs // sampled, 1)))
+    donors, before = random.permutation(len(units)), model.answers(units)
+    effects = []
+    for span in model.inputs.spans:
+        context.check()
+        own = units[:, span].copy()
+        units[:, span] = own[donors]
+        changes = zip(model.answers(units), before, strict=True)
+        effects.append([np.square(after - was).sum() for after, was in changes])
+        units[:, span] = own
+
+    blocks: list[Block] = []
+    shares: dict[str, dict[str, float]] = {}
+    for target, column in zip(model.targets.names, np.array(effects).T, strict=True):
+        found = zip(model.inputs.names, (column / (column.sum() or 1)).tolist(), strict=True)
+        shares[target] = dict(sorted(found, key=lambda pair: -pair[1]))
+        blocks += _ranking(target, shares[target])
+    method = _(
+        "Method: each field in turn takes its value from another row, picked at random. Its "
+        "importance is the mean squared change in the predicted number or class probabilities (the "
+        "total effect), as a share of that of all fields. Worked out on {count:row|rows} that "
+        "reach the model, from the training partition if there is one.",
+        count=sampled,
+    )
+    caution = _(
+        "It shows what the model relies on, not what causes the target. Fields that say the same "
+        "thing may split their importance."
+    )
+    blocks += [Text(method, "aside"), Text(caution, "aside")]
+    return Report(_("Input importance"), blocks, {"importance": shares, "rows": sampled})
+
+
+def response(stream: Stream, node: str, field: str, monitor: Monitor | None = None) -> Report:
+    """The mean prediction as one input is set to each of its values: the partial dependence."""
+    model = TrainedModel.of(stream, node)
+    at = model.inputs.names.index(require_input(model, field))
+    coder, span = model.inputs.coders[at], model.inputs.spans[at]
+    data, context = rows_reaching(stream, node, monitor), Context(node, monitor or Monitor())
+    grid = _grid(coder, data)
+    schema = Schema((Field(field, coder.storage),))
+    codes = coded(Encoder((coder,)), Data(pd.DataFrame({field: grid}), schema))
+    units = coded(model.inputs, _sample(data, min(_ROWS_AVERAGED, _affordable(len(grid)))))
+    means = []
+    for code in codes:
+        context.check()
+        units[:, span] = code
+        means.append([answer.mean(axis=0) for answer in model.answers(units)])
+
+    values = [plain(value) for value in grid]
+    blocks: list[Block] = []
+    curves = {}
+    for target, rows in zip(model.targets, zip(*means, strict=True), strict=True):
+        figures = np.array(rows)
+        if target.is_number:
+            figures = figures * target.scale + target.offset
+        names = [target.name] if target.is_number else [shown(value) for value in target.values]
+        lines = dict(zip(names, figures.T.tolist(), strict=True))
+        curves[target.name] = lines[target.name] if target.is_number else lines
+        blocks += _curves(coder, values, target, lines)
+    method = _(
+        "Method: {count:row|rows} are all given the same value of “{field}” and keep their other "
+        "inputs, and their predictions are averaged (the partial dependence). Where inputs go "
+        "together, some of those records could not occur.",
+        count=len(units),
+        field=field,
+    )
+    blocks.append(Text(method, "aside"))
+    title = _("Response to {field}", field=field)
+    return Report(title, blocks, {"field": field, "values": values, "response": curves})
+
+
+def require_input(model: TrainedModel, field: str) -> str:
+    if field not in model.inputs.names:
+        sentence = _("The model has no input “{field}”.", field=field)
+        raise StreamError(with_suggestion(sentence, field, model.inputs.names))
+    return field
+
+
+def _affordable(variants: int) -> int:
+    return max(_FEWEST_SCORED, min(_MOST_SCORED, _TOTAL_SCORED // variants))
+
+
+def _sample(data: Data, most: int) -> Data:
+    if len(data) <= most:
+        return data
+    rows = np.zeros(len(data), bool)
+    rows[np.random.default_rng(0).choice(len(data), most, replace=False)] = True
+    return data.where(rows)
+
+
+def _ranking(target: str, shares: dict[str, float]) -> list[Block]:
+    field, share = next(iter(shares.items()))
+    if not share:
+        text = _("No input changes the prediction of {target} in these rows.", target=target)
+        return [Text(text, "warning")]
+    text = _("The prediction of {target} relies most on {field}.", target=target, field=field)
+    rows: list[list[Cell]] = [[name, Percent(share)] for name, share in shares.items()]
+    return [Text(text, "verdict"), Table([_("Field"), _("Importance")], rows, look="bars")]
+
+
+def _grid(coder: Coder, data: Data) -> pd.Series:
+    """Every class, or even steps over all but the outermost 1% of the rows at each end."""
+    if not coder.is_number:
+        return coder.classes(np.arange(len(coder.values)))
+    column = data.valid(coder.name).dropna()
+    is_time = column.dtype.kind in "Mm"
+    if not is_time:
+        column = pd.to_numeric(column, errors="coerce").astype(float)
+        column = column[np.isfinite(column)]
+    if column.empty:
+        raise StreamError(_("“{field}” has no values in these rows.", field=coder.name))
+    low, high = column.quantile([0.01, 0.99], interpolation="nearest")
+    if low == high:
+        low, high = column.min(), column.max()
+    steps = np.linspace(0, 1, _DATE_STEPS if is_time else _NUMBER_STEPS)
+    grid = pd.Series([low + (high - low) * step for step in steps])
+    if is_time:
+        grid = grid.dt.round("D" if coder.storage == "date" else "s")
+    elif coder.storage != "real":
+        grid = grid.round().astype("int64")
+    return grid.drop_duplicates().reset_index(drop=True)
+
+
+def _curves(
+    coder: Coder, values: list[float | str], target: Coder, lines: dict[str, list[float]]
+) -> list[Block]:
+    if target.scheme == "single":
+        lines = dict([list(lines.items())[1]])
+    what = _("Mean prediction") if target.is_number else _("Mean probability")
+    if target.is_number and target.storage in ("date", "timestamp", "time"):
+        is_date = target.storage != "time"
+        what = _("{rule} days from 1970-01-01" if is_date else "{rule} days", rule=what + ",")
+    title = _("{target} by {field}", target=target.name, field=coder.name)
+    rows: list[list[Cell]] = [
+        [value if coder.is_number else shown(value)]
+        + [figure if target.is_number else Percent(figure) for figure in figures]
+        for value, *figures in zip(values, *lines.values(), strict=True)
+    ]
+    columns = [coder.name, *([what] if target.is_number else lines)]
+    if not coder.is_number:
+        return [Table(columns, rows, title, "bars")]
+    moving = sorted(lines, key=lambda name: min(lines[name]) - max(lines[name]))[:_MOST_LINES]
+    series = [Series("line", values, line, name) for name, line in lines.items() if name in moving]
+    blocks: list[Block] = [Chart(series, title, coder.name, what)]
+    if len(moving) < len(lines):
+        text = _("The chart shows the {count} classes that change most.", count=len(moving))
+        blocks.append(Text(text, "aside"))
+    return [*blocks, Section(_("Figures"), [Table(columns, rows)], folded=True)]

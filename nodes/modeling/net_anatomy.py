@@ -1,0 +1,239 @@
+"""A trained net laid open: its diagram, its weights, and how they make a prediction."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import count
+from typing import TYPE_CHECKING
+
+from ponkan.nodes.coding.coders import Coder
+from ponkan.nodes.coding.encoder import Encoder
+from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import np
+from ponkan.streams.node import State
+from ponkan.streams.reports.blocks import Block, Cell, Section, Table, Text
+from ponkan.streams.reports.diagram import MOST_UNITS, Column, Diagram, Unit
+from ponkan.streams.values import shown
+
+if TYPE_CHECKING:
+    from ponkan.nodes.learn.network import Layer
+
+_FORMULAS = {
+    "linear": "O = U",
+    "sigmoid": "O = 1 / (1 + exp(−U))",
+    "bipolar": "O = (1 − exp(−U)) / (1 + exp(−U))",
+    "relu": "O = max(0, U)",
+    "step": N_("O = 1 if U > 0, else 0"),
+    "sign": N_("O = 1 if U > 0, else −1"),
+    "radial": "O = exp(−U)",
+}
+_ADDER, _RADIAL_ADDER = "U = θ + Σ w·x", "U = Σ (x − c)² / (2σ²)"
+_UNITS_WHEN_SUMMARISED = 12
+_MOST_WEIGHTS_LISTED = 300_000
+_MOST_WEIGHTS_UNFOLDED = 150
+
+
+@dataclass(frozen=True)
+class _Names:
+    """What one layer and its units are called."""
+
+    title: str
+    units: list[str]
+    labels: list[str]
+
+
+class Anatomy:
+    def __init__(self, state: State) -> None:
+        from ponkan.nodes.learn.network import Network
+
+        model = state["model"]
+        network = Network.from_state(model["network"])
+        self.layers, self.members = network.layers, len(model["nets"])
+        self.targets = Encoder.from_state(state["targets"])
+        hidden = network.sizes[1:-1]
+        numbers = count(1)
+        self.names = [
+            _named(_("Inputs"), "x", Encoder.from_state(state["inputs"])),
+            *(
+                _Names(
+                    _("Hidden layer {number}", number=at) if len(hidden) > 1 else _("Hidden layer"),
+                    [f"h{next(numbers)}" for _unit in range(size)],
+                    [""] * size,
+                )
+                for at, size in enumerate(hidden, 1)
+            ),
+            _named(_("Outputs"), "o", self.targets),
+        ]
+
+    def picture(self) -> Section:
+        return Section(_("Network"), self._diagram([], []))
+
+    def at_work(self, inputs: np.ndarray) -> list[Block]:
+        """The diagram with one record's outputs, and every unit's figures."""
+        outputs, adders = [inputs], [inputs]
+        for layer in self.layers:
+            adders.append(layer.add_up(outputs[-1][None])[0])
+            outputs.append(layer.activate(adders[-1][None].copy())[0])
+        first, *others = self.names
+        rows = list(zip(first.units, first.labels, inputs.tolist(), strict=True))
+        tables = [Table([_("Unit"), _("Field"), "x"], rows, first.title, "exact")]
+        for names, sums, values in zip(others, adders[1:], outputs[1:], strict=True):
+            figures = list(zip(names.units, sums.tolist(), values.tolist(), strict=True))
+            tables.append(Table([_("Unit"), "U", "O"], figures, names.title, "exact"))
+        return [*self._diagram(adders, outputs), Section(_("Every unit"), tables, folded=True)]
+
+    def workings(self) -> list[Block]:
+        steps = _(
+            "Code each input field as the section Inputs says; its unit 1 is x1. Then work out "
+            "each unit's adder U and output O, layer by layer. A layer's outputs are the next "
+            "layer's x."
+        )
+        rules = [
+            [coder.name, _span(self.names[-1].units[span]), _decoding(coder)]
+            for coder, span in zip(self.targets, self.targets.spans, strict=True)
+        ]
+        blocks: list[Block] = [
+            Text(steps),
+            Table([_("Layer"), _("Units"), _("Adder"), _("Output")], self._formulas()),
+            Table([_("Target"), _("Units"), _("Prediction")], rules),
+        ]
+        if any(coder.scheme in ("binary", "indicator") for coder in self.targets):
+            text = _(
+                "A value's score s is the sum of the adders U of the units that are 1 in its code, "
+                "which the section Targets lists. A tie goes to the first value."
+            )
+            blocks.append(Text(text))
+        return [self._weights(), Section(_("A prediction by hand"), blocks)]
+
+    def _formulas(self) -> list[list[Cell]]:
+        rows: list[list[Cell]] = []
+        for layer, names in zip(self.layers, self.names[1:], strict=True):
+            kinds = layer.unit_activations
+            starts = [at for at, kind in enumerate(kinds) if not at or kind != kinds[at - 1]]
+            for start, stop in zip(starts, [*starts[1:], len(kinds)], strict=True):
+                adder = _RADIAL_ADDER if _is_radial(layer) else _ADDER
+                units = _span(names.units[start:stop])
+                rows.append([names.title, units, adder, _(_FORMULAS[kinds[start]])])
+        return rows
+
+    def _weights(self) -> Section:
+        total = sum(np.count_nonzero(layer.weights) for layer in self.layers)
+        if total > _MOST_WEIGHTS_LISTED:
+            text = _(
+                "{count} weights are too many to list. The stream file holds them.", count=total
+            )
+            return Section(_("Weights"), [Text(text, "aside")])
+        text = _(
+            "A row holds one unit's bias θ and its weight w from each unit before it. A weight "
+            "that is not listed is 0. Copying or saving a table gives every digit."
+        )
+        blocks: list[Block] = [Text(text, "aside")]
+        if any(map(_is_radial, self.layers)):
+            blocks.append(Text(_("A radial unit's row holds its width σ and centre c."), "aside"))
+        for at in range(len(self.layers)):
+            blocks += self._weight_tables(at)
+        return Section(_("Weights"), blocks, folded=total > _MOST_WEIGHTS_UNFOLDED)
+
+    def _weight_tables(self, at: int) -> list[Table]:
+        """One for each of the nets that were joined, whose hidden units share no weights."""
+        layer, before, names = self.layers[at], self.names[at], self.names[at + 1]
+        is_apart = 0 < at < len(self.layers) - 1 and len(names.units) % self.members == 0
+        tables = []
+        for units in np.split(np.arange(len(names.units)), self.members if is_apart else 1):
+            weights = layer.weights[:, units]
+            sources = np.flatnonzero(weights.any(axis=1) | (at == 0))
+            figures = np.vstack([layer.biases[units], weights[sources]]).T.tolist()
+            called = [names.units[unit] for unit in units]
+            columns = [_("Unit"), _bias_name(layer), *(before.units[unit] for unit in sources)]
+            rows = [[name, *row] for name, row in zip(called, figures, strict=True)]
+            tables.append(Table(columns, rows, f"{names.title} ({_span(called)})", "exact"))
+        return tables
+
+    def _diagram(self, adders: list[np.ndarray], outputs: list[np.ndarray]) -> list[Block]:
+        kept = self._strongest(outputs)
+        columns = []
+        for at, names in enumerate(self.names):
+            layer = self.layers[at - 1]
+            units = [
+                Unit(
+                    names.units[unit],
+                    names.labels[unit],
+                    float(outputs[at][unit]) if outputs else None,
+                    float(layer.biases[unit]) if at else None,
+                    f"U = {adders[at][unit]:.6g}" if outputs and at else "",
+                )
+                for unit in kept[at]
+            ]
+            weights = layer.weights[np.ix_(kept[at - 1], kept[at])].tolist() if at else []
+            omitted = len(names.units) - len(units)
+            columns.append(Column(names.title, units, weights, omitted, _bias_name(layer)))
+        blocks: list[Block] = [Diagram(columns, _("Network diagram"))]
+        if any(column.omitted for column in columns):
+            text = (
+                _("A large layer shows the units that pass on the most for this record.")
+                if outputs
+                else _("A large layer shows the units with the largest outgoing weights.")
+            )
+            blocks.append(Text(text, "aside"))
+        if any(map(_is_radial, self.layers)):
+            blocks.append(Text(_("The lines into a radial unit show its centre."), "aside"))
+        return blocks
+
+    def _strongest(self, outputs: list[np.ndarray]) -> list[np.ndarray]:
+        """Chosen from the outputs backwards, so that the units shown are joined to each other."""
+        size = len(self.names[-1].units)
+        kept = [np.arange(size if size <= MOST_UNITS else _UNITS_WHEN_SUMMARISED)]
+        for at in reversed(range(len(self.layers))):
+            strength = np.abs(self.layers[at].weights[:, kept[0]]).sum(axis=1)
+            if outputs:
+                strength *= np.abs(outputs[at])
+            most = MOST_UNITS if len(strength) <= MOST_UNITS else _UNITS_WHEN_SUMMARISED
+            kept.insert(0, np.sort(np.argsort(-strength, kind="stable")[:most]))
+        return kept
+
+
+def _is_radial(layer: Layer) -> bool:
+    return layer.activation == "radial"
+
+
+def _bias_name(layer: Layer) -> str:
+    return "σ" if _is_radial(layer) else "θ"
+
+
+def _span(names: list[str]) -> str:
+    return names[0] if len(names) == 1 else f"{names[0]}–{names[-1]}"
+
+
+def _named(title: str, letter: str, encoder: Encoder) -> _Names:
+    labels = [label for coder in encoder for label in _labels(coder)]
+    return _Names(title, [f"{letter}{at + 1}" for at in range(len(labels))], labels)
+
+
+def _labels(coder: Coder) -> list[str]:
+    if coder.scheme in ("single", "indicator"):
+        return [f"{coder.name} = {shown(value)}" for value in coder.values[-coder.size :]]
+    if coder.size == 1:
+        return [coder.name]
+    text = N_("{field}, bit {number}") if coder.scheme == "binary" else N_("{field}, unit {number}")
+    return [_(text, field=coder.name, number=at + 1) for at in range(coder.size)]
+
+
+def _decoding(coder: Coder) -> str:
+    if coder.scheme == "single":
+        false, true = map(shown, coder.values)
+        return _(
+            "{true} if U > 0, else {false}; P({true}) = 1 / (1 + exp(−U))", true=true, false=false
+        )
+    if not coder.is_number:
+        return _("The value with the highest score s; P = exp(s) / Σ exp(s)")
+    output = "O"
+    if coder.limits:
+        output = f"min(max(O, {shown(coder.limits[0])}), {shown(coder.limits[1])})"
+    rule = f"{output} × {coder.scale!r} {'−' if coder.offset < 0 else '+'} {abs(coder.offset)!r}"
+    endings = {
+        "real": "{rule}",
+        "integer": N_("{rule}, rounded"),
+        "boolean": N_("true if {rule} > 0.5"),
+        "time": N_("{rule} days"),
+    }
+    return _(endings.get(coder.storage, N_("{rule} days from 1970-01-01")), rule=rule)

@@ -1,0 +1,121 @@
+"""A supervised model taken out of its stream, to be questioned."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+from ponkan.nodes.coding.encoder import Encoder, Tally
+from ponkan.nodes.modeling.base import Predictor, SupervisedNode
+from ponkan.nodes.modeling.choosing import require_inputs
+from ponkan.nodes.modeling.nugget import NuggetSettings, opened
+from ponkan.streams import runner
+from ponkan.streams.context import Monitor
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.graph import Placed
+from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import np
+from ponkan.streams.node import State, is_model
+from ponkan.streams.plan import Memory, plan
+from ponkan.streams.registry import node_types
+from ponkan.streams.settings import Settings
+from ponkan.streams.stream import Stream
+
+
+def is_supervised(node: Placed) -> bool:
+    """Whether the node trains, or is a nugget of, a model that predicts targets."""
+    if isinstance(node.settings, NuggetSettings):
+        return isinstance(node_types().get(node.settings.model.get("type", "")), SupervisedNode)
+    return isinstance(node.kind, SupervisedNode)
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    kind: SupervisedNode[Any]
+    settings: Settings
+    state: State
+
+    @classmethod
+    def of(cls, stream: Stream, node: str) -> Self:
+        placed = stream.graph[node]
+        kind, settings = placed.kind, placed.settings
+        if not is_supervised(placed):
+            raise StreamError(_("“{node}” is not a model that predicts.", node=placed.label))
+        if isinstance(settings, NuggetSettings):
+            kind, settings, state = opened(settings)
+        elif fitted := stream.plan()[node].fitted:
+            state = fitted.state
+        else:
+            raise StreamError(_("“{node}” is not trained. Run it first.", node=placed.label))
+        assert isinstance(kind, SupervisedNode)
+        return cls(kind, settings, dict(state))
+
+    @cached_property
+    def inputs(self) -> Encoder:
+        return Encoder.from_state(self.state["inputs"])
+
+    @cached_property
+    def targets(self) -> Encoder:
+        return Encoder.from_state(self.state["targets"])
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return self.kind.predictor(self.state["model"], self.targets)
+
+    def answers(self, units: np.ndarray) -> list[np.ndarray]:
+        """By target, a row for each record: its classes' probabilities, or its scaled number."""
+        answers = []
+        for coder, estimate in zip(self.targets, self._predictor(units), strict=True):
+            values = estimate.values.clip(*coder.limits) if coder.limits else estimate.values
+            answers.append(np.array(values, float).reshape(len(units), -1))
+        return answers
+
+
+def coded(encoder: Encoder, data: Data) -> np.ndarray:
+    return np.concatenate([units.copy() for _rows, units in encoder.blocks(data, Tally())])
+
+
+def rows_reaching(stream: Stream, node: str, monitor: Monitor | None = None) -> Data:
+    """The training rows that reach a model, or all of them if none trains. Changes nothing."""
+    try:
+        data = _input_of(stream, node, monitor)
+        if not len(data):
+            raise StreamError(_("No rows reach this node."))
+    except StreamError as error:
+        text = _(
+            "This is worked out from the rows that reach the model, and they are not available. "
+            "{reason}",
+            reason=str(error),
+        )
+        raise StreamError(text) from None
+    rows = data.training_rows()
+    return data.where(rows) if rows.any() and not rows.all() else data
+
+
+def _input_of(stream: Stream, node: str, monitor: Monitor | None) -> Data:
+    graph, memory = stream.graph, Memory()
+    memory.update(stream.memory)
+    steps = plan(graph, memory)
+    if steps[node].error:
+        raise StreamError(steps[node].error)
+    above, branch = graph.inputs(node)[0], graph.order([node])
+    outcome = stream.cache.get(steps[above].key)
+    if outcome is None:
+        # Sources first: a mere look must not train a model on a file that has changed.
+        sources = [source for source in branch if not graph.inputs(source)]
+        results = runner.run(graph, memory, stream.cache, sources, monitor)
+        if not results.errors:
+            steps = plan(graph, memory)
+            for each in branch:
+                if is_model(graph[each].kind) and steps[each].needs_fit:
+                    text = N_("“{node}” has not learned from today's data. Run it first.")
+                    raise StreamError(_(text, node=graph[each].label))
+            results = runner.run(graph, memory, stream.cache, [above], monitor)
+        if results.errors:
+            raise StreamError("\n".join(results.errors.values()))
+        outcome = results.outcomes[above]
+    assert isinstance(outcome.output, Data)
+    require_inputs(TrainedModel.of(stream, node).state["inputs"], outcome.output.schema)
+    return outcome.output
