@@ -53,6 +53,8 @@ class Desktop(QObject):
         """What can wait until the window has been drawn."""
         threading.Thread(target=_load_the_rest, daemon=True).start()
         self.workspace.worker.submit(warm_up, lane="chore")
+        # Drawn once unseen, so that its icons and fonts are ready for the first stream.
+        QTimer.singleShot(500, self, lambda: self.window.bench.nodes.grab())
         if recovered := self.workspace.recover():
             self.window.show_document(recovered[0])
         if path:

@@ -37,7 +37,7 @@ from ponkan.desktop.window.stream_page import StreamPage
 from ponkan.desktop.window.welcome import Welcome
 from ponkan.desktop.window.widgets import Banner, named, tooltip, without_mnemonic
 from ponkan.desktop.window.workspace import SUFFIX, Workspace
-from ponkan.nodes.examples import Example
+from ponkan.nodes.examples.example import Example
 from ponkan.nodes.modeling.nugget import nugget_settings
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
@@ -280,6 +280,8 @@ class MainWindow(QMainWindow):
     def _open_example(self, example: Example) -> None:
         self.show_document(self.workspace.new(_(example.title), example.stream()))
         self.status.say(_("Press Run to see the result."))
+        if example.steps and self.page:
+            self.page.offer_steps(example.steps)
 
     def _model_command(self, command: str, entry: Entry) -> None:
         document, node = entry.document, entry.document.graph[entry.node]

@@ -55,6 +55,7 @@ class StreamPage(QWidget):
         self.canvas.preview_requested.connect(self.preview)
         self.canvas.browse_requested.connect(self.browse)
         self.live_graph.browse_requested.connect(self.browse)
+        self.canvas.step_requested.connect(self.step_through)
         self.canvas.output_requested.connect(self.show_output)
         document.may_run = self._may_run
         document.reported.connect(self._reported)
@@ -80,6 +81,16 @@ class StreamPage(QWidget):
         from ponkan.desktop.reports.windows import open_model
 
         open_model(self.document, node, self)
+
+    def step_through(self, node: str) -> None:
+        from ponkan.desktop.teaching.window import open_steps
+
+        if node in self.document.graph.nodes:
+            open_steps(self.document, node, self)
+
+    def offer_steps(self, node: str) -> None:
+        text = _("Watch “{node}” learn, one step at a time.", node=self.document.graph[node].label)
+        self.banner.say(text, "info", (_("Step Through"), partial(self.step_through, node)))
 
     def show_output(self, node: str) -> None:
         from ponkan.desktop.reports.windows import open_report

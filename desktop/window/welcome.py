@@ -24,6 +24,8 @@ from ponkan.desktop.window.preferences import Preferences
 from ponkan.desktop.window.widgets import button, label, tooltip
 from ponkan.desktop.window.workspace import SUFFIX
 from ponkan.nodes.examples import EXAMPLES
+from ponkan.nodes.examples.example import Example
+from ponkan.nodes.examples.lessons import LESSONS
 from ponkan.streams.language import _
 
 _WIDEST = 980
@@ -53,8 +55,9 @@ class Welcome(QScrollArea):
         column.addSpacing(10)
         column.addWidget(self._drop_zone())
         for heading, grid in (
-            (label(_("Examples"), "heading"), self._examples()),
+            (label(_("Examples"), "heading"), self._examples(EXAMPLES)),
             (self._recent_heading, self._recent),
+            (label(_("Lessons"), "heading"), self._examples(LESSONS)),
         ):
             column.addSpacing(12)
             column.addWidget(heading)
@@ -107,13 +110,13 @@ class Welcome(QScrollArea):
         column.addLayout(buttons)
         return zone
 
-    def _examples(self) -> QGridLayout:
+    def _examples(self, examples: list[Example]) -> QGridLayout:
         grid = QGridLayout()
         grid.setSpacing(10)
         cards = []
-        for example in EXAMPLES:
+        for example in examples:
             cards.append(
-                Card(node_icon("neural_net"), _(example.title), _(example.description), True)
+                Card(node_icon(example.icon), _(example.title), _(example.description), True)
             )
             cards[-1].clicked.connect(lambda *, e=example: self.example_chosen.emit(e))
         _arrange(grid, cards)
