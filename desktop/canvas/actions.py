@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 # Context menus, in groups. What does not apply is left out.
 _SELECTION_MENU = (
-    "edit preview output browse",
+    "edit preview output browse step",
     "run_node run_from train_again",
     "pin unpin nugget",
     "add link insert bypass unlink",
@@ -118,6 +118,7 @@ class Actions:
             "bypass": (above and graph.outputs(id), lambda: editor.bypass(id)),
             "insert": (above, lambda: view.offer_nodes(editor.spot_on((above[0], id)))),
             "browse": (has_model, lambda: view.browse_requested.emit(id)),
+            "step": (node.type == "neural_net", lambda: view.step_requested.emit(id)),
             "pin": (is_trained and not node.pin, lambda: editor.pin(id, True)),
             "unpin": (node.pin, lambda: editor.pin(id, False)),
             "nugget": (is_trained, lambda: self._copy_nugget(id)),

@@ -35,6 +35,7 @@ COMMANDS = (
     Command("bypass", N_("Bypass"), "Ctrl+B", "node"),
     Command("insert", N_("Insert Node Before…"), "Ctrl+I", "node"),
     Command("browse", N_("Browse Model"), "F6", "node", "gem", starts_group=True),
+    Command("step", N_("Step Through"), "F9", "node", "step"),
     Command("pin", N_("Pin Model"), "Ctrl+Alt+P", "node", "pin"),
     Command("unpin", N_("Unpin Model"), "Ctrl+Alt+U", "node"),
     Command("nugget", N_("Copy Model as Nugget"), "Ctrl+Alt+N", "node"),

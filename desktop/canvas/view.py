@@ -46,6 +46,7 @@ class CanvasView(Camera):
     edit_requested = Signal(str)
     preview_requested = Signal(str)
     browse_requested = Signal(str)
+    step_requested = Signal(str)
     output_requested = Signal(str)
     files_dropped = Signal(list, QPointF)  # paths, and where in the scene
     selection_changed = Signal()

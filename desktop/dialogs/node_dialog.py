@@ -20,10 +20,11 @@ from ponkan.desktop.dialogs.source_page import SourcePage
 from ponkan.desktop.dialogs.widgets import Label, button, column, divider, fit_on_screen, row
 from ponkan.desktop.document import Document
 from ponkan.desktop.icons import icon, node_icon
+from ponkan.desktop.teaching.descent_page import DescentPage
 from ponkan.streams.language import _
 
 # By type id, the nodes that show more than their form.
-PAGES: dict[str, type[Page]] = {"source": SourcePage}
+PAGES: dict[str, type[Page]] = {"source": SourcePage, "descent": DescentPage}
 
 _TALLEST = 780
 _ROOM_FOR_A_MESSAGE = 32

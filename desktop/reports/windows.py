@@ -130,25 +130,27 @@ W = TypeVar("W", bound=NodeWindow)
 
 
 def open_report(document: Document, output: Output, parent: QWidget | None) -> ReportWindow:
-    window = _find(ReportWindow, document, output.node, parent)
+    window = find_window(ReportWindow, document, output.node, parent)
     window = window or ReportWindow(document, output, parent)
     window.view.set_output(output)
     window.setWindowTitle(output.report.title)
-    return _present(window)
+    return present(window)
 
 
 def open_preview(
     document: Document, node: str, parent: QWidget | None, graph: Graph | None = None
 ) -> PreviewWindow:
-    window = _find(PreviewWindow, document, node, parent) or PreviewWindow(document, node, parent)
+    window = find_window(PreviewWindow, document, node, parent) or PreviewWindow(
+        document, node, parent
+    )
     window.load(graph)
-    return _present(window)
+    return present(window)
 
 
 def open_model(document: Document, node: str, parent: QWidget | None) -> ModelWindow:
-    window = _find(ModelWindow, document, node, parent) or ModelWindow(document, node, parent)
+    window = find_window(ModelWindow, document, node, parent) or ModelWindow(document, node, parent)
     window.load()
-    return _present(window)
+    return present(window)
 
 
 def close_windows(document: Document) -> None:
@@ -163,12 +165,12 @@ def _windows_of(document: Document) -> list[NodeWindow]:
     return [window for window in _open if window.document is document]
 
 
-def _find(kind: type[W], document: Document, node: str, parent: QWidget | None) -> W | None:
+def find_window(kind: type[W], document: Document, node: str, parent: QWidget | None) -> W | None:
     alike = (window for window in _windows_of(document) if isinstance(window, kind))
     return next((w for w in alike if w.node == node and w.parentWidget() is parent), None)
 
 
-def _present(window: W) -> W:
+def present(window: W) -> W:
     if window not in _open:
         if parent := window.parentWidget():
             # Over the main window, each a little below the last, not in the screen's corner.

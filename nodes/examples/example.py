@@ -12,4 +12,5 @@ class Example:
     title: str  # marked with N_, as is the description
     description: str
     stream: Callable[[], Stream]  # a new, unsaved one each time
+    icon: str = "neural_net"  # a type of node
     steps: str = ""  # the net that a lesson offers to step through

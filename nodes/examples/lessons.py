@@ -185,9 +185,7 @@ def _overtraining() -> Stream:
             "A large net trains for long on a few noisy rows. The first keeps its last weights. "
             "The second holds 30% back, and keeps the weights that suited those rows best."
         ),
-        _(
-            "Do: press Run. Then right-click the second net, and see its curves in Browse Model."
-        ),
+        _("Do: press Run. Then right-click the second net, and see its curves in Browse Model."),
         _(
             "Notice: the first net ($N-) is far better on the training rows, and worse on the "
             "test rows. The held-back error turns up early, while the training error falls on."
@@ -244,6 +242,7 @@ LESSONS = [
         N_("Gradient descent"),
         N_("One weight slides down L = w² + 1. Change η and watch."),
         _descent,
+        icon="descent",
     ),
     Example(
         "and",
@@ -280,5 +279,11 @@ LESSONS = [
         _overtraining,
     ),
     Example("radial", N_("An RBF network"), N_("Units that answer to nearness."), _radial),
-    Example("kohonen", N_("A Kohonen map"), N_("Finding groups with no target."), _kohonen),
+    Example(
+        "kohonen",
+        N_("A Kohonen map"),
+        N_("Finding groups with no target."),
+        _kohonen,
+        icon="kohonen",
+    ),
 ]

@@ -1,6 +1,12 @@
 """Numbers and symbols as they are written on a blackboard."""
 
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_RAISED = str.maketrans("₀₁₂₃₄₅₆₇₈₉ᵢⱼₖ", "0123456789ijk")
+
+
+def full_size(text: str) -> str:
+    """W14 for W₁₄, where small type would make it hard to read."""
+    return text.translate(_RAISED)
 
 
 def figure(number: float) -> str:

@@ -9,7 +9,7 @@ from ponkan.nodes.coding.describing import coding_section
 from ponkan.nodes.learn.start_weights import listed
 from ponkan.nodes.teaching.scene import Plane
 from ponkan.nodes.teaching.stepper import Trace
-from ponkan.nodes.teaching.views import Views
+from ponkan.nodes.teaching.views import Views, weight_count
 from ponkan.nodes.teaching.walkthrough import Walkthrough
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
@@ -18,6 +18,7 @@ from ponkan.streams.stream import Stream
 
 MOST_RECORDS = 40
 _MOST_UNITS, _MOST_WEIGHTS = 30, 100
+_MOST_WEIGHTS_IN_ALL = 500
 
 
 def worked_solution(
@@ -103,3 +104,9 @@ def _chart(plane: Plane) -> Chart:
     for name, ((x0, y0), (x1, y1)) in plane.lines.items():
         series.append(Series("line", [x0, x1], [y0, y1], name))
     return Chart(series, _("The separating lines after the last record"), *plane.axes)
+
+
+def records_up_to(walk: Walkthrough, record: int) -> range:
+    """From the first record if that is not too long to read; fewer of them for a large net."""
+    weights = min(weight_count(walk.layout.sizes), _MOST_WEIGHTS)
+    return range(record + 1)[-min(MOST_RECORDS, _MOST_WEIGHTS_IN_ALL // weights) :]

@@ -121,7 +121,7 @@ class Views:
             bias = self._edge_label(layer, self.layout.sizes[layer - 1], unit)
             caption = f"{symbol('θ', number)} = {bias}"
         held = float(self.network.layers[layer - 1].biases[unit])
-        return Unit(str(number), field, output, held, "\n".join(notes), caption)
+        return Unit(symbol("O", number), field, output, held, "\n".join(notes), caption)
 
 
 def weight_count(sizes: Sequence[int]) -> int:

@@ -77,7 +77,7 @@ class Layout:
         return {
             "present": _("Record"),
             "forward": _("{layer}: U, O", layer=layer),
-            "error": _("Error"),
+            "error": _("Error: e, E"),
             "backward": _("{layer}: δ", layer=layer),
             "update": _("New weights"),
         }[phase.kind]

@@ -1,0 +1,1 @@
+"""The step-through window, and the page of the Gradient Descent node."""

@@ -1,0 +1,147 @@
+"""The step-through window of a Neural Net node."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QCloseEvent, QKeyEvent
+from PySide6.QtWidgets import QStackedWidget, QToolButton, QWidget
+
+from ponkan.desktop.dialogs.widgets import Label, button, column, row
+from ponkan.desktop.document import Document, Output
+from ponkan.desktop.reports.pending import Notice
+from ponkan.desktop.reports.windows import NodeWindow, find_window, open_report, present
+from ponkan.desktop.teaching.player import Player
+from ponkan.desktop.teaching.setup import SetupBar
+from ponkan.desktop.teaching.stage import Stage
+from ponkan.desktop.teaching.transport import Transport
+from ponkan.nodes.modeling.net_settings import METHOD_NAMES, NeuralNetSettings
+from ponkan.nodes.teaching.scene import METHODS
+from ponkan.streams.language import _
+from ponkan.streams.reports.blocks import Report
+
+
+class StepWindow(NodeWindow):
+    """It changes the stream only by Keep in Node, and starts again when the stream changes."""
+
+    def __init__(self, document: Document, node: str, parent: QWidget | None) -> None:
+        super().__init__(document, node, parent, QSize(1280, 860))
+        self.player = Player(document, node, self)
+        self.setup, self.transport = SetupBar(), Transport(self.player)
+        self.stage = Stage(self.player)
+        self.problem = Notice("", lambda: None)
+        self.message = Label(role="muted")
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.message.setMargin(16)
+        self.offer = button(_("Step Through Back-propagation"), "primary")
+        self._waiting = QWidget()
+        self._waiting.setLayout(column(None, self.message, row(None, self.offer, None), None))
+        self._pages = QStackedWidget()
+        self._pages.setProperty("role", "below-tabs")
+        self._pages.addWidget(self._waiting)
+        self._pages.addWidget(self.stage)
+        for widget in (self.setup, self.transport, self.problem):
+            self.column.addWidget(widget)
+        self.column.addWidget(self._pages, 1)
+        self._node_settings: NeuralNetSettings | None = None
+        self._above: object = None
+
+        self.setup.changed.connect(self._begin)
+        self.setup.refused.connect(lambda text: self.problem.say(text, False))
+        self.setup.keep_button.clicked.connect(self._keep)
+        self.offer.clicked.connect(self._use_bp)
+        self.player.began.connect(self._began)
+        self.player.shown.connect(self._shown)
+        self.player.failed.connect(self._say)
+        self.player.written.connect(self._show_solution)
+        document.status_changed.connect(self._follow)
+        self._follow()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        buttons: dict[int, QToolButton] = {
+            Qt.Key.Key_Left: self.transport.back,
+            Qt.Key.Key_Right: self.transport.forward,
+            Qt.Key.Key_Home: self.transport.rewind,
+            Qt.Key.Key_Space: self.transport.play,
+        }
+        if event.key() in buttons:
+            buttons[event.key()].click()
+        else:
+            super().keyPressEvent(event)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.player.close()
+        super().closeEvent(event)
+
+    def _follow(self) -> None:
+        graph = self.document.graph
+        placed = graph.nodes.get(self.node)
+        if placed is None or not isinstance(placed.settings, NeuralNetSettings):
+            self.close()
+            return
+        self.setWindowTitle(_("Step-through of {node}", node=placed.label))
+        earlier, self._above = self._above, self._depended_on()
+        if placed.settings != self._node_settings:
+            self._node_settings = placed.settings
+            self.setup.load(placed.settings)
+        elif earlier != self._above:
+            self._begin()
+
+    def _depended_on(self) -> object:
+        graph, fitted = self.document.graph, self.document.steps[self.node].fitted
+        above = [(graph[n].settings, graph.inputs(n)) for n in graph.order([self.node])]
+        return above, self.setup.is_trained and fitted and fitted.digest
+
+    def _begin(self) -> None:
+        settings, self._above = self.setup.settings, self._depended_on()
+        can_step = settings.method in METHODS
+        self.problem.say("")
+        self.setup.setEnabled(can_step)
+        self.setup.keep_button.setEnabled(settings != self._node_settings)
+        if not can_step:
+            self.player.close()
+            text = _(
+                "This node's method is {method}. The step-through follows the textbook methods, "
+                "which learn record by record. It can show back-propagation on the same rows, and "
+                "leaves the node as it is.",
+                method=_(METHOD_NAMES[settings.method]),
+            )
+            self._say(text)
+        elif self._pages.currentWidget() is self._waiting:
+            self._say(_("Preparing the rows…"))
+        self.offer.setVisible(not can_step)
+        if can_step:
+            self.player.begin(self.setup.is_trained, dict(iter(settings)))
+
+    def _use_bp(self) -> None:
+        self.setup.load(
+            self.setup.settings.but(method="bp", learning_rate=None, activation="default")
+        )
+
+    def _keep(self) -> None:
+        self._node_settings = self.setup.settings
+        self.document.set_settings(self.node, self.setup.settings)
+        self._above = self._depended_on()
+        self.setup.keep_button.setEnabled(False)
+
+    def _say(self, text: str) -> None:
+        self.message.say(text)
+        self.transport.setEnabled(False)
+        self._pages.setCurrentWidget(self._waiting)
+
+    def _began(self) -> None:
+        assert self.player.outline
+        self.setup.show_found(self.player.outline, self.player.start_weights)
+
+    def _shown(self) -> None:
+        if self._pages.currentWidget() is self._waiting:
+            self._pages.setCurrentWidget(self.stage)
+            self.transport.setEnabled(True)
+            self.setFocus()
+
+    def _show_solution(self, report: Report) -> None:
+        open_report(self.document, Output(self.node, self.document.graph, report), self)
+
+
+def open_steps(document: Document, node: str, parent: QWidget | None) -> StepWindow:
+    window = find_window(StepWindow, document, node, parent)
+    return present(window or StepWindow(document, node, parent))
