@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator
 from functools import partial
-from statistics import geometric_mean
 
 import numpy as np
 import pandas as pd
@@ -27,20 +26,13 @@ ACTIVATIONS = {"auto": "relu", "bp": "logistic"}
 
 def benchmark(options: Options) -> Iterator[Comparison]:
     for method in ACTIVATIONS:
-        pairs = []
         for inputs, hidden, outputs in SHAPES:
             random = np.random.default_rng(0)
             table = pd.DataFrame(random.random((ROWS, inputs))).add_prefix("x")
             table["y"] = pd.Series(random.integers(outputs, size=ROWS)).map("class {}".format)
             ours, theirs = compare(table, "y", method, [hidden], options)
-            pairs.append((ours, theirs))
             case = f"{method}, {inputs}-{hidden}-{outputs}"
-            yield Comparison(case, ours, "scikit-learn", theirs, goal=1)
-        ours, theirs = (
-            Cost(geometric_mean(c.seconds for c in s), geometric_mean(c.cpu_seconds for c in s))
-            for s in zip(*pairs, strict=True)
-        )
-        yield Comparison(f"{method}, geometric mean", ours, "scikit-learn", theirs, goal=2)
+            yield Comparison(case, ours, "scikit-learn", theirs, goal=2)
     for name, target in (("drug1n.csv", "Drug"), ("adult.csv", "income")):
         ours, theirs = compare(
             pd.read_csv(options.file(f"tables/{name}")), target, "bp", [], options

@@ -19,8 +19,8 @@ from ponkan.streams.values import natural_key, shown
 
 # Columns are read in long pieces, since each pandas call costs time, and coded in short ones
 # that stay in the processor's cache.
-_ROWS_READ = 65536
-_ROWS_CODED = 8192
+_ROWS_CODED = 8200  # no power of two, or the columns would compete for the same cache lines
+_ROWS_READ = 16 * _ROWS_CODED
 _MOST_UNITS_CODED = 2**21
 
 _FIELD_COUNT = N_("{field} ({count})")

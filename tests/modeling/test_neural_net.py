@@ -245,8 +245,8 @@ def test_rows_without_a_target_are_scored(new):
 def test_long_and_empty_tables_score_like_short_ones():
     stream = chain(customers(), targets("plan"), net("bp", max_cycles=3))
     short = stream.run()["neural_net"]
-    long = scored_by(stream, pd.concat([customers()] * 250, ignore_index=True))["nugget"]
-    np.testing.assert_allclose(long["$NC-plan"], np.tile(short["$NC-plan"], 250))
+    long = scored_by(stream, pd.concat([customers()] * 450, ignore_index=True))["nugget"]
+    np.testing.assert_allclose(long["$NC-plan"], np.tile(short["$NC-plan"], 450))
     assert list(scored_by(stream, customers().iloc[:0])["nugget"]) == list(short)
 
 

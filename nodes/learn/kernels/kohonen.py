@@ -7,6 +7,7 @@ too far away to win. `places` has three such rows: each unit's X, its Y and its 
 from typing import Any
 
 from ponkan.nodes.learn.kernels.compiling import helper, kernel
+from ponkan.nodes.learn.kernels.fetching import ROWS_AHEAD, fetch_row
 from ponkan.nodes.learn.kernels.lanes import (
     above,
     flush_denormals,
@@ -71,7 +72,8 @@ def run_map(
     mode = flush_denormals()
     size, units = weights.shape
     distances = 0.0
-    for row in rows:
+    for place, row in enumerate(rows):
+        fetch_row(inputs, rows[min(place + ROWS_AHEAD, len(rows) - 1)])
         winner, square = _winner(inputs, row * size, weights, places, squares)
         distances += square**0.5
         x, y = load_one(places, winner), load_one(places, units + winner)

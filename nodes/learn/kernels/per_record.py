@@ -10,6 +10,7 @@ import numpy as np
 
 from ponkan.nodes.learn.kernels.activations import activate, slope
 from ponkan.nodes.learn.kernels.compiling import helper, kernel
+from ponkan.nodes.learn.kernels.fetching import ROWS_AHEAD, fetch_row, prefetch
 from ponkan.nodes.learn.kernels.lanes import (
     flush_denormals,
     load,
@@ -183,6 +184,10 @@ def run_records(
     for place in range(len(rows)):
         row, following = rows[place], rows[min(place + 1, len(rows) - 1)]
         starts = (row * inputs.shape[1], following * inputs.shape[1])
+        later = rows[min(place + ROWS_AHEAD, len(rows) - 1)]
+        fetch_row(inputs, later)
+        fetch_row(targets, later)
+        prefetch(case_weights, later)
         for column in range(targets.shape[1]):
             wanted[last.units + column] = targets[row, column]
 
