@@ -54,7 +54,7 @@ def schedule(first: Phase, second: Phase, exponential: bool) -> list[tuple[int, 
     Phase 1 shrinks the radius to phase 2's plus one, and η to phase 2's. Phase 2 shrinks the
     radius to 1, and η towards 0. A radius that starts below its goal stays.
     """
-    steps = []
+    steps: list[tuple[int, float]] = []
     last_rate = second.rate * _LAST_SHARE if exponential else 0.0
     for phase, radius, rate in ((first, second.radius + 1, second.rate), (second, 1, last_rate)):
         space = np.geomspace if exponential else np.linspace

@@ -48,7 +48,7 @@ class Search:
 
     def clearly_below(self, error: float, other: float) -> bool:
         """By more than is worth a change of shape, also where both errors are next to nothing."""
-        return error < other - _TOLERANCE * (other + 0.1 * self._guessing_error)
+        return error < other * (1 - _TOLERANCE) - 0.1 * _TOLERANCE * self._guessing_error
 
     def fresh(self, hidden: Sequence[int]) -> Network:
         return starting_network(self.examples, hidden, "sigmoid", self.random)
@@ -84,6 +84,7 @@ class Search:
             self.record(finals, [best])
         history = best.history()
         if best in leaders:
+            self.record([best], [best])
             history = replace(history, reason=self.trainer.interruption() or "persistence")
         return Trained(best.network(), (history,), tuple(self.trials))
 

@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from learn.test_kernels import FLAG, blocks, finite_differences, random_network, rows
 
+from ponkan.nodes.learn import training
 from ponkan.nodes.learn.classic import scheduled_rate
 from ponkan.nodes.learn.examples import Examples
 from ponkan.nodes.learn.kohonen import Map, Phase, schedule, starting_map, train_map
 from ponkan.nodes.learn.learners import RecordLearner
-from ponkan.nodes.learn.methods import fit
+from ponkan.nodes.learn.methods import METHODS, fit
 from ponkan.nodes.learn.network import Layer, Network
 from ponkan.nodes.learn.pruning import without
 from ponkan.nodes.learn.recipe import Recipe
@@ -140,6 +141,18 @@ def test_a_search_can_be_stopped_or_run_out_of_time(method):
     late = fit(ring(), Recipe(method, max_seconds=0.02, **endless))
     assert [trained.histories[0].reason for trained in (stopped, late)] == ["stopped", "time"]
     assert np.isfinite(stopped.network.outputs(ring().inputs)).all()
+
+
+@pytest.mark.parametrize("method", ["dynamic", "prune"])
+def test_a_stage_that_stop_cuts_short_is_not_taken(method, monkeypatch):
+    monkeypatch.setattr(training, "_WEIGHTS_PER_SLICE", 5000)
+    trainer, stages = training.Trainer(), []
+    train = trainer.train
+    trainer.train = lambda runs, last: (stages.append(runs), train(runs, last))
+    trainer.interruption = lambda: "stopped" if len(stages) > 1 else None
+    recipe = Recipe(method, max_cycles=5)
+    trained = METHODS[method](ring(), recipe, np.random.default_rng(0), trainer)
+    np.testing.assert_array_equal(blocks(trained.network)[0], blocks(stages[0][0].network())[0])
 
 
 def test_the_radial_nets_output_layer_comes_close_to_least_squares():
