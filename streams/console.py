@@ -30,6 +30,7 @@ class ConsoleMonitor(Monitor):
         self._bar: Any = None
 
     def started(self, node: str) -> None:
+        self.close()
         if self._console.is_terminal:
             from rich import progress
 
@@ -53,6 +54,10 @@ class ConsoleMonitor(Monitor):
                 tell(_("Warning: {text}", text=text), "yellow")
             else:
                 tell(_("Note: {text}", text=text), "dim")
+
+    def ask_password(self, server: str, was_wrong: bool) -> str | None:
+        self.close()  # The bar would paint over the question.
+        return super().ask_password(server, was_wrong)
 
     def close(self) -> None:
         if self._bar:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import getpass
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ponkan.streams.errors import Cancelled
-from ponkan.streams.language import Message
+from ponkan.streams.language import Message, _
 
 if TYPE_CHECKING:
     from ponkan.streams.results import Outcome
+    from ponkan.streams.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,17 @@ class Monitor:
         """Whether the model in training should stop and keep its best so far."""
         return False
 
+    def ask_password(self, server: str, was_wrong: bool) -> str | None:
+        """None if nobody can be asked, or nobody answers."""
+        if not (sys.stdin and sys.stdin.isatty()):
+            return None
+        if was_wrong:
+            print(_("The password was refused. Try again."), file=sys.stderr)
+        try:
+            return getpass.getpass(_("Password for {server}: ", server=repr(server)[1:-1])) or None
+        except EOFError:
+            return None
+
 
 @dataclass
 class Context:
@@ -68,6 +82,8 @@ class Context:
     memo: dict[str, Any] = field(default_factory=dict)
     # In `fit`: what this node last learned. No key covers it, so use it only when asked to.
     earlier: Mapping[str, Any] | None = None
+    # The settings of the stream's sources, whose tables an export must not replace.
+    sources: tuple[Settings, ...] = ()
 
     def note(self, template: str, /, **values: Any) -> None:
         """`note(N_("Dropped {count:row|rows}."), count=3)`. Values are plain data or Messages."""

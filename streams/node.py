@@ -77,6 +77,10 @@ class Node(Generic[S]):
         """The fields that it adds or whose values it changes; None where it does not say."""
         return None
 
+    def server(self, settings: S) -> str:
+        """The server that running it connects to, if any. Only the user's own act may do that."""
+        return ""
+
     def fingerprint(self, settings: S, context: Context) -> str:
         """For a node that reads from outside the stream: a digest of what it would read now."""
         return ""

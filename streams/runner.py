@@ -41,6 +41,7 @@ class _Run:
         self.steps: dict[str, Step] = {}
         self.results = Results(graph)
         self.files_read = graph.files_read()
+        self.sources = tuple(n.settings for n in graph.nodes.values() if n.kind.max_inputs == 0)
 
     def through(self, order: list[str]) -> Results:
         for node in order:
@@ -53,7 +54,7 @@ class _Run:
         inputs = [output for output in outputs if isinstance(output, Data)]
         if len(inputs) < len(outputs):
             return Outcome()
-        context = Context(node.id, self.monitor, self.files_read)
+        context = Context(node.id, self.monitor, self.files_read, sources=self.sources)
         context.check()
         trace = ""
         try:

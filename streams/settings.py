@@ -58,7 +58,7 @@ class Hint:
     @property
     def is_path(self) -> bool:
         """Paths are absolute in memory, and relative to the stream in its file."""
-        return self.editor in ("open_file", "save_file")
+        return self.editor in ("open_file", "save_file", "update_file")
 
 
 def setting(default: Any, title: str, help: str, **options: Any) -> Any:

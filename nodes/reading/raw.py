@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from ponkan.streams.errors import StreamError
@@ -12,6 +13,7 @@ from ponkan.streams.lazy import np, pa
 MOST_COLUMNS = 20_000
 LONGEST_LINE = 4_000_000  # characters, and so the longest cell too
 MOST_BYTES = 4_000_000_000  # unpacked
+MOST_CELLS = 50_000_000  # of a sheet or of JSON, which take far more room in memory than on disk
 
 
 @dataclass
@@ -26,6 +28,10 @@ class Raw:
     decisions: dict[str, Any] = field(default_factory=dict)
     # By column name, what the file declares of its `Field`: label, measurement, blanks and so on.
     declared: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # By column name, the decimal mark of text that the format itself made from numbers.
+    decimals: dict[str, str] = field(default_factory=dict)
+    # In an untyped table, the columns whose text is declared to be text.
+    verbatim: frozenset[str] = frozenset()
 
 
 def check_width(columns: int) -> None:
@@ -49,3 +55,39 @@ def check_size(unpacked: int) -> None:
                 limit=MOST_BYTES / 1e9,
             )
         )
+
+
+def check_cell(characters: int) -> None:
+    if characters > LONGEST_LINE:
+        raise StreamError(
+            _(
+                "A value has more than {limit} characters, which is the most that Ponkan reads. "
+                "Check that the file is a table.",
+                limit=LONGEST_LINE,
+            )
+        )
+
+
+def check_area(rows: int, columns: int) -> None:
+    if rows * columns > MOST_CELLS:
+        raise StreamError(
+            _(
+                "The data spans {rows} rows and {columns} columns, and in this format Ponkan "
+                "reads up to {limit} cells. Remove any stray value far from the table, or save "
+                "the table as CSV.",
+                rows=rows,
+                columns=columns,
+                limit=MOST_CELLS,
+            )
+        )
+
+
+def damaged(path: Path, reason: object) -> StreamError:
+    return StreamError(
+        _(
+            "“{file}” is damaged, or is not what its name says ({reason}). Save it again from the "
+            "program that made it.",
+            file=path.name,
+            reason=str(reason).strip().rstrip(".")[:200],
+        )
+    )

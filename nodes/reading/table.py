@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ponkan.nodes.reading.cells import SPACES
@@ -88,7 +88,7 @@ def interpret(
         meaning, column = known[name], raw.columns.pop(name, None)
         if column is None and meaning:
             return _Column(as_series(_nulls(rows, meaning)), meaning)
-        if not (raw.untyped and _is_text(column)):
+        if name in raw.verbatim or not (raw.untyped and _is_text(column)):
             notes = Context()
             storage, column = stored(column, name, notes)
             wanted = meaning.storage if meaning else settings.storage.get(name, "auto")
@@ -97,7 +97,10 @@ def interpret(
                 return _Column(as_series(column), meaning, found=notes.notes)
             # Text is the way from any storage to any other, with the same warnings as for a file.
             column, meaning = _as_text(column), Meaning(wanted)
-        text = TextColumn(name, column, lines, settings)
+        own = settings.but(decimal=raw.decimals[name]) if raw.decimals.get(name) else settings
+        text = TextColumn(name, column, lines, own)
+        if mark := raw.decimals.get(name):
+            meaning = replace(meaning or text.judge(Habit(mark, proven=True)), decimal=mark)
         meaning = meaning or text.judge(habit)
         series = as_series(text.convert(meaning))
         if meaning.storage == "integer" and series.dtype.kind == "f" and state is None:
@@ -180,6 +183,7 @@ def _match_names(raw: Raw, wanted: list[str], context: Context) -> None:
     for name in wanted:
         if name not in raw.columns and (other := spare.pop(name.strip().casefold(), None)):
             raw.columns[name] = raw.columns.pop(other)
+            raw.decimals[name] = raw.decimals.get(other, "")
     if expected.isdisjoint(raw.columns):
         raise StreamError(
             _(

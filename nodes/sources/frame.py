@@ -57,13 +57,7 @@ class Frame(Node[FrameSettings]):
     in_palette = False
 
     def fingerprint(self, settings: FrameSettings, context: Context) -> str:
-        hasher = xxhash.xxh3_128()
-        for name, raw in _columns(settings, context).items():
-            storage, column = stored(raw, name, Context())
-            hasher.update(repr((name, storage, len(column))).encode())
-            for part in _content(column):
-                hasher.update(part)
-        return hasher.hexdigest()
+        return content_digest(_columns(settings, context))
 
     def configure(
         self, settings: FrameSettings, inputs: Sequence[Schema], state: State | None
@@ -100,6 +94,16 @@ def _columns(settings: FrameSettings, context: Context) -> dict[str, pa.ChunkedA
         # A copy, because Arrow shares numpy's memory and the caller may go on to edit the frame.
         context.memo["columns"] = frame_columns(settings.data.copy(), context.memo["renaming"])
     return context.memo["columns"]
+
+
+def content_digest(columns: dict[str, pa.ChunkedArray]) -> str:
+    hasher = xxhash.xxh3_128()
+    for name, raw in columns.items():
+        storage, column = stored(raw, name, Context())
+        hasher.update(repr((name, storage, len(column))).encode())
+        for part in _content(column):
+            hasher.update(part)
+    return hasher.hexdigest()
 
 
 def _content(column: pa.ChunkedArray) -> list[Any]:

@@ -15,9 +15,21 @@ SETTINGS = {
     "user_input": lambda folder: {"table": [["x", "kind"], ["1.5", "a"], ["", "b"]]},
     "partition": lambda folder: {"name": "Second"},
     "neural_net": lambda folder: QUICK_NET,
+    "database": lambda folder: {"path": customers_database(folder), "table": "customers"},
+    "database_export": lambda folder: {
+        "path": folder / "out.db",
+        "table": "scored",
+        "if_exists": "replace",
+    },
     "export": lambda folder: {"path": folder / "out.csv"},
 }
 NUMERIC_TARGET = {"regression"}
+
+
+def customers_database(folder):
+    path = folder / "customers.db"
+    chain(customers(), ("database_export", {"path": path, "table": "customers"})).run()
+    return path
 
 
 def stream_with(type_id, folder):

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any, cast
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -196,7 +196,36 @@ class MultilineEditor(Editor):
         self.text.blockSignals(False)
 
 
-@for_hint("open_file", "save_file")
+@for_hint("database_name")
+class NameEditor(Editor):
+    """A name to type, or to pick from those that the page offers."""
+
+    def build(self) -> None:
+        self.combo = Combo()
+        self.combo.setEditable(True)
+        self.combo.setInsertPolicy(Combo.InsertPolicy.NoInsert)
+        self.combo.setCompleter(None)  # type: ignore[arg-type]
+        self.combo.editTextChanged.connect(self.edited)
+        self.hold(self.combo)
+
+    def value(self) -> str:
+        return self.combo.currentText()
+
+    def set_value(self, value: str) -> None:
+        with QSignalBlocker(self.combo):
+            self.combo.setCurrentIndex(self.combo.findText(value))
+            self.combo.setEditText(value)
+
+    def offer(self, names: list[str]) -> None:
+        if names != [self.combo.itemText(index) for index in range(self.combo.count())]:
+            typed = self.value()
+            with QSignalBlocker(self.combo):
+                self.combo.clear()
+                self.combo.addItems(names)
+            self.set_value(typed)
+
+
+@for_hint("open_file", "save_file", "update_file")
 class FileEditor(LineEditor):
     def build(self) -> None:
         self.line = QLineEdit()
@@ -219,7 +248,9 @@ class FileEditor(LineEditor):
         chooser = QFileDialog(self, _(self.info.title), self.value() or str(self._folder()))
         chooser.setNameFilters([*types, _("All files (*)")])
         chooser.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        if self.info.hint.editor == "save_file":
+        if self.info.hint.editor == "update_file":
+            chooser.setOption(QFileDialog.Option.DontConfirmOverwrite)
+        if self.info.hint.editor != "open_file":
             chooser.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
             chooser.filterSelected.connect(self._follow_file_type)
             chooser.setDefaultSuffix(_suffix(chooser.selectedNameFilter()))

@@ -1,0 +1,201 @@
+"""SQLite: a file, in which any column may hold values of any type."""
+
+from __future__ import annotations
+
+import re
+import sqlite3
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from ponkan.nodes.databases.connection import Column, Session, only_reads, quoted, refused
+from ponkan.nodes.databases.options import Place
+from ponkan.nodes.reading.raw import check_size
+from ponkan.streams.context import Context
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import _
+
+_CELLS_AT_ONCE = 40_000
+_MOST_PARAMETERS = 999  # in one statement, in SQLite before 3.32
+_STEPS_BETWEEN_CHECKS = 200_000
+# By a word in the declared type; the first that fits.
+_DECLARED = {
+    "INT": pa.int64(),
+    "CHAR|CLOB|TEXT": pa.large_string(),
+    "REAL|FLOA|DOUB|DEC|NUM": pa.float64(),
+    "BOOL": pa.bool_(),
+    "DATE|TIMESTAMP": pa.timestamp("us"),
+    "TIME": pa.duration("us"),
+}
+
+
+@contextmanager
+def opened(place: Place, context: Context, writing: bool) -> Iterator[Session]:
+    path = Path(place.path).absolute()
+    is_new = not path.exists()
+    if not writing and not path.is_file():
+        raise StreamError(
+            _(
+                "There is no file “{path}”. If it has moved, choose it again: the other settings "
+                "are kept.",
+                path=place.path,
+            )
+        )
+
+    def connect() -> sqlite3.Connection:
+        name = quote(("/" if path.drive[1:] == ":" else "") + path.as_posix())
+        # Left to itself, the driver would begin no transaction for DROP and CREATE.
+        driver = sqlite3.connect(
+            f"file://{name}?mode={'rwc' if writing else 'ro'}", uri=True, isolation_level=None
+        )
+        driver.set_progress_handler(lambda: context.monitor.cancelled(), _STEPS_BETWEEN_CHECKS)
+        return driver
+
+    try:
+        if writing:
+            with suppress(OSError):  # Connecting then fails, and says why.
+                path.parent.mkdir(parents=True, exist_ok=True)
+        with sa.create_engine("sqlite://", creator=connect, poolclass=sa.NullPool).connect() as sql:
+            sql.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+            yield _Sqlite(place, sql, context)
+    except (sa.exc.DBAPIError, sqlite3.Error) as error:
+        context.check()
+        raise _explained(getattr(error, "orig", error), path, writing) from None
+    finally:
+        if is_new and path.is_file() and not path.stat().st_size:
+            path.unlink()
+
+
+def _explained(error: Exception, path: Path, writing: bool) -> BaseException:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code == sqlite3.SQLITE_INTERRUPT:  # The driver swallows a Ctrl+C in the progress handler.
+        return KeyboardInterrupt()
+    if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+        return StreamError(
+            _("“{file}” is damaged, or is not a SQLite database. Choose another.", file=path.name)
+        )
+    if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN):
+        return StreamError(
+            _(
+                "“{path}” cannot be opened ({reason}). Close it in other programs, or check who "
+                "may read it.",
+                path=str(path),
+                reason=str(error),
+            )
+        )
+    return only_reads() if "one statement" in str(error) else refused(str(error), writing)
+
+
+class _Sqlite(Session):
+    @property
+    def _driver(self) -> Any:
+        return self.connection.connection.driver_connection
+
+    def fetch(self, query: str, most_rows: int | None, notes: Context) -> list[Column]:
+        declared = self._declared_types(query)
+        cursor = self._driver.execute(query)
+        width, count, size = len(declared), 0, 0
+        chunks: list[list[pa.Array]] = [[] for _column in declared]
+        while cells := list(chain.from_iterable(cursor.fetchmany(most_rows or _rows_of(width)))):
+            for place, column in enumerate(chunks):
+                column.append(_array(cells[place::width]))
+                size += column[-1].nbytes
+            check_size(size)
+            count += len(cells) // width
+            self.context.progress(text=_("Read {count:row|rows}", count=count))
+            if most_rows:
+                break
+        names = [about[0] for about in cursor.description]
+        cursor.close()
+        return [_column(*parts) for parts in zip(names, declared, chunks, strict=True)]
+
+    def _declared_types(self, query: str) -> list[str]:
+        """A view tells them. It also takes nothing but a SELECT, so no ATTACH or VACUUM INTO."""
+        self._driver.execute(f"CREATE TEMP VIEW ponkan_query AS {query}")
+        return [row[2] for row in self._driver.execute("PRAGMA temp.table_info(ponkan_query)")]
+
+    def identity(self, table: str) -> Hashable:
+        return table.encode().lower()  # SQLite ignores case in ASCII alone.
+
+    def tables_behind(self, query: str) -> set[Hashable]:
+        self._declared_types(query)
+        read: set[Hashable] = set()
+
+        def watch(action: int, table: str, *_more: Any) -> int:
+            if action == sqlite3.SQLITE_READ:
+                read.add(self.identity(table))
+            return sqlite3.SQLITE_OK
+
+        self._driver.set_authorizer(watch)
+        steps = self._driver.execute(f"EXPLAIN {query}").fetchall()
+        # The authorizer is not told of a table that serves only in a USING or NATURAL join.
+        pages = {step[3] for step in steps if step[1] == "OpenRead"}
+        stored = self._driver.execute("SELECT tbl_name, rootpage FROM sqlite_master")
+        return read | {self.identity(table) for table, page in stored if page in pages}
+
+    def insert(self, table: str, chunks: Iterable[pa.Table]) -> None:
+        for chunk in chunks:
+            width = chunk.num_columns
+            cells: list[Any] = [None] * (width * len(chunk))
+            for place, column in enumerate(chunk.columns):
+                cells[place::width] = _plain(column)
+            names = ", ".join(map(quoted, chunk.column_names))
+            start = f"INSERT INTO {quoted(table)} ({names}) VALUES "
+            row = f"({','.join('?' * width)})"
+            # Many rows to a statement take half the time of one each.
+            step = max(_MOST_PARAMETERS // width, 1) * width
+            for at in range(0, len(cells), step):
+                some = cells[at : at + step]
+                self._driver.execute(start + ",".join([row] * (len(some) // width)), some)
+
+
+def _rows_of(width: int) -> int:
+    return max(_CELLS_AT_ONCE // width, 200)
+
+
+def _plain(column: pa.ChunkedArray) -> list[Any]:
+    if pa.types.is_boolean(column.type):
+        column = column.cast(pa.int8())
+    elif pa.types.is_temporal(column.type):
+        column = column.cast(pa.string())
+    if column.null_count and not pa.types.is_large_string(column.type):
+        return column.to_pylist()
+    return column.to_numpy().tolist()
+
+
+def _array(values: Sequence[Any]) -> pa.Array:
+    with suppress(pa.ArrowException):
+        if not pa.types.is_binary((array := pa.array(values)).type):
+            return array
+    texts = [v if v is None else v.hex() if isinstance(v, bytes) else str(v) for v in values]
+    return pa.array(texts, pa.string())
+
+
+def _column(name: str, declared: str, chunks: list[pa.Array]) -> Column:
+    fitting = (kind for words, kind in _DECLARED.items() if re.search(words, declared.upper()))
+    wanted = next(fitting, None)
+    found = {chunk.type for chunk in chunks} - {pa.null()}
+
+    def joined(kind: pa.DataType) -> pa.ChunkedArray:
+        return pa.chunked_array([chunk.cast(kind) for chunk in chunks], kind)
+
+    if not found:
+        return Column(name, joined(wanted or pa.large_string()))
+    if found == {pa.int64()}:
+        whole = joined(pa.int64())
+        is_flag = wanted == pa.bool_() and set(pc.min_max(whole).as_py().values()) <= {0, 1}
+        return Column(name, whole.cast(pa.bool_()) if is_flag else whole)
+    if pa.string() not in found:
+        with suppress(pa.ArrowInvalid):  # A whole number that a real cannot hold.
+            return Column(name, joined(pa.float64()))
+    if wanted == pa.timestamp("us") and found == {pa.string()}:
+        with suppress(pa.ArrowInvalid):
+            return Column(name, joined(wanted))
+    return Column(name, joined(pa.large_string()), is_loose=wanted != pa.large_string())
