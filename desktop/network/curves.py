@@ -49,7 +49,7 @@ class Curves(QWidget):
             return
         theme, line_height = colours(), self.fontMetrics().height()
         xs = _ticks(0, max(5, *(x for x, _y in points)))
-        ys = _ticks(min(0, *(y for _x, y in points)), max(y for _x, y in points))
+        ys = _ticks(min(y for _x, y in points), max(y for _x, y in points))
         left = max(self.fontMetrics().horizontalAdvance(f"{y:g}") for y in ys) + 8
         plot = QRectF(self.rect()).adjusted(left, 1.9 * line_height, -20, -line_height - 5)
 
@@ -96,7 +96,7 @@ def _thinned(line: list[Point]) -> list[Point]:
 
 def _ticks(low: float, high: float) -> list[float]:
     """Round numbers that reach from one to the other."""
-    high = high if high > low else low + 1
+    high = max(high, low + (abs(low) or 1) / 100)
     power = 10 ** math.floor(math.log10((high - low) / 5))
     step = next(power * each for each in (1, 2, 5, 10) if power * each * 5 >= high - low)
     return [at * step for at in range(math.floor(low / step), math.ceil(high / step) + 1)]

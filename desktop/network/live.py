@@ -93,10 +93,7 @@ class LiveGraph(QFrame):
     def _place(self) -> None:
         room = self._canvas.size()
         self.resize(self.sizeHint().boundedTo(room))
-        self.move(
-            max(0, room.width() - self.width() - _MARGIN),
-            max(0, room.height() - self.height() - _MARGIN),
-        )
+        self.move(_MARGIN, max(0, room.height() - self.height() - _MARGIN))
 
     def _check_ended(self) -> None:
         document = self._document

@@ -49,7 +49,7 @@ class Stack(QWidget):
         self.box = QBoxLayout(QBoxLayout.Direction.TopToBottom, self)
         self.box.setContentsMargins(0, 0, 0, 0)
         self.box.setSpacing(_GAP)
-        self.box.addStretch()
+        self.box.addStretch(1)
         if blocks:
             host.build_next(self._grow)
 

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ponkan.desktop.worker.looks import Quiet
-from ponkan.desktop.worker.session import Session, Snapshot
+from ponkan.desktop.worker.session import Session, Snapshot, Unwatched
 from ponkan.streams.stream import Stream
 
 T = TypeVar("T")
@@ -23,4 +22,4 @@ def ask_with_rows(
     """For a function that runs nodes, and so takes a monitor last."""
     stream = Stream(snapshot.graph, session.memory_of(snapshot))
     stream.cache = session.store.cache
-    return function(stream, *arguments, Quiet(session))
+    return function(stream, *arguments, Unwatched(session))

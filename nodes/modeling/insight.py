@@ -167,11 +167,11 @@ def _curves(
     coder: Coder, values: list[float | str], target: Coder, lines: dict[str, list[float]]
 ) -> list[Block]:
     if target.scheme == "single":
-        lines = dict([list(lines.items())[1]])
+        true = shown(target.values[1])
+        lines = {f"P({target.name} = {true})": lines[true]}
     what = _("Mean prediction") if target.is_number else _("Mean probability")
     if target.is_number and target.storage in ("date", "timestamp", "time"):
-        is_date = target.storage != "time"
-        what = _("{rule} days from 1970-01-01" if is_date else "{rule} days", rule=what + ",")
+        what = _("Mean days") if target.storage == "time" else _("Mean days from 1970-01-01")
     title = _("{target} by {field}", target=target.name, field=coder.name)
     rows: list[list[Cell]] = [
         [value if coder.is_number else shown(value)]

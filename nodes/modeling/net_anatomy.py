@@ -49,11 +49,12 @@ class Anatomy:
         model = state["model"]
         network = Network.from_state(model["network"])
         self.layers, self.members = network.layers, len(model["nets"])
+        self.inputs = Encoder.from_state(state["inputs"])
         self.targets = Encoder.from_state(state["targets"])
         hidden = network.sizes[1:-1]
         numbers = count(1)
         self.names = [
-            _named(_("Inputs"), "x", Encoder.from_state(state["inputs"])),
+            _named(_("Inputs"), "x", self.inputs),
             *(
                 _Names(
                     _("Hidden layer {number}", number=at) if len(hidden) > 1 else _("Hidden layer"),
@@ -103,6 +104,8 @@ class Anatomy:
                 "which the section Targets lists. A tie goes to the first value."
             )
             blocks.append(Text(text))
+        if blanks := [[coder.name, listed] for coder in self.inputs if (listed := _blanks(coder))]:
+            blocks.append(Table([_("Field"), _("Values that count as missing")], blanks))
         return [self._weights(), Section(_("A prediction by hand"), blocks)]
 
     def _formulas(self) -> list[list[Cell]]:
@@ -125,7 +128,7 @@ class Anatomy:
             return Section(_("Weights"), [Text(text, "aside")])
         text = _(
             "A row holds one unit's bias θ and its weight w from each unit before it. A weight "
-            "that is not listed is 0. Copying or saving a table gives every digit."
+            "that is not listed is 0. Copying a table gives every digit."
         )
         blocks: list[Block] = [Text(text, "aside")]
         if any(map(_is_radial, self.layers)):
@@ -210,12 +213,17 @@ def _named(title: str, letter: str, encoder: Encoder) -> _Names:
 
 
 def _labels(coder: Coder) -> list[str]:
-    if coder.scheme in ("single", "indicator"):
+    if coder.scheme in ("single", "indicator") and coder.values != (0, 1):
         return [f"{coder.name} = {shown(value)}" for value in coder.values[-coder.size :]]
     if coder.size == 1:
         return [coder.name]
     text = N_("{field}, bit {number}") if coder.scheme == "binary" else N_("{field}, unit {number}")
     return [_(text, field=coder.name, number=at + 1) for at in range(coder.size)]
+
+
+def _blanks(coder: Coder) -> str:
+    ranges = [f"{shown(low)} … {shown(high)}" for low, high in coder.blank_ranges]
+    return _(", ").join([*map(shown, coder.blanks), *ranges])
 
 
 def _decoding(coder: Coder) -> str:

@@ -69,7 +69,7 @@ class Diagram:
     def height(self) -> int:
         """What it needs to be read."""
         rows = max(min(len(column.units), MOST_UNITS) for column in self.columns) + 1
-        return TITLE_HEIGHT + LEGEND_HEIGHT + max(220, min(rows * 76, 340), rows * 28)
+        return TITLE_HEIGHT + LEGEND_HEIGHT + max(220, min(rows * 76, 340), rows * 30)
 
 
 @dataclass(frozen=True)
@@ -105,11 +105,11 @@ class Drawing:
     captions: list[tuple[float, float, str]]  # centred there
 
 
-def figure_text(number: float) -> str:
+def figure_text(number: float, most_decimals: int = 3) -> str:
     """Short enough for a disc or an edge."""
     if abs(number) >= 1e4:
         return f"{number:.0e}".replace("-", "−")
-    decimals = 3 if abs(number) < 1 else 2 if abs(number) < 10 else 0
+    decimals = min(most_decimals, sum(abs(number) < limit for limit in (1, 10, 100)))
     text = f"{round(number, decimals) + 0.0:.{decimals}f}"
     return (text.rstrip("0").rstrip(".") if decimals else text).replace("-", "−")
 
@@ -150,7 +150,7 @@ def _discs(
     discs = []
     for row, at in enumerate(shown):
         unit = column.units[at]
-        inside = unit.name if unit.value is None else figure_text(unit.value)
+        inside = unit.name if unit.value is None else figure_text(unit.value, 2 + (radius > 16))
         below = ""
         if unit.bias is not None and pitch >= 2 * radius + 20:
             below = unit.caption or f"{column.bias_name} = {figure_text(unit.bias)}"
