@@ -17,12 +17,14 @@ from ponkan.streams.lazy import np, pd
 from ponkan.streams.schema import STORAGE_NAMES, Field, Measurement, Storage, Value
 from ponkan.streams.values import as_numbers, natural_key, plain, storage_of, typed, without_blanks
 
-# "unit" maps a range to [0, 1]; "standard" gives standard scores.
-Scaling = Literal["unit", "standard"]
+# "unit" maps a range to [0, 1]; "standard" gives standard scores. "tamed" does too, and also pulls
+# in a target's wild values.
+Scaling = Literal["unit", "standard", "tamed"]
 
 STANDARD_LIMIT = 4.0
 MOST_VALUES = 1000
 _TAIL = 0.01
+_WILD_LEAP = 5.0
 _MISSING, _UNSEEN = -1, -2
 _LARGEST_WHOLE = 2.0**63 - 1024
 _DTYPES = {"string": "str", "integer": "int64", "real": "float64", "boolean": "boolean"}
@@ -236,7 +238,7 @@ def _learn_range(source: Field, column: pd.Series, scaling: Scaling) -> dict[str
     numbers = numbers[np.isfinite(numbers)]
     if not len(numbers) or (low := numbers.min()) == (high := numbers.max()):
         return None
-    limits: tuple[float, float] | None = (-STANDARD_LIMIT, STANDARD_LIMIT)
+    limits = None if source.role == "target" else (-STANDARD_LIMIT, STANDARD_LIMIT)
     fixed = source.fixed and source.bounds and source.bounds[0] != source.bounds[1]
     if fixed:
         bounds = [typed(bound, source.storage) for bound in source.bounds or ()]
@@ -249,6 +251,9 @@ def _learn_range(source: Field, column: pd.Series, scaling: Scaling) -> dict[str
     elif source.role != "target" and ((numbers == low) | (numbers == high)).all():
         # As the flag that it is among the training rows.
         offset, scale, fill = low, high - low, 0.5
+    elif scaling == "tamed" and not limits and (sane := _sane_bounds(numbers)) != (low, high):
+        (offset, scale), fill = _mean_and_deviation(numbers.clip(*sane), tame=False), 0.0
+        limits = (float((sane[0] - offset) / scale), float((sane[1] - offset) / scale))
     else:
         (offset, scale), fill = _mean_and_deviation(numbers, source.role != "target"), 0.0
     return {
@@ -257,8 +262,22 @@ def _learn_range(source: Field, column: pd.Series, scaling: Scaling) -> dict[str
         "offset": float(offset),
         "scale": float(scale),
         "fill": fill,
-        "limits": None if scaling == "standard" and source.role == "target" else limits,
+        "limits": limits,
     }
+
+
+def _sane_bounds(numbers: np.ndarray) -> tuple[float, float]:
+    """The least and greatest value, short of any leap in the outermost 1% that dwarfs the rest."""
+    ordered, tail = np.sort(numbers), math.ceil(len(numbers) * _TAIL)
+    low, high = ordered[tail], ordered[-tail - 1]
+    if len(numbers) < 20 or low == high:
+        return ordered[0], ordered[-1]
+
+    def last_sane(outwards: np.ndarray, far_end: float) -> float:
+        leaps = np.abs(np.diff(outwards)) > _WILD_LEAP * np.abs(outwards[:-1] - far_end)
+        return outwards[leaps.argmax() if leaps.any() else -1]
+
+    return last_sane(ordered[tail::-1], high), last_sane(ordered[-tail - 1 :], low)
 
 
 def _mean_and_deviation(numbers: np.ndarray, tame: bool) -> tuple[float, float]:

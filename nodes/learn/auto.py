@@ -1,40 +1,175 @@
-"""The default method: ReLU nets trained on batches and joined into one."""
+"""The default method: ReLU nets of two styles, trained on batches and joined into one network.
+
+Sharp nets see every number cut into ramps, and find thresholds. Smooth nets see one signal for
+each input, and do better where many inputs act together. The held-back rows weigh the two.
+"""
 
 import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
-from ponkan.nodes.learn.batch_learner import BatchLearner
+from ponkan.nodes.learn import ramps, readout
+from ponkan.nodes.learn.batch_learner import BatchLearner, Goals, Tuning
 from ponkan.nodes.learn.examples import Examples
-from ponkan.nodes.learn.recipe import Recipe, given, random_network
-from ponkan.nodes.learn.training import Run
+from ponkan.nodes.learn.network import Layer, Matrix, Network, merge
+from ponkan.nodes.learn.recipe import MOST_WEIGHTS, Recipe, TooLargeError, given
+from ponkan.nodes.learn.training import Run, Trained, Trainer
+from ponkan.nodes.learn.workspace import Integers
 
-ENSEMBLE_BELOW_ROWS = 5000
-ENSEMBLE_SIZE = 5
+
+@dataclass(frozen=True)
+class Style:
+    signals: Callable[[Sequence[ramps.Cuts]], np.ndarray]
+    hidden: tuple[int, ...]
+    tuning: Tuning  # for a table of `_USUAL_ROWS`
 
 
-def auto(examples: Examples, recipe: Recipe, random: np.random.Generator) -> list[Run]:
-    nets = ENSEMBLE_SIZE if len(examples) < ENSEMBLE_BELOW_ROWS else 1
-    share = given(recipe.holdout, 100 / nets if nets > 1 else 10) / 100
-    hidden = recipe.hidden or (96, 64)
-    runs = []
-    for (rows, held_back), own in zip(
-        examples.splits(share, nets, random), random.spawn(nets), strict=True
-    ):
-        start = random_network(
-            examples, hidden, "relu", ("sigmoid", "linear"), lambda inputs: inputs**-0.5, own
-        )
-        # Batches of equal size: a last batch of a few rows would jolt the weights.
-        steps = math.ceil(len(rows) / np.clip(len(rows) // 8, 16, 128))
-        learner = BatchLearner(
-            start,
-            examples,
-            batch=math.ceil(len(rows) / steps),
-            rate=given(recipe.learning_rate, 0.008),
-            decay=0.05,
-            averaging=1 / float(np.clip(3 * steps, 20, 1000)),
-        )
-        persistence = int(np.clip(600 // steps, 6, 30))
-        stopping = recipe.stopping(200, persistence, min_gain=0.002)
-        runs.append(Run(learner, rows, held_back, stopping, own if recipe.shuffle else None))
-    return runs
+_SHARED = Tuning(0.008, decay=0.1, square_memory=0.97, gain_decay=0.05)
+STYLES = (
+    Style(ramps.apart, (64, 48), replace(_SHARED, rate=0.006, lasso=0.01, gain_pace=8)),
+    Style(ramps.blended, (64, 48), replace(_SHARED, lasso=0.02, smoothing=0.04, gain_pace=2)),
+)
+_USUAL_ROWS = 1000
+# Under so many rows: how many nets of each style, and the percent that each holds back.
+FOLDS = ((2000, 5, 20), (4500, 2, 15), (math.inf, 1, 10))
+_MOST_EVIDENCE = 25_000  # adders for each style
+
+
+def auto(
+    examples: Examples, recipe: Recipe, random: np.random.Generator, trainer: Trainer
+) -> Trained:
+    _, folds, percent = next(rule for rule in FOLDS if len(examples) < rule[0])
+    if recipe.hidden:  # exactly the layers asked for, so one net with nothing added
+        styles, folds = [replace(STYLES[-1], hidden=tuple(recipe.hidden))], 1
+        cuts, goals = None, Goals(examples)
+    else:
+        styles = list(STYLES)
+        cuts, goals = ramps.find_cuts(examples.inputs, random), Goals(examples, _crowded(examples))
+    plain = ramps.unchanged(examples.inputs.shape[1])
+    signals = [style.signals(cuts) if cuts else plain for style in styles]
+    splits = examples.splits(given(recipe.holdout, percent) / 100, folds, random)
+    grid = [
+        [
+            _run(examples, goals, own, style, recipe, split, random.spawn(1)[0])
+            for style, own in zip(styles, signals, strict=True)
+        ]
+        for split in splits
+    ]
+    trainer.train([run for fold in grid for run in fold])
+
+    grid = _far_enough(grid)
+    nets = [
+        [
+            ramps.above_cuts(run.network(), own, cuts) if cuts else run.network()
+            for run, own in zip(fold, signals, strict=False)
+        ]
+        for fold in grid
+    ]
+    entry = (ramps.cutting_layer(cuts),) if cuts else ()
+    evidence = _evidence(examples, goals, entry, nets, [fold[0].held_back for fold in grid])
+    network = Network(tuple(map(_rounded, (*entry, *_joined(nets, evidence, goals, examples)))))
+    return Trained(network, tuple(run.history() for fold in grid for run in fold))
+
+
+def _crowded(examples: Examples) -> frozenset[int]:
+    """The targets whose code has too few units to give each class a score of its own."""
+    tables = enumerate(examples.codes)
+    return frozenset(
+        at for at, codes in tables if codes is not None and len(codes) > codes.shape[1] + 1
+    )
+
+
+def _run(
+    examples: Examples,
+    goals: Goals,
+    signals: np.ndarray,
+    style: Style,
+    recipe: Recipe,
+    split: tuple[Integers, Integers],
+    random: np.random.Generator,
+) -> Run:
+    rows, held_back = split
+    # Batches of equal size: a last batch of a few rows would jolt the weights.
+    steps = math.ceil(len(rows) / np.clip(len(rows) // 8, 16, 128 if len(rows) < 100_000 else 256))
+    # More rows make more steps, and need less restraint in each.
+    restraint = min(3, (_USUAL_ROWS / len(examples)) ** 0.7)
+    tuning = replace(
+        style.tuning,
+        rate=given(recipe.learning_rate, style.tuning.rate),
+        decay=style.tuning.decay * restraint,
+        lasso=style.tuning.lasso * restraint,
+        averaging=1 / float(np.clip(3 * steps, 20, 1000)),
+    )
+    start = _random_start([int(signals["is_last"].sum()), *style.hidden, goals.size], random)
+    batch = math.ceil(len(rows) / steps)
+    learner = BatchLearner(start, examples, batch, tuning, signals, goals, bool(len(held_back)))
+    persistence = int(np.clip(600 // steps, 6 if steps < 1000 else 2, 30))
+    stopping = recipe.stopping(200, persistence, min_gain=0.002)
+    return Run(learner, rows.copy(), held_back, stopping, random if recipe.shuffle else None)
+
+
+def _random_start(sizes: list[int], random: np.random.Generator) -> Network:
+    if sum(inputs * size for inputs, size in pairwise(sizes)) > MOST_WEIGHTS:
+        raise TooLargeError
+    blocks = [
+        random.uniform(-1, 1, (below + 1, size)) / below**0.5 for below, size in pairwise(sizes)
+    ]
+    return Network(tuple(Layer(block[:-1], block[-1], "relu") for block in blocks))
+
+
+def _far_enough(grid: list[list[Run]]) -> list[list[Run]]:
+    """After an early stop, nets that had hardly begun would only spoil the others."""
+    furthest = max(len(run.errors) for fold in grid for run in fold)
+    ripe = [
+        [run.reason not in ("stopped", "time") or 2 * len(run.errors) >= furthest for run in fold]
+        for fold in grid
+    ]
+    whole = [fold for fold, flags in zip(grid, ripe, strict=True) if all(flags)]
+    # On one core the first net may have had all the time.
+    return whole or [grid[0][:1]]
+
+
+def _evidence(
+    examples: Examples,
+    goals: Goals,
+    entry: tuple[Layer, ...],
+    nets: list[list[Network]],
+    held_back: list[Integers],
+) -> readout.Evidence:
+    most = max(200, _MOST_EVIDENCE // goals.size) // len(nets)
+    samples = [rows[:: len(rows) // most + 1] for rows in held_back]
+    adders = [
+        [Network((*entry, *net.layers)).adders(examples.inputs[rows]) for net in fold]
+        for fold, rows in zip(nets, samples, strict=True)
+    ]
+    rows = np.concatenate(samples)
+    return readout.Evidence(
+        np.concatenate(adders, axis=1), goals.labels[rows], examples.case_weights[rows]
+    )
+
+
+def _joined(
+    nets: list[list[Network]], evidence: readout.Evidence, goals: Goals, examples: Examples
+) -> list[Layer]:
+    shares = readout.style_shares(evidence, goals, examples.codes)
+    useful = np.flatnonzero(shares.any(axis=1)).tolist() or [0]
+    members = [_scaled(fold[at], shares[at] * len(useful)) for at in useful for fold in nets]
+    *hidden, last = merge(members).layers
+    outputs = tuple("linear" if numeric else "sigmoid" for numeric in examples.numeric)
+    if goals.size == len(outputs):
+        return [*hidden, replace(last, activation=outputs)]
+    mixed = replace(evidence, adders=(evidence.adders * shares[:, None]).sum(0, keepdims=True))
+    return [*hidden, *readout.coding_layers(last, mixed, goals, examples.codes, outputs)]
+
+
+def _scaled(net: Network, factors: Matrix) -> Network:
+    *hidden, last = net.layers
+    return Network((*hidden, Layer(last.weights * factors, last.biases * factors, "linear")))
+
+
+def _rounded(layer: Layer) -> Layer:
+    """To the precision that it was trained in, which halves the stream file."""
+    return replace(layer, weights=layer.weights.astype(np.float32).astype(np.float64))

@@ -7,7 +7,6 @@ import numpy as np
 from ponkan.nodes.learn.auto import auto
 from ponkan.nodes.learn.classic import bp, perceptron
 from ponkan.nodes.learn.examples import Examples
-from ponkan.nodes.learn.network import merge
 from ponkan.nodes.learn.pruning import exhaustive_prune, prune
 from ponkan.nodes.learn.radial import rbfn
 from ponkan.nodes.learn.recipe import Recipe
@@ -22,23 +21,8 @@ def fit(
     return METHODS[recipe.method](examples, recipe, random, Trainer(watch, threads))
 
 
-def _auto(
-    examples: Examples, recipe: Recipe, random: np.random.Generator, trainer: Trainer
-) -> Trained:
-    runs = auto(examples, recipe, random)
-    trainer.train(runs)
-    # After an early stop, nets that had hardly begun would only spoil the others.
-    furthest = max(len(run.errors) for run in runs)
-    runs = [
-        run
-        for run in runs
-        if run.reason not in ("stopped", "time") or 2 * len(run.errors) >= furthest
-    ]
-    return Trained(merge([run.network() for run in runs]), tuple(run.history() for run in runs))
-
-
 METHODS: dict[str, Callable[[Examples, Recipe, np.random.Generator, Trainer], Trained]] = {
-    "auto": _auto,
+    "auto": auto,
     "bp": bp,
     "perceptron": perceptron,
     "dynamic": dynamic,

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ponkan.nodes.learn.blocks import Block, find_blocks, pack, unpack
 
 Matrix = NDArray[np.float64]
 
@@ -63,10 +66,17 @@ class Layer:
             return (self.activation,) * len(self.biases)
         return self.activation
 
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return find_blocks(self.weights)
+
     def add_up(self, inputs: Matrix) -> Matrix:
         if self.activation == "radial":
             return squared_distances(inputs, self.weights) / (2 * self.biases**2)
-        adders = np.matmul(self.weights.T, np.transpose(inputs)).T  # unit by unit, for speed
+        signals = np.transpose(inputs)  # unit by unit, for speed
+        adders = np.empty((*signals.shape[:0:-1], len(self.biases)), order="F")
+        for below, units in self.blocks:
+            np.matmul(self.weights[below, units].T, signals[below], out=adders.T[units])
         adders += self.biases
         return adders
 
@@ -104,7 +114,7 @@ class Network:
         return {
             "layers": [
                 {
-                    "weights": layer.weights,
+                    **pack(layer.weights, layer.blocks),
                     "biases": layer.biases,
                     "activation": layer.activation
                     if isinstance(layer.activation, str)
@@ -116,7 +126,8 @@ class Network:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        return cls(tuple(Layer(**layer) for layer in state["layers"]))
+        layers = state["layers"]
+        return cls(tuple(Layer(unpack(one), one["biases"], one["activation"]) for one in layers))
 
 
 def squared_distances(inputs: Matrix, centres: Matrix) -> Matrix:

@@ -41,7 +41,7 @@ class NeuralNet(SupervisedNode[NeuralNetSettings]):
     letter = "N"
 
     def scaling(self, settings: NeuralNetSettings) -> Scaling:
-        return "standard" if settings.method == "auto" else "unit"
+        return "tamed" if settings.method == "auto" else "unit"
 
     def calibrated(self, settings: NeuralNetSettings) -> bool:
         return settings.method != "perceptron"
@@ -189,7 +189,9 @@ def _note_training(settings: NeuralNetSettings, trained: Trained, context: Conte
 
 def _note_codings(settings: NeuralNetSettings, targets: Encoder, context: Context) -> None:
     for coder in targets:
-        many = len(coder.values) >= _MANY_CLASSES
+        # Left to choose its layers, Automatic learns a unit for each class below the code.
+        by_class = settings.method == "auto" and not settings.hidden
+        many = len(coder.values) >= _MANY_CLASSES and not by_class
         if coder.scheme == "binary" and (many or settings.method == "perceptron"):
             context.note(
                 N_(

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from ponkan.nodes.learn.batch_learner import BatchLearner
+from ponkan.nodes.learn.batch_learner import BatchLearner, Tuning
 from ponkan.nodes.learn.examples import Examples
 from ponkan.nodes.learn.learners import RecordLearner
 from ponkan.nodes.learn.network import Layer, Network, merge
@@ -104,7 +104,7 @@ def test_batches_follow_the_gradient_with_targets_of_every_kind(inputs, hidden):
     number = random.normal(size=7)
     t = np.column_stack([*(table[c] for table, c in zip(codes, classes, strict=True)), number])
     start = random_network([inputs, *hidden, 14], "relu", ("sigmoid",) * 13 + ("linear",))
-    learner = BatchLearner(start, Examples(x, t, (*codes, None)), batch=9, rate=0.01)
+    learner = BatchLearner(start, Examples(x, t, (*codes, None)), 9, Tuning(0.01))
 
     def error(network):
         *parts, guess = np.split(network.adders(x), [1, 3, 13], axis=1)
@@ -126,7 +126,7 @@ def test_batch_steps_match_scikit_learns_adam():
     random = np.random.default_rng(3)
     x, t = random.normal(size=(50, 4)), random.normal(size=50)
     start = random_network([4, 6, 1], "relu", "linear")
-    learner = BatchLearner(start, Examples(x, t[:, None], (None,)), batch=20, rate=0.01)
+    learner = BatchLearner(start, Examples(x, t[:, None], (None,)), 20, Tuning(0.01))
     learner.learn(rows(50))
 
     peer = MLPRegressor(
@@ -184,7 +184,7 @@ def test_a_merged_network_averages_the_adders(hidden):
 
 def test_scoring_needs_no_numba():
     program = (
-        "import sys; from ponkan.nodes.learn.recipe import Layer, Network;import ponkan.nodes.learn.methods;"
+        "import sys, ponkan.nodes.learn.methods; from ponkan.nodes.learn.network import *;"
         "Network((Layer([[1]], [0], 'relu'),)).outputs([[2]]); sys.exit('numba' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

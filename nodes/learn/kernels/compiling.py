@@ -17,12 +17,13 @@ _OPTIONS: dict[str, Any] = {
     "_nrt": False,
     "no_cfunc_wrapper": True,
 }
+_LAYOUTS = ("workspace.py", "batch_layout.py")  # their constants are compiled into the kernels
 
 
 @functools.cache
 def _sources_digest() -> str:
     folder = Path(__file__).parent
-    sources = [*sorted(folder.glob("*.py")), folder.parent / "workspace.py"]
+    sources = [*sorted(folder.glob("*.py")), *(folder.parent / name for name in _LAYOUTS)]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
@@ -48,4 +49,10 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that only kernels call."""
     options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
+    return numba.njit(**options)(function)
+
+
+def routine(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a long helper by itself, rather than into each of its callers."""
+    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
     return numba.njit(**options)(function)

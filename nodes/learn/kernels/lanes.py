@@ -21,7 +21,7 @@ from ponkan.nodes.learn.workspace import LANES
 intrinsic: Any = extending.intrinsic
 
 _WORD = ir.IntType(32)
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _WORDS = ir.VectorType(_WORD, LANES)
 _X86 = platform.machine().lower() in ("x86_64", "amd64")
 _FLUSH_TO_ZERO = 0x8040  # the FTZ and DAZ bits of x86's MXCSR register
@@ -35,7 +35,7 @@ class _Lanes(types.Type):
 @register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _FLOATS)
+        super().__init__(manager, kind, FLOATS)
 
 
 _lanes = _Lanes()
@@ -45,8 +45,8 @@ def _shuffle(builder: Any, value: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(value, value, ir.Constant(_WORDS, order))
 
 
-def _repeat(builder: Any, number: Any) -> Any:
-    first = builder.insert_element(ir.Constant(_FLOATS, None), number, _WORD(0))
+def repeat(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(ir.Constant(FLOATS, None), number, _WORD(0))
     return _shuffle(builder, first, [0] * LANES)
 
 
@@ -54,7 +54,7 @@ def _operands(context: Any, builder: Any, signature: Any, values: Any) -> list[A
     return [
         value
         if kind == _lanes
-        else _repeat(builder, context.cast(builder, value, kind, types.float32))
+        else repeat(builder, context.cast(builder, value, kind, types.float32))
         for kind, value in zip(signature.args, values, strict=True)
     ]
 
@@ -122,16 +122,22 @@ def _fold(combine: Callable[..., Any]) -> Any:
 
 def _power_of_two(builder: Any, whole: Any) -> Any:
     exponent = builder.add(builder.fptosi(whole, _WORDS), ir.Constant(_WORDS, [127] * LANES))
-    return builder.bitcast(builder.shl(exponent, ir.Constant(_WORDS, [23] * LANES)), _FLOATS)
+    return builder.bitcast(builder.shl(exponent, ir.Constant(_WORDS, [23] * LANES)), FLOATS)
+
+
+def _exponent(builder: Any, positive: Any) -> Any:
+    biased = builder.lshr(builder.bitcast(positive, _WORDS), ir.Constant(_WORDS, [23] * LANES))
+    return builder.sitofp(builder.sub(biased, ir.Constant(_WORDS, [127] * LANES)), FLOATS)
 
 
 spread = _unary(lambda _builder, value: value)
-sqrt = _unary(lambda builder, value: _call(builder, f"llvm.sqrt.v{LANES}f32", _FLOATS, value))
-nearest = _unary(lambda builder, value: _call(builder, f"llvm.rint.v{LANES}f32", _FLOATS, value))
+sqrt = _unary(lambda builder, value: _call(builder, f"llvm.sqrt.v{LANES}f32", FLOATS, value))
+nearest = _unary(lambda builder, value: _call(builder, f"llvm.rint.v{LANES}f32", FLOATS, value))
 power_of_two = _unary(_power_of_two)
+exponent = _unary(_exponent)  # of the power of two at or below a positive number
 larger = _binary(_larger)
 smaller = _binary(_smaller)
-above = _binary(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), _FLOATS))
+above = _binary(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), FLOATS))
 total = _fold(lambda builder, left, right: builder.fadd(left, right))
 largest = _fold(_larger)
 
@@ -140,7 +146,7 @@ largest = _fold(_larger)
 def load(_typing: Any, array: Any, position: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature, values)
-        return builder.load(builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+        return builder.load(builder.bitcast(address, FLOATS.as_pointer()), align=4)
 
     return _lanes(array, types.intp), lower
 
@@ -150,7 +156,7 @@ def load_one(_typing: Any, array: Any, position: Any) -> Any:
     """One number of the array, in every lane."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _repeat(builder, builder.load(_address(context, builder, signature, values)))
+        return repeat(builder, builder.load(_address(context, builder, signature, values)))
 
     return _lanes(array, types.intp), lower
 
@@ -159,10 +165,29 @@ def load_one(_typing: Any, array: Any, position: Any) -> Any:
 def store(_typing: Any, array: Any, position: Any, value: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature, values)
-        builder.store(values[2], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+        builder.store(values[2], builder.bitcast(address, FLOATS.as_pointer()), align=4)
         return context.get_dummy_value()
 
     return types.none(array, types.intp, _lanes), lower
+
+
+@intrinsic
+def get(_typing: Any, array: Any, position: Any) -> Any:
+    """One number. Indexing would first test whether the position counts from the end."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values))
+
+    return types.float32(array, types.intp), lower
+
+
+@intrinsic
+def put(_typing: Any, array: Any, position: Any, number: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], _address(context, builder, signature, values))
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, types.float32), lower
 
 
 def _swap_float_mode(builder: Any, change: Callable[[Any], Any]) -> Any:

@@ -1,0 +1,140 @@
+"""Joining nets into one, with the shares and the confidence that the held-back rows bear out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ponkan.nodes.learn.batch_layout import NUMBER, SEPARATE
+from ponkan.nodes.learn.batch_learner import Goals
+from ponkan.nodes.learn.network import Layer, Matrix, class_probabilities
+
+DOUBT = 0.25  # how far a fitted factor is expected to lie from its default
+_FLAG = np.array([[0.0], [1.0]])
+_NEWTON_STEPS = 8
+# How far below even odds a class's further units wake, and the usual strength of all their votes.
+MARGINS, GAINS = (2.0, 0.0), (0.1, 0.4, 0.3)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Held-back rows: each style's adders U for them, their labels and their case weights."""
+
+    adders: Matrix  # style, row, unit
+    labels: Matrix
+    weights: Matrix
+
+
+def style_shares(evidence: Evidence, goals: Goals, codes: Sequence[Matrix | None]) -> Matrix:
+    """For each style and output unit, the factor on its adder. Factors need not add up to 1."""
+    styles = len(evidence.adders)
+    shares = np.full((styles, goals.size), 1 / styles)
+    if not len(evidence.labels):
+        return shares
+    for target, labels, table in zip(goals.table, evidence.labels.T, codes, strict=True):
+        span = slice(target["first"], target["first"] + target["size"])
+        adders, weights, usual = evidence.adders[..., span], evidence.weights, shares[:, span.start]
+        if target["kind"] == NUMBER or table is None:
+            fitted = _fit_number(adders[..., 0], labels, weights, usual)
+        elif target["kind"] == SEPARATE and target["size"] > 1:
+            answers = (labels[:, None] == np.arange(len(table))).ravel()
+            weights = np.repeat(weights, len(table))
+            fitted = _fit_class(
+                adders.reshape(styles, -1, 1), _FLAG[answers * 1], _FLAG, weights, usual
+            )
+        else:
+            fitted = _fit_class(adders, table[labels.astype(int)], table, weights, usual)
+        shares[:, span] = fitted[:, None]
+    return shares
+
+
+def _fit_number(guesses: Matrix, actual: Matrix, weights: Matrix, usual: Matrix) -> Matrix:
+    variance = np.average((usual @ guesses - actual) ** 2, weights=weights) + 1e-9
+    weighed = guesses * weights / variance
+    ridge = np.eye(len(usual)) / DOUBT**2
+    return _not_negative(weighed @ guesses.T + ridge, weighed @ actual + ridge @ usual)
+
+
+def _fit_class(
+    terms: Matrix, wanted: Matrix, codes: Matrix, weights: Matrix, usual: Matrix
+) -> Matrix:
+    """The likeliest factors for U = Σ factor · term, drawn to the usual ones."""
+    scores, ridge = terms @ codes.T, np.eye(len(usual)) / DOUBT**2
+    observed = (terms * wanted).sum(axis=2)
+
+    def cost(factors: Matrix) -> float:
+        mixed = np.tensordot(factors, scores, 1)
+        top = mixed.max(axis=1)
+        misses = top + np.log(np.exp(mixed - top[:, None]).sum(axis=1)) - factors @ observed
+        return misses @ weights + (factors - usual) @ ridge @ (factors - usual) / 2
+
+    factors, least = usual, cost(usual)
+    for _ in range(_NEWTON_STEPS):
+        chances = class_probabilities(np.tensordot(factors, terms, 1), codes)
+        expected = (scores * chances).sum(axis=2)
+        spread = (scores - expected[..., None]).reshape(len(usual), -1)
+        curve = (spread * (chances * weights[:, None]).ravel()) @ spread.T + ridge
+        pull = (observed - expected) @ weights - ridge @ (factors - usual)
+        step = _not_negative(curve, curve @ factors + pull) - factors
+        while np.abs(step).max() > 0.005 and (found := cost(factors + step)) > least:
+            step /= 2
+        if not np.abs(step).max() > 0.005:
+            break
+        factors, least = factors + step, found
+    return factors
+
+
+def _not_negative(curve: Matrix, pull: Matrix) -> Matrix:
+    """Solve curve · x = pull, holding at zero whatever would be negative."""
+    free, solution = np.ones(len(pull), bool), np.zeros(len(pull))
+    while free.any():
+        solution[free] = np.linalg.solve(curve[np.ix_(free, free)], pull[free])
+        if not solution.min() < 0:
+            break
+        free[solution.argmin()], solution[solution.argmin()] = False, 0
+    return solution
+
+
+def coding_layers(
+    last: Layer,
+    evidence: Evidence,
+    goals: Goals,
+    codes: Sequence[Matrix | None],
+    outputs: tuple[str, ...],
+) -> tuple[Layer, Layer]:
+    """From a layer with a unit for each class to the binary code, through ReLU units.
+
+    A class's units wake once it is plausible, and vote for the bits of its code. Any other
+    target's adder passes through as its positive and its negative part. `evidence` has one style.
+    """
+    sources: list[Matrix] = []
+    shifts: list[Matrix] = []
+    votes: list[Matrix] = []
+    first = 0
+    for target, labels, table in zip(goals.table, evidence.labels.T, codes, strict=True):
+        span = slice(target["first"], target["first"] + target["size"])
+        own, size = np.eye(goals.size)[:, span], 1 if table is None else table.shape[1]
+        onto = np.eye(len(outputs))[first : first + size]
+        first += size
+        if table is None or target["size"] == size:
+            parts = [(own, 0.0, onto), (-own, 0.0, -onto)]
+        else:
+            # The first margin is so wide that the likeliest class is always awake.
+            margins, signs = (np.log(len(table)) + 1.5, *MARGINS), 2 * table - 1
+            gains = np.array(GAINS)
+            if len(labels):
+                adders = evidence.adders[0, :, span]
+                terms = np.array([np.maximum(adders + margin, 0) @ signs for margin in margins])
+                gains = _fit_class(terms, table[labels.astype(int)], table, evidence.weights, gains)
+                gains[0] = max(gains[0], 0.01)
+            pairs = zip(margins, gains, strict=True)
+            parts = [(own, margin, gain * signs @ onto) for margin, gain in pairs if gain]
+        for source, shift, vote in parts:
+            sources.append(source)
+            shifts.append(np.full(len(vote), shift))
+            votes.append(vote)
+    picks = np.hstack(sources)
+    return (
+        Layer(last.weights @ picks, last.biases @ picks + np.concatenate(shifts), "relu"),
+        Layer(np.vstack(votes), np.zeros(len(outputs)), outputs),
+    )

@@ -1,0 +1,120 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from ponkan.nodes.learn import ramps
+from ponkan.nodes.learn.batch_learner import BatchLearner, Goals, Tuning
+from ponkan.nodes.learn.examples import Examples
+from ponkan.nodes.learn.methods import fit
+from ponkan.nodes.learn.network import Layer, Network, class_probabilities, merge
+from ponkan.nodes.learn.recipe import Recipe
+
+FLAG = np.array([[0.0], [1.0]])
+
+
+def binary(count):
+    bits = range(count.bit_length())
+    return np.array(
+        [[position >> bit & 1 for bit in bits] for position in range(1, count + 1)], float
+    )
+
+
+def relu_net(sizes, seed=0):
+    random = np.random.default_rng(seed)
+    shapes = pairwise(sizes)
+    return Network(
+        tuple(Layer(random.normal(0, 0.3, s), random.normal(0, 0.3, s[1]), "relu") for s in shapes)
+    )
+
+
+def mixed_inputs(count, random):
+    spike = random.exponential(size=count) * (random.random(count) < 0.2)
+    return np.c_[random.normal(size=count), spike, random.integers(2, size=count)]
+
+
+@pytest.mark.parametrize("signals_of", [ramps.apart, ramps.blended])
+def test_a_net_above_its_cuts_scores_as_it_trained(signals_of):
+    random = np.random.default_rng(0)
+    seen = Examples(mixed_inputs(200, random), np.zeros((200, 1)), (None,))
+    cuts = ramps.find_cuts(seen.inputs, random)
+    signals = signals_of(cuts)
+    wider = Examples(mixed_inputs(50, random) * [2, 2, 1], random.normal(size=(50, 1)), (None,))
+    start = relu_net([signals["is_last"].sum(), 11, 1])
+    learner = BatchLearner(start, wider, 16, Tuning(0.01, gain_pace=8), signals)
+    learner.learn(np.arange(50))
+
+    above = ramps.above_cuts(learner.network(), signals, cuts)
+    guesses = Network((ramps.cutting_layer(cuts), *above.layers)).adders(wider.inputs)
+    expected = 0.5 * ((guesses - wider.targets) ** 2).sum()
+    assert learner.error(np.arange(50)) == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_unit_for_each_class_is_judged_as_a_flag():
+    random = np.random.default_rng(1)
+    x, classes = random.normal(size=(13, 3)), random.integers(70, size=13)
+    examples, start = Examples(x, binary(70)[classes], (binary(70),)), relu_net([3, 5, 70])
+    learner = BatchLearner(start, examples, 13, Tuning(0.01), goals=Goals(examples, frozenset([0])))
+    yes, chances = np.eye(70)[classes], 1 / (1 + np.exp(-start.adders(x)))
+    expected = -np.log(np.where(yes, chances, 1 - chances)).sum()
+    assert learner.learn(np.arange(13)) == pytest.approx(expected, rel=1e-5)
+    biases = learner.space.by_layer(learner.descent)[-1][-1]
+    np.testing.assert_allclose(biases, (yes - chances).sum(axis=0), atol=1e-4)
+
+
+def test_a_case_weight_counts_as_repeated_rows():
+    random = np.random.default_rng(2)
+    x, times = random.normal(size=(10, 3)), random.integers(1, 4, 10)
+    t, codes = np.c_[x[:, 0] > 0, binary(3)[np.arange(10) % 3], x[:, 1]], (FLAG, binary(3), None)
+    start = relu_net([3, 9, 4])
+    weighted = BatchLearner(start, Examples(x, t, codes, times), 40, Tuning(0.01))
+    repeated = BatchLearner(start, Examples(x, t, codes), 40, Tuning(0.01))
+    error = weighted.learn(np.arange(10)) * times.mean()
+    assert error == pytest.approx(repeated.learn(np.arange(10).repeat(times)), rel=1e-5)
+    np.testing.assert_allclose(weighted.descent * times.mean(), repeated.descent, atol=1e-4)
+
+
+def test_joined_nets_store_no_blocks_of_zeros():
+    members = [relu_net([5, 64, 48, 2], seed) for seed in range(5)]
+    state = merge(members).to_state()
+    assert state["layers"][1]["weights"].size == 5 * 64 * 48
+    x = np.random.default_rng(0).normal(size=(20, 5))
+    expected = np.mean([member.adders(x) for member in members], axis=0)
+    np.testing.assert_allclose(Network.from_state(state).adders(x), expected)
+
+
+@pytest.mark.parametrize(("classes", "most_gap"), [(2, 0.03), (4, 0.03), (9, 0.06)])
+def test_confidence_matches_the_share_that_is_right(classes, most_gap):
+    random = np.random.default_rng(3)
+    x, codes = random.normal(size=(22_000, 6)), FLAG if classes == 2 else binary(classes)
+    actual = (x @ random.normal(size=(6, classes)) + random.gumbel(size=(22_000, classes))).argmax(
+        1
+    )
+    network = fit(Examples(x[:2000], codes[actual[:2000]], (codes,)), Recipe()).network
+    chances = class_probabilities(network.adders(x[2000:]), codes)
+    sure, right = chances.max(axis=1), chances.argmax(axis=1) == actual[2000:]
+    tenths = np.array_split(sure.argsort(), 10)
+    assert np.mean([abs(sure[rows].mean() - right[rows].mean()) for rows in tenths]) < most_gap
+
+
+def test_many_classes_keep_their_binary_code_beside_another_target():
+    random = np.random.default_rng(4)
+    actual, codes = random.integers(20, size=1000), binary(20)
+    x = random.normal(size=(20, 8))[actual] + random.normal(0, 0.2, (1000, 8))
+    t = np.c_[x[:, 0], codes[actual]]
+    adders = fit(Examples(x[:600], t[:600], (None, codes)), Recipe()).network.adders(x[600:])
+    assert (class_probabilities(adders[:, 1:], codes).argmax(axis=1) == actual[600:]).mean() > 0.98
+    assert np.abs(adders[:, 0] - x[600:, 0]).mean() < 0.1
+
+
+def test_thresholds_in_a_few_inputs_are_found():
+    x = np.random.default_rng(5).uniform(-1.7, 1.7, (4000, 12))
+    actual = (x[:, 0] > 0.4) & (x[:, 1] < 0.9) | (x[:, 2] < -1.1)
+    network = fit(Examples(x[:1000], np.c_[actual[:1000]], (FLAG,)), Recipe()).network
+    assert ((network.adders(x[1000:])[:, 0] > 0) == actual[1000:]).mean() > 0.975
+
+
+def test_layers_that_are_asked_for_are_the_whole_network():
+    x = np.random.default_rng(6).normal(size=(100, 3))
+    examples = Examples(x, binary(6)[np.arange(100) % 6], (binary(6),))
+    assert fit(examples, Recipe(hidden=[7, 5], max_cycles=2)).network.sizes == (3, 7, 5, 3)

@@ -1,0 +1,49 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import chain, notes, targets
+
+ROWS = 600
+
+
+def table():
+    random = np.random.default_rng(0)
+    a, b, noise = random.normal(size=(3, ROWS))
+    return pd.DataFrame({"a": a, "b": b, "y": 2 * a - np.abs(b) + 0.3 * noise})
+
+
+def miss_and_notes(data):
+    results = chain(
+        data, targets("y"), ("partition", {"train": 60, "test": 40}), "neural_net"
+    ).run()
+    rows = results["neural_net"].query("Partition == '2_Testing'")
+    return np.sqrt(((rows["y"] - rows["$N-y"]) ** 2).mean()), notes(results)
+
+
+def first_training_row():
+    parts = chain(table(), ("partition", {"train": 60, "test": 40})).run()["partition"]["Partition"]
+    return parts.eq("1_Training").idxmax()
+
+
+@pytest.mark.parametrize("field", ["a", "y"])
+@pytest.mark.parametrize("value", [1e9, -999])
+def test_one_wild_value_does_no_harm(field, value):
+    data = table()
+    data.loc[first_training_row(), field] = value
+    miss, said = miss_and_notes(data)
+    assert miss < 0.4  # the noise alone is 0.3
+    assert f"{field} (" in said
+
+
+def test_a_skewed_input_does_no_harm():
+    data = table()
+    assert miss_and_notes(data.assign(a=np.exp(2 * data["a"])))[0] < 0.4
+
+
+def test_a_long_tailed_target_is_left_as_it_is():
+    data = table()
+    stream = chain(
+        data.assign(y=np.exp(data["y"] / 2)), targets("y"), ("neural_net", {"max_cycles": 1})
+    )
+    stream.run()
+    assert stream.describe("neural_net")["targets"][0]["limits"] is None
