@@ -14,7 +14,7 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 from ponkan.desktop.worker.client import Job, Worker
 from ponkan.desktop.worker.session import NodeResult, run_nodes
 from ponkan.streams.context import Progress
-from ponkan.streams.graph import Graph
+from ponkan.streams.graph import Graph, Placed
 from ponkan.streams.language import _
 from ponkan.streams.node import is_model
 from ponkan.streams.plan import Memory, Step, plan
@@ -70,6 +70,8 @@ class Document(QObject):
         self.may_run: Callable[[list[str]], bool] = lambda _nodes: True
         # A model was trained since the last save; the undo history does not see that.
         self.has_unsaved_models = False
+        # Those that the user has had this stream connect to. No other is reached unasked.
+        self.servers: set[str] = set()
         self.was_stopped = False  # of the last run
         self._jobs: list[Job] = []
         self._runs: list[Job] = []  # the jobs that the user asked for
@@ -143,11 +145,16 @@ class Document(QObject):
         for above in self.graph.order([node]):
             step = steps[above]
             is_untrained = step.needs_fit and is_model(self.graph[above].kind)
-            if is_untrained or step.error or waiting.intersection(self.graph.inputs(above)):
+            is_barred = is_untrained or self.must_ask(self.graph[above])
+            if is_barred or step.error or waiting.intersection(self.graph.inputs(above)):
                 waiting.add(above)
             elif step.needs_fit:
                 ready.append(above)
         return self.submit(run_nodes, ready) if ready else None
+
+    def must_ask(self, node: Placed) -> bool:
+        """Whether running it would reach a server that perhaps only the stream's author chose."""
+        return node.kind.server(node.settings) not in ("", *self.servers)
 
     def submit(
         self, function: Callable[..., Any], *arguments: Any, graph: Graph | None = None
@@ -167,6 +174,10 @@ class Document(QObject):
         return job
 
     def stop(self) -> None:
+        # A run may be waiting behind `prepare`, which a slow query can hold up.
+        for job in self._jobs:
+            if job.call[1] is run_nodes and job not in self._runs:
+                self.worker.cancel(job)
         for job in self._runs:
             self.worker.cancel(job, force=True)
 
@@ -232,6 +243,8 @@ class Document(QObject):
     ) -> None:
         self.at_work = {}
         self.stream.memory.update(learned)
+        if result.key and not result.error and self.must_ask(graph[node]):
+            self.servers.add(graph[node].kind.server(graph[node].settings))
         if learned.fitted and is_model(graph[node].kind):
             self.has_unsaved_models = True
             self.saved_changed.emit()

@@ -43,6 +43,8 @@ QT_LIBRARIES = {
     "xkbcommon-x11": "libxkbcommon-x11-0",
 }
 CHINESE_FONT = "fonts-wqy-microhei"
+POSTGRESQL = Path("/usr/lib/postgresql")
+NO_CLUSTER = Path("/etc/postgresql-common/createcluster.d/ponkan.conf")
 
 
 def program(name: str) -> str:
@@ -63,7 +65,7 @@ def prepare(extra: str = "") -> None:
     if installed[:1] == [project] and (not extra or extra in installed):
         return
     with ThreadPoolExecutor() as pool:
-        system = pool.submit(install_system_packages)
+        system = pool.submit(install_system_packages, extra == "dev")
         install_python_packages(extra)
         system.result()
     STAMP.write_text(f"{project} {extra}\n")
@@ -93,13 +95,15 @@ def pip_is_redirected(python: str) -> bool:
     return any(word in settings for word in (b"index", b"proxy"))
 
 
-def install_system_packages() -> None:
+def install_system_packages(for_tests: bool = False) -> None:
     """On Debian and Ubuntu. Windows and macOS need nothing."""
     if sys.platform != "linux":
         return
     missing = [name for lib, name in QT_LIBRARIES.items() if not ctypes.util.find_library(lib)]
     if not has_chinese_font():
         missing += ["fontconfig", CHINESE_FONT]
+    if for_tests and shutil.which("apt-get") and not any(POSTGRESQL.glob("*/bin/initdb")):
+        missing.append("postgresql")
     if not missing:
         return
     if not shutil.which("apt-get"):
@@ -108,9 +112,16 @@ def install_system_packages() -> None:
     apt = ["apt-get", "-qq", "-o", "DPkg::Lock::Timeout=120"]
     install = ["env", "DEBIAN_FRONTEND=noninteractive", *apt, "install", "--no-install-recommends"]
     sudo = [] if os.geteuid() == 0 else ["sudo", "--non-interactive"]
-    say(f"Installing system packages for the window: {' '.join(missing)}")
+    say(f"Installing system packages: {' '.join(missing)}")
     succeeds([*sudo, *apt, "update"], quiet=True)
-    if not succeeds([*sudo, *install, *missing], quiet=True):
+    if "postgresql" in missing:
+        # Without a cluster there is no service to start. The tests run a server of their own.
+        write = f"mkdir -p {NO_CLUSTER.parent} && echo create_main_cluster = false > {NO_CLUSTER}"
+        succeeds([*sudo, "sh", "-c", write], quiet=True)
+    is_installed = succeeds([*sudo, *install, *missing], quiet=True)
+    if "postgresql" in missing:
+        succeeds([*sudo, "rm", "-f", str(NO_CLUSTER)], quiet=True)
+    if not is_installed:
         command = f"sudo apt-get update && sudo apt-get install {shlex.join(missing)}"
         say(f"They could not be installed. Please run:\n  {command}")
 

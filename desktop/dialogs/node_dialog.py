@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from ponkan.desktop.dialogs.database_page import DatabaseExportPage, DatabasePage
 from ponkan.desktop.dialogs.draft import Draft
 from ponkan.desktop.dialogs.page import Page
 from ponkan.desktop.dialogs.source_page import SourcePage
@@ -24,7 +25,12 @@ from ponkan.desktop.teaching.descent_page import DescentPage
 from ponkan.streams.language import _
 
 # By type id, the nodes that show more than their form.
-PAGES: dict[str, type[Page]] = {"source": SourcePage, "descent": DescentPage}
+PAGES: dict[str, type[Page]] = {
+    "source": SourcePage,
+    "database": DatabasePage,
+    "database_export": DatabaseExportPage,
+    "descent": DescentPage,
+}
 
 _TALLEST = 780
 _ROOM_FOR_A_MESSAGE = 32
@@ -166,6 +172,8 @@ class NodeDialog(QDialog):
             return trouble, "warning"
         if trial.is_reading:
             return _("Reading the fields…"), "muted"
+        if trial.awaits_server and (draft.step.needs_fit or not draft.fields):
+            return _("Run the Database node above to read its fields and values."), "muted"
         if trial.awaits_model and not all(schema.complete for schema in draft.schemas):
             return _("Some fields are known only when the model above has been run."), "muted"
         return "", "muted"

@@ -32,6 +32,7 @@ class Trial(QObject):
         self._failures: dict[str, str] = {}
         self._step: Step | None = None
         self._above: list[str] = []
+        self.awaits_server = False
         self._causes: list[tuple[str, Settings]] = []
         self._preparing: Job | None = None
         self._learning: Job | None = None
@@ -56,6 +57,8 @@ class Trial(QObject):
         earlier = self._step or steps.get(node)
         self._step = step = plan_step(graph[node], above, memory, pinned_keys(graph), earlier)
         unready = step.error or step.blocked or any(steps[n].needs_fit for n in self._above)
+        self.awaits_server = any(self._document.must_ask(graph[n]) for n in self._above)
+        unready = unready or self.awaits_server
         if not (fit and step.needs_fit) or unready or step.fit_key in self._failures:
             self.stop()
         elif self._wanted is None or self._wanted[2] != step.fit_key:

@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from ponkan.desktop.passwords import Passwords
 from ponkan.desktop.worker.server import serve
 from ponkan.desktop.worker.session import Snapshot, StateName
 from ponkan.streams.language import _, current_language
@@ -59,6 +60,7 @@ class Worker(QObject):
         self._waiting: deque[Job] = deque()
         self._numbers = count()
         self._states_sent: set[StateName] = set()
+        self.passwords = Passwords(self)
         self._received.connect(self._dispatch)
 
     @property
@@ -154,6 +156,14 @@ class Worker(QObject):
         if name in ("done", "failed", "cancelled"):
             _end(self._jobs.pop(number), name, *details)
             self._send_next()
+        elif name == "asked":
+            outbox, (server, was_wrong) = self._outbox, details
+            self.passwords.ask(
+                server,
+                was_wrong,
+                lambda password: outbox.put(("password", number, password)),
+                self._jobs[number].ended,
+            )
         else:
             getattr(self._jobs[number], name).emit(*details)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from ponkan.desktop.worker.session import Session
 from ponkan.nodes.reading.options import SourceSettings
-from ponkan.nodes.sources.source import preview
+from ponkan.nodes.sources.source import Preview, preview
 from ponkan.streams.context import Note
 from ponkan.streams.schema import Schema
 from ponkan.streams.values import plain, shown
@@ -21,16 +21,21 @@ _LONGEST_CELL = 200
 class FileStart:
     schema: Schema
     rows: list[list[str | None]]
+    # As in a `Preview`, and under "settings" those that bear on this kind of file.
     decisions: dict[str, Any]
     notes: list[Note]
 
 
 def file_start(session: Session, settings: SourceSettings) -> FileStart:
-    found = preview(settings)
+    return start_of(preview(settings))
+
+
+def start_of(found: Preview) -> FileStart:
     frame = found.data.frame
     count = min(_MOST_ROWS, _MOST_CELLS // max(len(frame.columns), 1))
     rows = [list(map(_text, row)) for row in frame.head(count).to_numpy(object)]
-    return FileStart(found.data.schema, rows, found.decisions, found.notes)
+    decisions = found.decisions | {"settings": found.format.settings}
+    return FileStart(found.data.schema, rows, decisions, found.notes)
 
 
 def _text(cell: Any) -> str | None:

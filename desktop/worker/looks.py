@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ponkan.desktop.worker.session import Session, Snapshot
+from ponkan.desktop.worker.session import Session, Snapshot, Unwatched
 from ponkan.desktop.worker.shelf import ShelvedRows
 from ponkan.streams import runner
-from ponkan.streams.context import Monitor
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
@@ -50,9 +49,9 @@ def rows_behind(
     else:
         # Sources first, so that a changed file is refused before a model trains on it.
         sources = [source for source in graph.order([above]) if not graph.inputs(source)]
-        runner.run(graph, memory, session.store.cache, sources, Quiet(session))
+        runner.run(graph, memory, session.store.cache, sources, Unwatched(session))
         refuse_other_data()
-        results = runner.run(graph, memory, session.store.cache, [above], Quiet(session))
+        results = runner.run(graph, memory, session.store.cache, [above], Unwatched(session))
     data = _data(results, above)
     wanted = np.ones(len(data), bool)
     for name, value in values.items():
@@ -67,16 +66,6 @@ def describe(session: Session, snapshot: Snapshot, node: str) -> Report:
     if report is None:
         raise StreamError(_("“{node}” has no model to show.", node=snapshot.graph[node].label))
     return session.shelf.portable(report)
-
-
-class Quiet(Monitor):
-    """Tells the window nothing, since a report's graph may be older than the one on the canvas."""
-
-    def __init__(self, session: Session) -> None:
-        self._session = session
-
-    def cancelled(self) -> bool:
-        return self._session.cancelled()
 
 
 def _data(results: Results, node: str) -> Data:

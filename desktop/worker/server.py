@@ -62,3 +62,5 @@ def serve(connection: Connection) -> None:
         elif session := sessions.get(job):
             session.cancel_asked |= request == "cancel"
             session.enough_asked |= request == "enough"
+            if request == "password":
+                session.passwords.put(details[0])

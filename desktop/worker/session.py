@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from ponkan.desktop.worker.shelf import Shelf
@@ -63,6 +65,7 @@ class Session(Monitor):
         self.shelf = store.shelf
         self.cancel_asked = False
         self.enough_asked = False
+        self.passwords: SimpleQueue[str | None] = SimpleQueue()
         self._tell = tell
         self.memory = Memory()
         self._told = Memory()
@@ -110,6 +113,13 @@ class Session(Monitor):
     def enough(self) -> bool:
         return self.enough_asked
 
+    def ask_password(self, server: str, was_wrong: bool) -> str | None:
+        self._tell("asked", server, was_wrong)
+        while not self.cancelled():
+            with suppress(Empty):
+                return self.passwords.get(timeout=_PROGRESS_INTERVAL)
+        return None
+
     def _news(self) -> Memory:
         news = Memory(
             _added(self.memory.fitted, self._told.fitted),
@@ -119,6 +129,19 @@ class Session(Monitor):
         self._told.update(news)
         self.store.states |= {(key, fitted.digest): fitted for key, fitted in news.fitted.items()}
         return news
+
+
+class Unwatched(Monitor):
+    """Heeds Stop and shows nothing on the canvas, for a graph that is a draft or out of date."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def cancelled(self) -> bool:
+        return self._session.cancelled()
+
+    def ask_password(self, server: str, was_wrong: bool) -> str | None:
+        return self._session.ask_password(server, was_wrong)
 
 
 def _added(now: Mapping[str, Any], before: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,28 +2,17 @@
 
 from __future__ import annotations
 
-from ponkan.desktop.worker.session import Session, Snapshot
+from ponkan.desktop.worker.session import Session, Snapshot, Unwatched
 from ponkan.streams import runner
-from ponkan.streams.context import Monitor
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
 from ponkan.streams.state import Fitted
 
 
-class _Unwatched(Monitor):
-    """Heeds Stop and tells the window nothing, so that the canvas never shows a draft's state."""
-
-    def __init__(self, session: Session) -> None:
-        self._session = session
-
-    def cancelled(self) -> bool:
-        return self._session.cancelled()
-
-
 def learn(session: Session, snapshot: Snapshot, node: str, key: str) -> dict[str, Fitted]:
     """What the node learns, under the fit key that the window expects."""
     memory = session.memory_of(snapshot)
-    results = runner.run(snapshot.graph, memory, session.store.cache, [node], _Unwatched(session))
+    results = runner.run(snapshot.graph, memory, session.store.cache, [node], Unwatched(session))
     if key not in memory.fitted:
         changed = _("The data has changed. Run the stream to read it again.")
         raise StreamError(next(iter(results.errors.values()), changed))

@@ -23,6 +23,7 @@ _URL = r"\w\w:[/\\]+[^\s:/\\]*:\S*@"
 _KEYWORD = r"\b(password|pwd)\s*="
 _CREDENTIALS = {
     "host": r"@|=|\w\w:/",
+    "path": rf"{_URL}|postgres\S*:[/\\]|{_KEYWORD}",
     "user": r"[:=]",
     "database": rf"\w\w:/|:.*@|{_KEYWORD}",
     # A column may well be called password, so only a connection string counts.

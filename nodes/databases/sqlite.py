@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
@@ -25,6 +26,7 @@ from ponkan.streams.language import _
 _CELLS_AT_ONCE = 40_000
 _MOST_PARAMETERS = 999  # in one statement, in SQLite before 3.32
 _STEPS_BETWEEN_CHECKS = 200_000
+_DURATION = r"^-?\d{2,6}:[0-5]\d:[0-5]\d(\.\d{1,6})?$"  # may pass 24 hours, unlike a file's times
 # By a word in the declared type; the first that fits.
 _DECLARED = {
     "INT": pa.int64(),
@@ -198,4 +200,10 @@ def _column(name: str, declared: str, chunks: list[pa.Array]) -> Column:
     if wanted == pa.timestamp("us") and found == {pa.string()}:
         with suppress(pa.ArrowInvalid):
             return Column(name, joined(wanted))
+    if wanted == pa.duration("us") and found == {pa.string()}:
+        text = joined(pa.large_string())
+        if pc.all(pc.match_substring_regex(text, _DURATION)).as_py():
+            return Column(
+                name, pa.chunked_array([pa.array(pd.to_timedelta(text.to_pandas()), wanted)])
+            )
     return Column(name, joined(pa.large_string()), is_loose=wanted != pa.large_string())
