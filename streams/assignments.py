@@ -1,4 +1,4 @@
-"""`--set ID.KEY=VALUE`: changing a setting from the command line."""
+"""`--set` and `--param`: changing a setting or a parameter from the command line."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ponkan.streams.errors import StreamError
+from ponkan.streams.errors import StreamError, with_suggestion
 from ponkan.streams.language import _
+from ponkan.streams.parameters import PREFIX
 from ponkan.streams.settings import SettingError, describe_settings
 from ponkan.streams.stream import Stream
 
@@ -35,6 +36,18 @@ def assign(stream: Stream, assignment: str) -> None:
             except SettingError as problem:
                 problems.append(problem)
     raise StreamError(_("{node}: {text}", node=node.reference, text=str(problems[0])))
+
+
+def assign_parameter(stream: Stream, assignment: str) -> None:
+    """`--param NAME=VALUE`. Only one that the stream has, so that a misspelling is noticed."""
+    name, equals, text = assignment.partition("=")
+    name, known = name.strip().removeprefix(PREFIX), stream.graph.parameters
+    if not equals:
+        raise StreamError(_("“{text}” is not NAME=VALUE, as in limit=30.", text=assignment))
+    if name not in known:
+        sentence = _("The stream has no parameter called “{name}”.", name=name)
+        raise StreamError(with_suggestion(sentence, name, known))
+    stream.set_parameter(name, text, known[name].storage)
 
 
 def _existing(path: str, stream_path: Path | None) -> str:

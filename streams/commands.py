@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from ponkan.streams.assignments import assign
+from ponkan.streams.assignments import assign, assign_parameter
 from ponkan.streams.console import ConsoleMonitor, tell, tell_error
 from ponkan.streams.errors import StreamError
 from ponkan.streams.files import same_file
@@ -80,6 +80,12 @@ def run(
         list[str] | None,
         typer.Option("--set", metavar="ID.KEY=VALUE", help=_("Change a setting. May be repeated.")),
     ] = None,
+    parameters: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--param", metavar="NAME=VALUE", help=_("Change a stream parameter. May be repeated.")
+        ),
+    ] = None,
     save: Annotated[
         bool, typer.Option("--save", help=_("Write settings and trained models back."))
     ] = False,
@@ -94,6 +100,8 @@ def run(
     stream = Stream.load(path)
     for assignment in assignments or ():
         assign(stream, assignment)
+    for assignment in parameters or ():
+        assign_parameter(stream, assignment)
     if report:
         stream.refuse_data_file(report)
         if same_file(report, path):

@@ -14,7 +14,7 @@ def condition_for(values: Mapping[str, Value | None], schema: Schema) -> str:
 
 
 def _test(field: Field, value: Value | None) -> str:
-    name = _quoted(field.name, "'")
+    name = quoted(field.name, "'")
     if value is None:
         has_blanks = field.blanks or field.blank_ranges
         return f"(@NULL({name}) or @BLANK({name}))" if has_blanks else f"@NULL({name})"
@@ -22,9 +22,9 @@ def _test(field: Field, value: Value | None) -> str:
         return name if value else f"not({name})"
     if not isinstance(value, str):
         return f"{name} = {Decimal(repr(value)):f}"
-    text = _quoted(value, '"')
+    text = quoted(value, '"')
     return f"{name} = to_{field.storage}({text})" if field.is_temporal else f"{name} = {text}"
 
 
-def _quoted(text: str, quote: str) -> str:
+def quoted(text: str, quote: str) -> str:
     return quote + text.replace("\\", "\\\\").replace(quote, "\\" + quote) + quote

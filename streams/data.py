@@ -55,7 +55,7 @@ class Data:
             return []
         codes, values = pd.factorize(self.valid(field.name))
         parts = [
-            Part(value, _purpose(value, field.name), codes == code)
+            Part(value, purpose_of(value, field.name), codes == code)
             for code, value in enumerate(map(plain, values))
         ]
         return sorted(parts, key=lambda part: (list(_NAMES).index(part.purpose), str(part.value)))
@@ -82,7 +82,7 @@ class Data:
         return self.where(rows)
 
 
-def _purpose(value: Value, field: str) -> Purpose:
+def purpose_of(value: Value, field: str) -> Purpose:
     text = shown(value).casefold()
     by_word = (p for p, (_number, *words) in _NAMES.items() if any(w in text for w in words))
     by_number = (p for p, (number, *_words) in _NAMES.items() if text == number)

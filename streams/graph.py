@@ -13,6 +13,7 @@ from ponkan.streams.errors import StreamError, with_suggestion
 from ponkan.streams.language import _
 from ponkan.streams.lazy import nx
 from ponkan.streams.node import Node
+from ponkan.streams.parameters import Parameter
 from ponkan.streams.registry import node_type
 from ponkan.streams.settings import Settings
 
@@ -64,6 +65,17 @@ class Graph:
     # In the order drawn, which is the order of a node's inputs.
     links: tuple[Link, ...] = ()
     stickies: tuple[Sticky, ...] = ()
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # Settings carry the parameters that they use, so a change outdates those nodes alone.
+        changed = {
+            id: node.but(settings=bound)
+            for id, node in self.nodes.items()
+            if (bound := node.settings.bound(self.parameters)) is not node.settings
+        }
+        if changed:
+            object.__setattr__(self, "nodes", {**self.nodes, **changed})
 
     def __getitem__(self, node: str) -> Placed:
         if node not in self.nodes:
@@ -139,6 +151,10 @@ class Graph:
     def with_node(self, node: Placed) -> Graph:
         """Add a node, or replace the one with its id."""
         return replace(self, nodes={**self.nodes, node.id: node})
+
+    def with_parameters(self, parameters: Mapping[str, Parameter]) -> Graph:
+        """With these in place of all that it has."""
+        return replace(self, parameters=dict(parameters))
 
     def without_nodes(self, nodes: Iterable[str]) -> Graph:
         gone = set(nodes)

@@ -63,6 +63,20 @@ class Prediction:
 
 
 @dataclass(frozen=True)
+class Lineage:
+    """Where a field's values came from; `lineage.py` keeps it."""
+
+    # What `sources` call this field, however it has been renamed since.
+    known_as: str = ""
+    # The fields that it was worked out from, and theirs.
+    sources: frozenset[str] = frozenset()
+    # One of them is a target or a prediction.
+    tells_outcome: bool = False
+    # A Filler has replaced some of its values.
+    filled: bool = False
+
+
+@dataclass(frozen=True)
 class Field:
     name: str
     storage: Storage = "unknown"
@@ -84,6 +98,7 @@ class Field:
     # Why the field was found typeless: an untranslated phrase, to show with `_`.
     reason: str = ""
     prediction: Prediction | None = None
+    lineage: Lineage = Lineage()
     # The measurement was found from the rows, test rows among them, and not declared.
     guessed: bool = field(default=False, compare=False)
 

@@ -11,6 +11,7 @@ import pydantic
 
 from ponkan.streams.errors import StreamError, with_suggestion
 from ponkan.streams.language import N_, _
+from ponkan.streams.parameters import Parameter
 from ponkan.streams.schema import Field
 
 # What a change to a setting outdates: the fitted state, only the output, or neither (a source's
@@ -119,6 +120,10 @@ class Settings(pydantic.BaseModel):
         # Without defaults, so that a setting added by a later version outdates no saved model.
         names = {s.name for s in describe_settings(type(self)) if s.hint.affects in affects}
         return self.model_dump(mode="json", include=names, exclude_defaults=True)
+
+    def bound(self, parameters: Mapping[str, Parameter]) -> Self:
+        """With those of the stream's parameters that they use; the same object if unchanged."""
+        return self
 
     def paths(self, editor: str | None = None) -> dict[str, str]:
         """The files named here, by setting; only those of one kind of editor, if given."""

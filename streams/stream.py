@@ -17,6 +17,7 @@ from ponkan.streams.graph import Graph, Placed
 from ponkan.streams.language import _
 from ponkan.streams.lazy import pd
 from ponkan.streams.node import is_model
+from ponkan.streams.parameters import ParameterStorage, parameter
 from ponkan.streams.plan import Memory, Step, plan
 from ponkan.streams.registry import hook, node_types
 from ponkan.streams.reports.blocks import Report
@@ -98,6 +99,11 @@ class Stream:
         placed = self.graph[node]
         changed = placed.settings.but(**_located(placed.kind.settings_type, settings))
         self.graph = self.graph.with_node(placed.but(settings=changed))
+
+    def set_parameter(self, name: str, value: Any, storage: ParameterStorage | None = None) -> None:
+        """Add or change what expressions read as '$P-name'. The value's type gives its storage."""
+        changed = {name: parameter(name, value, storage)}
+        self.graph = self.graph.with_parameters({**self.graph.parameters, **changed})
 
     def pin(self, node: str, pinned: bool = True) -> None:
         """Keep a trained model, and what was learned above it, whatever changes."""

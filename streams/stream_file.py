@@ -15,6 +15,7 @@ from ponkan.streams.context import Note
 from ponkan.streams.errors import StreamError
 from ponkan.streams.graph import Graph, Placed, Sticky
 from ponkan.streams.language import Message, _
+from ponkan.streams.parameters import ParameterStorage, parameter
 from ponkan.streams.plan import Memory, origin, plan
 from ponkan.streams.registry import node_type
 from ponkan.streams.settings import Settings
@@ -58,8 +59,14 @@ class _StickyRecord(_Record):
     position: tuple[float, float]
 
 
+class _ParameterRecord(_Record):
+    storage: ParameterStorage
+    value: bool | int | float | str
+
+
 class _StreamRecord(_Record):
     format: Literal[1]
+    parameters: dict[str, _ParameterRecord] = {}
     nodes: list[_NodeRecord] = []
     links: list[tuple[str, str]] = []
     stickies: list[_StickyRecord] = []
@@ -86,14 +93,17 @@ def dumps(graph: Graph, memory: Memory, folder: Path | None) -> str:
         )
         nodes.append(record.model_dump(exclude_defaults=True))
     stickies = {"stickies": list(map(vars, graph.stickies))} if graph.stickies else {}
-    return _layout({"format": FORMAT, "nodes": nodes, "links": graph.links, **stickies}) + "\n"
+    parameters = {name: vars(held) for name, held in graph.parameters.items()}
+    head = {"format": FORMAT, **({"parameters": parameters} if parameters else {})}
+    return _layout({**head, "nodes": nodes, "links": graph.links, **stickies}) + "\n"
 
 
 def loads(content: str | bytes, folder: Path | None) -> tuple[Graph, Memory]:
     """Raises StreamError with the cause; the caller says which file it was."""
     stream = _parse(content)
     stickies = tuple(Sticky(record.text, record.position) for record in stream.stickies)
-    graph, memory = Graph(stickies=stickies), Memory()
+    parameters = {n: parameter(n, p.value, p.storage) for n, p in stream.parameters.items()}
+    graph, memory = Graph(stickies=stickies, parameters=parameters), Memory()
     for record in stream.nodes:
         if record.id in graph.nodes:
             raise StreamError(_("Two nodes have the id “{id}”.", id=record.id))

@@ -1,9 +1,13 @@
 """Nodes that describe, add and change fields."""
 
+from ponkan.nodes.fields.derive import Derive
+from ponkan.nodes.fields.filler import Filler
 from ponkan.nodes.fields.partition import Partition
 from ponkan.nodes.fields.type import Type
 
 NODES: list[type] = [
     Type,
+    Derive,
+    Filler,
     Partition,
 ]

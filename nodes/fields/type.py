@@ -14,6 +14,7 @@ from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import pd
+from ponkan.streams.lineage import guarded, note_kept_from_models, warn_of_given_targets
 from ponkan.streams.node import Node, State
 from ponkan.streams.schema import (
     MEASUREMENT_NAMES,
@@ -116,10 +117,11 @@ class Type(Node[TypeSettings]):
     ) -> Schema:
         profiles = state["profiles"] if state else {}
         specs = settings.specs(inputs[0])
-        return inputs[0].with_fields(
+        schema = inputs[0].with_fields(
             typed_field(field, specs.get(field.name), profiles.get(field.name))
             for field in inputs[0]
         )
+        return guarded(schema, {name for name, spec in specs.items() if spec.role != "auto"})
 
     def fit(self, settings: TypeSettings, inputs: Sequence[Data], context: Context) -> State:
         frame = inputs[0].frame
@@ -136,6 +138,10 @@ class Type(Node[TypeSettings]):
         specs = settings.specs(data.schema)
         if absent := [name for name in specs if name not in data.schema]:
             context.warn(N_("Settings for fields that are not here: {fields}."), fields=absent)
+        if any(field.lineage.sources for field in data.schema):
+            schema = self.configure(settings, [data.schema], state)
+            note_kept_from_models(data.schema, schema, context)
+            warn_of_given_targets(schema, context)
         checks = [
             (typed_field(data.schema[name], spec, state["profiles"].get(name)), spec.check)
             for name, spec in specs.items()

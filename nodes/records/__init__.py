@@ -1,3 +1,7 @@
 """Nodes that choose, order and combine rows."""
 
-NODES: list[type] = []
+from ponkan.nodes.records.select import Select
+
+NODES: list[type] = [
+    Select,
+]

@@ -1,0 +1,227 @@
+"""Checks a tree against the fields, with no data, and makes the terms that will run it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ponkan.nodes.clem import logic
+from ponkan.nodes.clem.catalog import FUNCTIONS, NEGATION
+from ponkan.nodes.clem.columns import TEMPORAL, Column, choose
+from ponkan.nodes.clem.conversions import converted
+from ponkan.nodes.clem.errors import ClemError, Span
+from ponkan.nodes.clem.names import Names
+from ponkan.nodes.clem.parsing import Tree
+from ponkan.nodes.clem.sequences import Rows
+from ponkan.nodes.clem.signatures import KINDS, Argument, Function
+from ponkan.nodes.clem.terms import Term, cast, common_storage, is_written_text, listed, literal
+from ponkan.streams.language import N_, _
+
+_NUMBER_AS_CONDITION = N_("Compare it with something, as in “… > 0”.")
+# By what was wanted, or the operator that wanted it, and what was found.
+_ADVICE: Mapping[tuple[str, str], str] = {
+    ("+", "string"): N_("Join texts with ><, or convert with to_number."),
+    ("&&", "boolean"): N_("Join conditions with “and” and “or”."),
+    ("||", "boolean"): N_("Join conditions with “and” and “or”."),
+    ("number", "string"): N_("Convert it with to_number."),
+    ("number", "boolean"): N_("Write “if … then 1 else 0 endif”."),
+    ("number", "date"): N_("Use date_days_difference or date_add_days."),
+    ("number", "timestamp"): N_("Use date_days_difference or date_add_days."),
+    ("integer", "real"): N_("Convert it with round or intof."),
+    ("string", "integer"): N_("Convert it with to_string."),
+    ("string", "real"): N_("Convert it with to_string."),
+    ("date", "string"): N_("Convert it with to_date."),
+    ("boolean", "integer"): _NUMBER_AS_CONDITION,
+    ("boolean", "real"): _NUMBER_AS_CONDITION,
+    ("boolean", "string"): N_('Compare it with something, as in “… = "yes"”.'),
+}
+_NULL_TESTS = {"=": logic.is_null, "/=": lambda x: logic.negation(logic.is_null(x))}
+
+
+class Checker:
+    def __init__(self, text: str, names: Names) -> None:
+        self.text = text
+        self.names = names
+
+    def term(self, tree: Tree) -> Term:
+        first = tree.tokens[0]
+        match tree.kind:
+            case "number":
+                return _number(first.value, tree.span)
+            case "text":
+                return literal(first.value, "string", tree.span)
+            case "quoted":
+                return self.names.quoted(first.value, tree.span)
+            case "name" if term := self.names.bare(first.value, self.typed(tree.span), tree.span):
+                return term
+            case "name" | "call":
+                function = self.names.function(first.value, first.span)
+                return self.call(function, list(map(self.term, tree.parts)), tree.span)
+            case "negation":
+                return self.call(NEGATION, [self.term(tree.parts[0])], tree.span)
+            case "bracketed":
+                return replace(self.term(tree.parts[0]), span=tree.span)
+            case "items":
+                return listed(list(map(self._item, tree.parts)), tree.span)
+            case "choice":
+                return self._choice(list(map(self.term, tree.parts)), tree.span)
+        return self._chain(tree)
+
+    def typed(self, span: Span) -> str:
+        typed = " ".join(self.text[slice(*span)].split())
+        return typed if len(typed) <= 40 else typed[:39] + "…"
+
+    def call(self, function: Function, given: list[Term], span: Span) -> Term:
+        given, storage = self._fitted(function, given, span)
+        run = function.run
+        if run is None:
+            return self.names.special(function, given, storage, span)
+
+        def apply(rows: Rows) -> Column:
+            values = [
+                term.field if "described" in argument.words else term.run(rows)
+                for argument, term in zip(function.arguments, given, strict=False)
+            ]
+            return run(rows, *values) if function.needs else run(*values)
+
+        return Term(storage, span, apply, not function.needs and all(t.fixed for t in given))
+
+    def expect(self, term: Term, kind: str, user: str = "") -> Term:
+        storages, wanted = KINDS[kind]
+        if term.storage in storages or term.storage == "unknown":
+            return term
+        if term.storage == "null" or (is_written_text(term) and storages[0] in TEMPORAL):
+            return cast(term, storages[0])
+        problem = _(
+            "“{typed}” is {found}, but {wanted} is needed here.",
+            typed=self.typed(term.span),
+            found=term.described,
+            wanted=_(wanted),
+        )
+        advice = _ADVICE.get((user, term.storage)) or _ADVICE.get((kind, term.storage))
+        if advice:
+            problem = _("{first} {second}", first=problem, second=_(advice))
+        raise self.names.misspelt(term) or ClemError(problem, term.span)
+
+    def _fitted(self, function: Function, given: list[Term], span: Span) -> tuple[list[Term], str]:
+        """The arguments as the function takes them, and the storage of its result."""
+        arguments = function.arguments
+        least = sum("optional" not in argument.words for argument in arguments)
+        if not least <= len(given) <= len(arguments):
+            raise ClemError(_("This is written {usage}.", usage=function.usage), span)
+        pairs = [
+            (a, self._argument(function, a, t)) for a, t in zip(arguments, given, strict=False)
+        ]
+        alike = [item for a, t in pairs if "alike" in a.words for item in t.items or [t]]
+        storage = common_storage(alike, self._clash)
+        if storage == "null" and alike:
+            storage = KINDS[next(a.kind for a in arguments if "alike" in a.words)][0][0]
+        given = [cast(term, storage) if "alike" in a.words else term for a, term in pairs]
+        if function.result == "number":
+            kept = given[0].storage in ("integer", "unknown")
+            return given, given[0].storage if kept else "real"
+        return given, storage if function.result == "alike" else function.result
+
+    def _argument(self, function: Function, argument: Argument, term: Term) -> Term:
+        def checked(item: Term) -> Term:
+            waits = item.storage == "null" and "alike" in argument.words
+            return item if waits else self.expect(item, argument.kind, function.name)
+
+        if term.storage == "unknown":
+            return term
+        if "list" in argument.words:
+            if term.items:
+                return listed(list(map(checked, term.items)), term.span)
+            problem = _("A list is needed here, as in [a b c], with at least one member.")
+        elif "field" in argument.words and term.field is None:
+            problem = _("A field's name is needed here.")
+        elif "fixed" in argument.words and not term.fixed:
+            problem = _("This must be the same in every row, so it cannot come from a field.")
+        elif argument.name == "field" and term.might_be_field:
+            raise self.names.no_field(term.value, term.span)
+        else:
+            return checked(term)
+        raise self.names.misspelt(term) or ClemError(problem, term.span)
+
+    def _clash(self, one: Term, other: Term) -> ClemError:
+        problem = _(
+            "“{one}” is {first} and “{other}” is {second}, which do not go together.",
+            one=self.typed(one.span),
+            first=one.described,
+            other=self.typed(other.span),
+            second=other.described,
+        )
+        if "boolean" in (one.storage, other.storage) and "integer" in (one.storage, other.storage):
+            problem = _("{first} {second}", first=problem, second=_("Write a < b and b < c."))
+        span = (min(one.span[0], other.span[0]), max(one.span[1], other.span[1]))
+        return self.names.misspelt(one) or self.names.misspelt(other) or ClemError(problem, span)
+
+    def _item(self, tree: Tree) -> Term:
+        start = tree.span[0]
+        before, after = self.text[start - 1], self.text[start + 1 : start + 2]
+        # [1 -2] has two members, but [a - b] was surely meant as one.
+        if tree.kind == "negation" and (after.isspace() or before.isalnum() or before in "')"):
+            raise ClemError(_("A calculation in a list needs round brackets."), tree.span)
+        term = self.term(tree)
+        return term if term.storage == "null" else self.expect(term, "any")
+
+    def _choice(self, parts: list[Term], span: Span) -> Term:
+        tests = [self.expect(part, "boolean") for part in parts[:-1:2]]
+        answers = [*parts[1::2], parts[-1]]
+        answers = [a if a.storage == "null" else self.expect(a, "any") for a in answers]
+        storage = common_storage(answers, self._clash)
+        *answers, otherwise = (cast(answer, storage) for answer in answers)
+
+        def apply(rows: Rows) -> Column:
+            chosen = otherwise.run(rows)
+            for test, answer in zip(reversed(tests), reversed(answers), strict=True):
+                chosen = choose(test.run(rows).is_true, answer.run(rows), chosen)
+            return chosen
+
+        return Term(storage, span, apply, all(part.fixed for part in parts))
+
+    def _chain(self, tree: Tree) -> Term:
+        """Run in a loop, so that a thousand “or”s are no deeper than one."""
+        first, *others = map(self.term, tree.parts)
+        left, steps = first, list[tuple[Any, str, Sequence[Term]]]()
+        for token, right in zip(tree.tokens, others, strict=True):
+            span, fixed = (tree.span[0], right.span[1]), left.fixed and right.fixed
+            if token.value in _NULL_TESTS and "null" in (left.storage, right.storage):
+                tested = self.expect(right if left.storage == "null" else left, "any")
+                if left.storage == "null":
+                    first, steps = tested, []
+                steps.append((_NULL_TESTS[token.value], tested.storage, []))
+                storage = "boolean"
+            else:
+                function = FUNCTIONS[token.value]
+                (taken, other), storage = self._fitted(function, [left, right], span)
+                if fixed and storage == "boolean":
+                    self._refuse_misspelt(left, right)
+                if not steps or left.storage == "null":
+                    first, steps = taken, []
+                steps.append((function.run, taken.storage, [other]))
+            left = Term(storage, span, first.run, fixed)
+
+        def apply(rows: Rows) -> Column:
+            column = first.run(rows)
+            for run, storage, operands in steps:
+                column = run(converted(column, storage), *(term.run(rows) for term in operands))
+            return column
+
+        return replace(left, run=apply)
+
+    def _refuse_misspelt(self, *terms: Term) -> None:
+        """'Drg' = "A" compares two texts, and would quietly be false in every row."""
+        for term in terms:
+            if error := self.names.misspelt(term):
+                raise error
+
+
+def _number(digits: str, span: Span) -> Term:
+    value = float(digits)
+    if value == float("inf"):
+        raise ClemError(_("This number is too large."), span)
+    if digits.isdigit() and value <= 2**63 and (exact := int(digits.lstrip("0") or 0)) < 2**63:
+        return literal(exact, "integer", span)
+    return literal(value, "real", span)

@@ -1,0 +1,72 @@
+"""Dates and times, held as microseconds: since 1970, or since midnight."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ponkan.nodes.clem.columns import DAY, Column, masked, real
+from ponkan.nodes.clem.numbers import Binary
+from ponkan.streams.lazy import np
+
+_DAYS_FROM_1900 = 25_567
+_FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # of the years 1 to 9999
+
+
+def _days(moment: Column) -> np.ndarray:
+    return moment.values // DAY
+
+
+def date_of(moment: Column) -> Column:
+    return Column("date", _days(moment) * DAY, moment.nulls)
+
+
+def time_of(moment: Column) -> Column:
+    return Column("time", moment.values % DAY, moment.nulls)
+
+
+def from_parts(year: Column, month: Column, day: Column) -> Column:
+    months = ((year.values - 1970) * 12 + month.values - 1).view("M8[M]")
+    first, following = (start.astype("M8[D]").view("int64") for start in (months, months + 1))
+    impossible = (year.values < 1) | (year.values > 9999) | (month.values < 1) | (month.values > 12)
+    impossible = impossible | (day.values < 1) | (day.values > following - first)
+    values = (first + day.values - 1) * DAY
+    return masked("date", values, year.nulls, month.nulls, day.nulls, impossible)
+
+
+def in_days(date: Column) -> Column:
+    return Column("integer", _days(date) + _DAYS_FROM_1900, date.nulls)
+
+
+def add_days(n: Column, date: Column) -> Column:
+    day = _days(date) + n.reals
+    beyond = (day < _FIRST_DAY) | (day > _LAST_DAY)
+    return masked(date.storage, date.values + n.values * DAY, n.nulls, date.nulls, beyond)
+
+
+def days_between(a: Column, b: Column) -> Column:
+    return masked("integer", _days(b) - _days(a), a.nulls, b.nulls)
+
+
+def periods_between(days: float) -> Binary:
+    return lambda a, b: real(days_between(a, b).reals / days)
+
+
+def weekday(date: Column) -> Column:
+    return Column("integer", (_days(date) + 4) % 7 + 1, date.nulls)  # 1970 began on a Thursday
+
+
+def calendar_part(name: str) -> Callable[[Column], Column]:
+    def apply(date: Column) -> Column:
+        months = _days(date).view("M8[D]").astype("M8[M]")
+        if name == "day":
+            values = _days(date) - months.astype("M8[D]").view("int64") + 1
+        else:
+            count = months.view("int64")
+            values = count // 12 + 1970 if name == "year" else count % 12 + 1
+        return Column("integer", values, date.nulls)
+
+    return apply
+
+
+def clock_part(seconds: int, cycle: int) -> Callable[[Column], Column]:
+    return lambda time: Column("integer", time.values // (seconds * 10**6) % cycle, time.nulls)

@@ -1,0 +1,244 @@
+"""The Derive node: new fields from a formula, a condition or a list of rules."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+from ponkan.nodes.clem.columns import Column, choose, from_series
+from ponkan.nodes.clem.errors import ClemError
+from ponkan.nodes.clem.expression import Expression
+from ponkan.nodes.clem.node import ExpressionNode, ExpressionSettings, evaluate, seed_setting
+from ponkan.nodes.clem.terms import Term, common_storage
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import np, pd
+from ponkan.streams.lineage import note_kept_from_models, with_derived
+from ponkan.streams.node import State
+from ponkan.streams.schema import Field, Schema, Storage, Value
+from ponkan.streams.settings import Settings, setting
+from ponkan.streams.values import shown
+
+
+class Rule(Settings):
+    value: Value = setting("", N_("Value"), N_("What the new field holds."))
+    condition: str = setting("", N_("Condition"), N_("For example: Age < 30"))
+
+
+class DeriveSettings(ExpressionSettings):
+    name: str = setting(
+        "",
+        N_("New field"),
+        N_("Its name or, with several fields, the ending that is added to each one's name."),
+    )
+    mode: Literal["formula", "flag", "set", "conditional"] = setting(
+        "formula",
+        N_("Derive as"),
+        N_("A flag says whether a condition holds; a set takes the first rule that does."),
+        labels={
+            "formula": N_("Formula"),
+            "flag": N_("Flag"),
+            "set": N_("Set"),
+            "conditional": N_("Conditional"),
+        },
+    )
+    formula: str = setting(
+        "",
+        N_("Formula"),
+        N_("For example: (After - Before) / Before * 100"),
+        editor="expression",
+        when={"mode": ("formula",)},
+    )
+    condition: str = setting(
+        "",
+        N_("Condition"),
+        N_("Where it is null, it counts as false."),
+        editor="expression",
+        when={"mode": ("flag", "conditional")},
+    )
+    true_value: Value = setting(
+        "T", N_("True value"), N_("Where the condition holds."), when={"mode": ("flag",)}
+    )
+    false_value: Value = setting(
+        "F", N_("False value"), N_("In every other row."), when={"mode": ("flag",)}
+    )
+    then: str = setting(
+        "",
+        N_("Then"),
+        N_("The formula where the condition holds."),
+        editor="expression",
+        when={"mode": ("conditional",)},
+    )
+    otherwise: str = setting(
+        "",
+        N_("Else"),
+        N_("The formula in every other row."),
+        editor="expression",
+        when={"mode": ("conditional",)},
+    )
+    rules: tuple[Rule, ...] = setting(
+        (),
+        N_("Rules"),
+        N_("Each row gets the value of the first rule whose condition holds."),
+        when={"mode": ("set",)},
+    )
+    default: Value = setting(
+        "",
+        N_("Default value"),
+        N_("Where no rule holds. Leave it empty for null."),
+        when={"mode": ("set",)},
+    )
+    fields: tuple[str, ...] = setting(
+        (),
+        N_("Several fields"),
+        N_("Derive a new field from each of these, writing @FIELD for it."),
+        editor="fields",
+        expert=True,
+    )
+    seed: int = seed_setting()
+
+    def texts(self) -> Iterator[str]:
+        yield from super().texts()
+        if self.mode == "set":
+            yield from (rule.condition for rule in self.rules)
+
+    def each_field(self) -> Sequence[str | None]:
+        return list(dict.fromkeys(self.fields)) or [None]
+
+    def new_name(self, current: str | None) -> str:
+        if current is None:
+            return self.name.strip() or "Derive"
+        return current + (self.name.strip() or "_Derive")
+
+    def labels(self) -> tuple[list[Any], Storage]:
+        """A flag's or set's values, the fallback last. They are numbers if all of them are."""
+        given = [*(rule.value for rule in self.rules), self.default]
+        texts = list(
+            map(shown, [self.true_value, self.false_value] if self.mode == "flag" else given)
+        )
+        for storage, pattern, convert in _NUMERALS:
+            if any(texts) and all(re.fullmatch(pattern, text) for text in texts if text):
+                return [convert(text) if text else None for text in texts], storage
+        return [text or None for text in texts], "string"
+
+
+# A leading zero makes a code, which stays text.
+_NUMERALS: list[tuple[Storage, str, type]] = [
+    ("integer", r"-?(0|[1-9][0-9]{0,17})", int),
+    ("real", r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?", float),
+]
+
+
+class Derive(ExpressionNode[DeriveSettings]):
+    type_id = "derive"
+    title = N_("Derive")
+    help = N_("Add a field that is worked out from the others.")
+    category = "fields"
+    settings_type = DeriveSettings
+
+    def caption(self, settings: DeriveSettings) -> str:
+        return "" if settings.fields else settings.name.strip()
+
+    def expressions(
+        self, settings: DeriveSettings, schema: Schema, current: str | None
+    ) -> list[Expression]:
+        if settings.mode != "set":
+            names = {"formula": ["formula"], "flag": ["condition"]}.get(settings.mode)
+            names = names or ["condition", "then", "otherwise"]
+            return [settings.expression(name, schema, current) for name in names]
+        if not settings.rules:
+            raise StreamError(_("There are no rules. Add a value and its condition."))
+        return [
+            settings.checked(rule.condition, _("Rule {n}", n=n), schema, current, "boolean")
+            for n, rule in enumerate(settings.rules, 1)
+        ]
+
+    def writes(self, settings: DeriveSettings, schema: Schema) -> set[str]:
+        return set(map(settings.new_name, settings.each_field()))
+
+    def configure(
+        self, settings: DeriveSettings, inputs: Sequence[Schema], state: State | None
+    ) -> Schema:
+        schema, made = inputs[0], []
+        for current in settings.each_field():
+            name = settings.new_name(current and schema[current].name)
+            if name in schema:
+                raise StreamError(
+                    _(
+                        "There is a field called “{name}” already. Give the new field another "
+                        "name, or change the old one with a Filler.",
+                        name=name,
+                    )
+                )
+            expressions = self.expressions(settings, schema, current)
+            reads = {read for expression in expressions for read in expression.reads}
+            made.append((_new_field(settings, name, expressions), reads))
+        return with_derived(schema, made)
+
+    def apply(
+        self, settings: DeriveSettings, inputs: Sequence[Data], state: State, context: Context
+    ) -> pd.DataFrame:
+        data, added = inputs[0], {}
+        for current in settings.each_field():
+            context.check()
+            name = settings.new_name(current)
+            expressions = self.expressions(settings, data.schema, current)
+            if settings.mode == "conditional":
+                expressions[1:] = _alike(expressions[1:])
+            columns = [
+                evaluate(e, data, state, settings.seed, f"{name} {n}")
+                for n, e in enumerate(expressions)
+            ]
+            column = _combined(settings, columns).spread(len(data))
+            if column.nulls is not None:
+                count = int(np.count_nonzero(column.nulls))
+                context.note(N_("“{field}” is null in {count:row|rows}."), field=name, count=count)
+            added[name] = column.series(len(data))
+        note_kept_from_models(data.schema, self.configure(settings, [data.schema], state), context)
+        return pd.concat([data.frame, pd.DataFrame(added, copy=False)], axis=1)
+
+
+def _alike(answers: list[Expression]) -> list[Expression]:
+    def clash(one: Term, other: Term) -> ClemError:
+        problem = _(
+            "Then gives {first} and Else gives {second}. Make them the same kind of value.",
+            first=one.described,
+            second=other.described,
+        )
+        return ClemError(problem, (0, 0))
+
+    storage = common_storage([answer.term for answer in answers], clash)
+    return [answer.stored_as(storage) for answer in answers]
+
+
+def _new_field(settings: DeriveSettings, name: str, expressions: list[Expression]) -> Field:
+    if settings.mode in ("flag", "set"):
+        labels, storage = settings.labels()
+        values = tuple(dict.fromkeys(label for label in labels if label is not None))
+        if settings.mode == "set":
+            return Field(name, storage, "set", values=values)
+        if len(values) < 2:
+            raise StreamError(_("A flag needs two different values, for true and for false."))
+        return Field(name, storage, "flag", values=values[::-1], true_value=values[0])
+    found: Any = _alike(expressions[-2:])[0].storage
+    if found == "boolean":
+        raise StreamError(
+            _("This gives true or false, which a formula cannot store. Derive it as a Flag.")
+        )
+    return Field(name, "real" if found == "null" else found)
+
+
+def _combined(settings: DeriveSettings, columns: list[Column]) -> Column:
+    if settings.mode == "formula":
+        return columns[0]
+    if settings.mode == "conditional":
+        return choose(columns[0].is_true, columns[1], columns[2])
+    labels, storage = settings.labels()
+    chosen = np.array([len(columns)], "int32")
+    for position in reversed(range(len(columns))):
+        chosen = np.where(columns[position].is_true, position, chosen)
+    dtype = {"string": "str", "integer": "Int64"}.get(storage, "float64")
+    return from_series(pd.Series(labels, dtype=dtype), storage).take(chosen)

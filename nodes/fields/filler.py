@@ -1,0 +1,257 @@
+"""The Filler node: replaces values by a formula, or by what is typical of the training rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+from ponkan.nodes.clem.columns import TEMPORAL, Column, choose, constant, from_series
+from ponkan.nodes.clem.conversions import converted
+from ponkan.nodes.clem.errors import ClemError
+from ponkan.nodes.clem.expression import Expression
+from ponkan.nodes.clem.node import ExpressionNode, ExpressionSettings, evaluate, seed_setting
+from ponkan.nodes.clem.terms import Term, common_storage, literal
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import np, pd
+from ponkan.streams.lineage import note_kept_from_models, with_derived
+from ponkan.streams.node import State
+from ponkan.streams.reports.blocks import Report, Table
+from ponkan.streams.schema import Field, Schema
+from ponkan.streams.settings import setting
+from ponkan.streams.values import is_blank, plain, shown, typed
+
+
+class FillerSettings(ExpressionSettings):
+    fields: tuple[str, ...] = setting(
+        (), N_("Fields"), N_("The fields whose values are replaced."), editor="fields"
+    )
+    replace: Literal["missing", "nulls", "blanks", "condition", "always"] = setting(
+        "missing",
+        N_("Replace"),
+        N_("Blanks are the values that a Type node declares missing."),
+        labels={
+            "missing": N_("Nulls and blanks"),
+            "nulls": N_("Nulls"),
+            "blanks": N_("Blanks"),
+            "condition": N_("Where a condition holds"),
+            "always": N_("Every value"),
+        },
+    )
+    condition: str = setting(
+        "",
+        N_("Condition"),
+        N_("For example: @FIELD < 0"),
+        editor="expression",
+        when={"replace": ("condition",)},
+    )
+    method: Literal["formula", "mean", "median", "mode"] = setting(
+        "formula",
+        N_("Replace with"),
+        N_("A mean, median or mode is learned from the training rows, and kept for new data."),
+        labels={
+            "formula": N_("Formula"),
+            "mean": N_("Mean"),
+            "median": N_("Median"),
+            "mode": N_("Commonest value"),
+        },
+    )
+    formula: str = setting(
+        "",
+        N_("Formula"),
+        N_('For example: 0, "unknown" or abs(@FIELD)'),
+        editor="expression",
+        when={"method": ("formula",)},
+    )
+    seed: int = seed_setting()
+
+    def each_field(self) -> Sequence[str]:
+        return list(dict.fromkeys(self.fields))
+
+
+class Filler(ExpressionNode[FillerSettings]):
+    type_id = "filler"
+    title = N_("Filler")
+    help = N_("Replace missing or unwanted values.")
+    category = "fields"
+    settings_type = FillerSettings
+
+    def expressions(
+        self, settings: FillerSettings, schema: Schema, current: str | None
+    ) -> list[Expression]:
+        used = {"condition": settings.replace, "formula": settings.method}
+        return [
+            settings.expression(n, schema, current) for n, choice in used.items() if n == choice
+        ]
+
+    def learns(self, settings: FillerSettings) -> bool:
+        return settings.method != "formula" or super().learns(settings)
+
+    def reads(self, settings: FillerSettings, schema: Schema) -> set[str]:
+        return super().reads(settings, schema) | set(settings.fields)
+
+    def writes(self, settings: FillerSettings, schema: Schema) -> set[str]:
+        return set(settings.fields)
+
+    def configure(
+        self, settings: FillerSettings, inputs: Sequence[Schema], state: State | None
+    ) -> Schema:
+        schema, made = inputs[0], []
+        if not settings.fields:
+            raise StreamError(_("Choose the fields whose values are to be replaced."))
+        for name in settings.each_field():
+            field = _filled(settings, schema[name], schema)
+            reads = {read for e in self.expressions(settings, schema, name) for read in e.reads}
+            made.append((field.but(lineage=replace(field.lineage, filled=True)), reads - {name}))
+        return with_derived(schema, made)
+
+    def fit(self, settings: FillerSettings, inputs: Sequence[Data], context: Context) -> State:
+        data, state = inputs[0], super().fit(settings, inputs, context)
+        fills = {}
+        for name in settings.each_field() if settings.method != "formula" else ():
+            context.check()
+            values = data.valid(name)
+            if settings.replace == "condition":
+                values = values[~_chosen(settings, data, name, state)]
+            fills[name] = _typical(values, settings.method, data.schema[name])
+            if fills[name] is None:
+                context.warn(N_("“{field}” has no valid values to learn from."), field=name)
+        return state | {"fills": fills}
+
+    def apply(
+        self, settings: FillerSettings, inputs: Sequence[Data], state: State, context: Context
+    ) -> pd.DataFrame:
+        data, schema = inputs[0], self.configure(settings, [inputs[0].schema], state)
+        frame = data.frame.copy(deep=False)
+        for name in settings.each_field():
+            context.check()
+            storage, chosen = schema[name].storage, _chosen(settings, data, name, state)
+            if settings.method == "formula":
+                formula = settings.expression("formula", data.schema, name).stored_as(storage)
+                column = evaluate(formula, data, state, settings.seed, name)
+            else:
+                column = _learned(state, schema[name])
+            if settings.replace != "always":
+                old = from_series(data.frame[name], data.schema[name].storage)
+                column = choose(chosen, column, converted(old, storage))
+            frame[name] = column.series(len(data))
+            _tell(settings, schema[name], int(np.count_nonzero(chosen)), state, context)
+        note_kept_from_models(data.schema, schema, context)
+        return frame
+
+    def describe(self, settings: FillerSettings, state: State) -> Report | None:
+        if not state.get("fills"):
+            return None
+        rows = [[name, shown(value)] for name, value in state["fills"].items()]
+        return Report(_("Filler"), [Table([_("Field"), _("Replace with")], rows)], state)
+
+
+def _filled(settings: FillerSettings, field: Field, schema: Schema) -> Field:
+    """The field as it leaves the node."""
+    if settings.method == "mode":
+        return field
+    if settings.method != "formula":
+        if field.is_categorical or field.storage in ("string", "boolean"):
+            raise StreamError(
+                _(
+                    "“{field}” holds categories, which have no mean or median. Replace with the "
+                    "commonest value, or make it a range in a Type node.",
+                    field=field.name,
+                )
+            )
+        return field.but(storage="real") if field.storage == "integer" else field
+
+    def clash(old: Term, new: Term) -> ClemError:
+        problem = _(
+            "“{field}” holds {old}, but the formula gives {new}. To change a field's storage, "
+            "replace every value.",
+            field=field.name,
+            old=old.described,
+            new=new.described,
+        )
+        return ClemError(problem, (0, 0))
+
+    formula = settings.expression("formula", schema, field.name)
+    storage = formula.storage
+    if settings.replace != "always" or storage == "null":
+        storage = common_storage([literal(None, field.storage, (0, 0)), formula.term], clash)
+        formula.stored_as(storage)
+    if storage != field.storage and {storage, field.storage} != {"integer", "real"}:
+        bare = Field(field.name, role=field.role, label=field.label, lineage=field.lineage)
+        return bare.but(storage=storage, prediction=field.prediction)
+    # The formula may bring new values, so what was found from the old ones is found again.
+    if not field.fixed:
+        field = field.but(values=(), bounds=None)
+    if field.guessed and not field.fixed:
+        field = field.but(measurement=None, reason="", guessed=False)
+    if settings.replace == "always" and not field.fixed:
+        field = field.but(true_value=None, value_labels=())
+    return field.but(storage=storage)
+
+
+def _chosen(settings: FillerSettings, data: Data, name: str, state: State) -> np.ndarray:
+    """The rows whose values are replaced."""
+    series, field = data.frame[name], data.schema[name]
+    if settings.replace == "condition":
+        condition = settings.expression("condition", data.schema, name)
+        return evaluate(condition, data, state, settings.seed, f"{name}?").spread(len(data)).is_true
+    chosen = np.full(len(data), settings.replace == "always")
+    if settings.replace in ("missing", "nulls"):
+        chosen = series.isna().to_numpy()
+    if settings.replace in ("missing", "blanks") and (field.blanks or field.blank_ranges):
+        chosen = chosen | is_blank(series, field)
+    return chosen
+
+
+def _typical(values: pd.Series, method: str, field: Field) -> Any:
+    if method == "mode":
+        counts = values.value_counts(sort=False)
+        return plain(counts.index[counts == counts.max()].min()) if len(counts) else None
+    value = getattr(values, method)()
+    return plain(value.floor("D") if field.storage == "date" and pd.notna(value) else value)
+
+
+def _learned(state: State, field: Field) -> Column:
+    if field.name not in state.get("fills", {}):
+        raise StreamError(
+            _(
+                "Nothing was learned of “{field}”, since a pinned model holds this node as "
+                "it was. Unpin the model.",
+                field=field.name,
+            )
+        )
+    value = state["fills"][field.name]
+    if field.storage in TEMPORAL:
+        return converted(constant(value, "string"), field.storage)
+    return constant(None if value is None else typed(value, field.storage), field.storage)
+
+
+def _tell(
+    settings: FillerSettings, field: Field, count: int, state: State, context: Context
+) -> None:
+    if not count:
+        return
+    if field.role == "target":
+        context.warn(
+            N_(
+                "Replaced {count:value|values} of the target “{field}”. Models learn from them, "
+                "and are judged on them, as if they were real."
+            ),
+            count=count,
+            field=field.name,
+        )
+    elif settings.method == "formula":
+        context.note(
+            N_("Replaced {count:value|values} of “{field}”."), count=count, field=field.name
+        )
+    else:
+        value = state["fills"][field.name]
+        context.note(
+            N_("Replaced {count:value|values} of “{field}” with {value}."),
+            count=count,
+            field=field.name,
+            value=value if isinstance(value, float) else shown(value),
+        )

@@ -1,0 +1,70 @@
+"""The Select node: keeps or discards the rows that meet a condition."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+from ponkan.nodes.clem.expression import Expression
+from ponkan.nodes.clem.logic import negation
+from ponkan.nodes.clem.node import ExpressionNode, ExpressionSettings, evaluate, seed_setting
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.language import N_
+from ponkan.streams.lazy import np, pd
+from ponkan.streams.node import State
+from ponkan.streams.schema import Schema
+from ponkan.streams.settings import setting
+
+
+class SelectSettings(ExpressionSettings):
+    mode: Literal["include", "discard"] = setting(
+        "include",
+        N_("Rows that meet it"),
+        N_("A row where the condition is null is dropped either way."),
+        labels={"include": N_("Include"), "discard": N_("Discard")},
+    )
+    condition: str = setting(
+        "", N_("Condition"), N_('For example: Age > 30 and BP = "HIGH"'), editor="expression"
+    )
+    seed: int = seed_setting()
+
+
+class Select(ExpressionNode[SelectSettings]):
+    type_id = "select"
+    title = N_("Select")
+    help = N_("Keep or discard the rows that meet a condition.")
+    category = "records"
+    settings_type = SelectSettings
+
+    def expressions(
+        self, settings: SelectSettings, schema: Schema, current: str | None
+    ) -> list[Expression]:
+        return [settings.expression("condition", schema)]
+
+    def writes(self, settings: SelectSettings, schema: Schema) -> set[str]:
+        return set()
+
+    def configure(
+        self, settings: SelectSettings, inputs: Sequence[Schema], state: State | None
+    ) -> Schema:
+        settings.expression("condition", inputs[0])
+        return inputs[0]
+
+    def apply(
+        self, settings: SelectSettings, inputs: Sequence[Data], state: State, context: Context
+    ) -> pd.DataFrame:
+        data = inputs[0]
+        condition = settings.expression("condition", data.schema)
+        met = evaluate(condition, data, state, settings.seed, "").spread(len(data))
+        kept = (met if settings.mode == "include" else negation(met)).is_true
+        if met.nulls is not None:
+            # Whoever discards some rows expects to keep all the others.
+            tell = context.note if settings.mode == "include" else context.warn
+            tell(
+                N_("Dropped {count:row|rows} where the condition is null. @NULL tests for that."),
+                count=int(np.count_nonzero(met.nulls)),
+            )
+        if len(data) and not kept.any():
+            context.warn(N_("The condition leaves none of {count:row|rows}."), count=len(data))
+        return data.where(kept).frame

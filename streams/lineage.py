@@ -1,0 +1,83 @@
+"""Keeps a field that was worked out from a target, or from a prediction, away from models.
+
+Such a field gives the answer away. The target may be chosen before or after the field is made,
+so each field remembers what it came from.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from ponkan.streams.context import Context
+from ponkan.streams.language import N_
+from ponkan.streams.schema import Field, Schema
+
+
+def with_derived(schema: Schema, made: Iterable[tuple[Field, Iterable[str]]]) -> Schema:
+    """Add or replace fields, each with the names of the incoming fields that it is made from."""
+    read: dict[str, Field] = {}
+    fields = []
+    for field, names in made:
+        parents = [_named(schema[name]) for name in names if name in schema]
+        read |= {parent.name: parent for parent in parents}
+        sources = field.lineage.sources.union(*(p.lineage.sources | {_id(p)} for p in parents))
+        tells = field.lineage.tells_outcome or any(map(_is_outcome, parents))
+        field = field.but(lineage=replace(field.lineage, sources=sources, tells_outcome=tells))
+        fields.append(_named(field.but(role="none") if tells and field.role == "input" else field))
+    return schema.with_fields([*read.values(), *fields])
+
+
+def guarded(schema: Schema, chosen: Collection[str]) -> Schema:
+    """After roles have changed. `chosen` names the fields whose role the user has just set."""
+    targets = {_id(field) for field in schema.with_role("target")}
+    changed = []
+    for field in schema.with_role("input"):
+        sources = field.lineage.sources
+        if field.name in chosen and sources:
+            lineage = replace(field.lineage, sources=sources - targets, tells_outcome=False)
+            changed.append(field.but(lineage=lineage))
+        elif sources & targets:
+            lineage = replace(field.lineage, tells_outcome=True)
+            changed.append(field.but(role="none", lineage=lineage))
+    return schema.with_fields(changed) if changed else schema
+
+
+def note_kept_from_models(before: Schema, after: Schema, context: Context) -> None:
+    kept = [field.name for field in after.with_role("none") if field.lineage.tells_outcome]
+    if kept := [name for name in kept if name not in before or before[name].role == "input"]:
+        context.note(
+            N_(
+                "Models will not use what is worked out from a target or a prediction: {fields}. "
+                "To use it all the same, give it the role Input in a Type node."
+            ),
+            fields=kept,
+        )
+
+
+def warn_of_given_targets(schema: Schema, context: Context) -> None:
+    """The other way round nothing can be left out unasked, since some sources may be fair."""
+    inputs = {_id(field): field.name for field in schema.with_role("input")}
+    for target in schema.with_role("target"):
+        sources = target.lineage.sources
+        if sources and sources <= inputs.keys() and not target.lineage.filled:
+            context.warn(
+                N_(
+                    "The target “{field}” is worked out from inputs ({fields}), so a model need "
+                    "only learn the formula. Give the role None to those not known beforehand."
+                ),
+                field=target.name,
+                fields=sorted(inputs[source] for source in sources),
+            )
+
+
+def _id(field: Field) -> str:
+    return field.lineage.known_as or field.name
+
+
+def _named(field: Field) -> Field:
+    return field.but(lineage=replace(field.lineage, known_as=_id(field)))
+
+
+def _is_outcome(field: Field) -> bool:
+    return field.role == "target" or field.prediction is not None or field.lineage.tells_outcome
