@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from ponkan.streams.lazy import np, pd
@@ -71,6 +72,12 @@ def shown(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.15g}"
     return str(value)
+
+
+def labelled(value: Any, labels: Iterable[tuple[Value, str]]) -> str:
+    """A value with the label that its file gave it, if any: "1 (yes)"."""
+    label = next((text for each, text in labels if each == value), "")
+    return f"{shown(value)} ({label})" if label and label != shown(value) else shown(value)
 
 
 def natural_key(value: Value) -> tuple[Any, ...]:

@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import logging
-from typing import Any, get_args
+from pathlib import Path
+from typing import Any, cast, get_args
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from ponkan.desktop.dialogs.editors.base import choices_of, label_of
+from ponkan.desktop.dialogs.editors.sheet import SheetEditor
 from ponkan.desktop.dialogs.form import Form
 from ponkan.desktop.dialogs.page import Page
 from ponkan.desktop.dialogs.source_table import SourceTable
 from ponkan.desktop.dialogs.widgets import Label, button, column, row, tip
 from ponkan.desktop.worker.client import Job
 from ponkan.desktop.worker.file_start import FileStart, file_start
+from ponkan.nodes.reading.formats import FORMATS, format_named
 from ponkan.nodes.reading.options import SourceSettings
 from ponkan.streams.language import _
 from ponkan.streams.settings import Settings, describe_settings
 
 _INFO = {info.name: info for info in describe_settings(SourceSettings)}
-_DECISIONS = ("encoding", "separator", "header_row", "decimal", "date_order")
+_DECISIONS = ("sheet", "encoding", "separator", "widths", "header_row", "decimal", "date_order")
+_BY_FORMAT = {name for kind in FORMATS for name in kind.settings}
 _PAUSE_MS = 150
 _MOST_NOTES = 3
 
@@ -30,6 +34,8 @@ class SourcePage(Page):
         self.start: FileStart | None = None
         self._asked: Settings | None = None
         self._job: Job | None = None
+        # The file that was last read, and its decisions, which outlast a setting that fails.
+        self._last: tuple[str, dict[str, Any]] = ("", {})
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
         self._pause.timeout.connect(self._read)
         self.form = Form(self.draft)
@@ -95,8 +101,9 @@ class SourcePage(Page):
         self.table.show()
         self.table.show_rows(start.schema.fields, start.rows)
         self._show_judged_storage()
+        self._last = self.draft.values["path"], start.decisions
+        self._offer_settings()
         self._show_decisions(start.decisions)
-        self.form.leave_out(name for name in _DECISIONS if name not in start.decisions)
         self.caption.say(
             _(
                 "The first {count:row|rows}. Click a heading to change its storage. A run judges "
@@ -123,7 +130,17 @@ class SourcePage(Page):
         self._card.show()
         self.instead.say(text, role)
         self._show_decisions({})
-        self.form.leave_out(())
+        self._offer_settings()
+
+    def _offer_settings(self) -> None:
+        """Only those that bear on this kind of file."""
+        values = self.draft.values
+        known = self._last[1] if self._last[0] == values["path"] else {}
+        offered = set(known.get("settings", format_named(Path(values["path"])).settings))
+        if "fixed" not in (values["separator"], known.get("separator")) and not values["widths"]:
+            offered.discard("widths")
+        self.form.leave_out(_BY_FORMAT - offered)
+        cast(SheetEditor, self.form.rows["sheet"].editor).offer(known.get("sheets", []))
 
     def _show_judged_storage(self) -> None:
         """Once the whole file has been read, its verdict replaces that of the first rows."""
@@ -140,6 +157,8 @@ class SourcePage(Page):
                 text = ""
             elif name == "header_row":
                 text = _("line {number}", number=found) if found else _("no header")
+            elif name == "widths":
+                text = ", ".join(map(str, found))
             else:
                 text = label_of(info, found)
             self.form.rows[name].editor.show_found(text)

@@ -25,7 +25,6 @@ from ponkan.desktop.theme import colours
 from ponkan.streams.language import _
 from ponkan.streams.reports.blocks import Matrix, Percent, cell_text
 from ponkan.streams.reports.heat import SHADES, HeatMap, mixed
-from ponkan.streams.values import shown
 
 _CENTRE = Qt.AlignmentFlag.AlignCenter.value
 _STEPS = {
@@ -70,9 +69,9 @@ class HeatMapWidget(QWidget):
             "{row_title}: {row}\n{column_title}: {column}\n{count:row|rows}: {of_row} of the row, "
             "{of_column} of the column",
             row_title=_("Actual") if matrix.confusion else matrix.row_field,
-            row=shown(matrix.row_values[row]),
+            row=matrix.named(matrix.row_values[row]),
             column_title=_("Predicted") if matrix.confusion else matrix.column_field,
-            column=shown(matrix.column_values[column]),
+            column=matrix.named(matrix.column_values[column]),
             count=matrix.counts[row][column],
             of_row=cell_text(self.heat.share(row, column, "rows")),
             of_column=cell_text(self.heat.share(row, column, "columns")),

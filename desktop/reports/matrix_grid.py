@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from PySide6.QtCore import QPoint, QRect, QSize, Qt
 from PySide6.QtGui import QFont, QFontMetrics
@@ -11,8 +11,6 @@ from ponkan.desktop.reports.parts import varied
 from ponkan.streams.language import _
 from ponkan.streams.reports.blocks import Matrix, cell_text
 from ponkan.streams.reports.heat import HeatMap
-from ponkan.streams.schema import Value
-from ponkan.streams.values import shown
 
 _ROOMY_UP_TO = 6
 _MEDIUM_UP_TO = 12
@@ -37,8 +35,12 @@ class Grid:
         self.bold = varied(self.font, bold=True)
         self._measure = QFontMetrics(self.bold)
         self.line = line = self._measure.height()
-        self.row_labels = self._labels(() if self.is_overview else matrix.row_values)
-        self.column_labels = self._labels(() if self.is_overview else matrix.column_values)
+        self.row_labels = self._labels(
+            () if self.is_overview else map(matrix.named, matrix.row_values)
+        )
+        self.column_labels = self._labels(
+            () if self.is_overview else map(matrix.named, matrix.column_values)
+        )
 
         if self.is_overview:
             self.cell_width = self.cell_height = max(1, _OVERVIEW_SIDE // most)
@@ -94,9 +96,9 @@ class Grid:
         row = (point.y() - self.top) // self.cell_height
         return row, (point.x() - self.left) // self.cell_width
 
-    def _labels(self, values: Sequence[Value | None]) -> list[str]:
+    def _labels(self, names: Iterable[str]) -> list[str]:
         elide = Qt.TextElideMode.ElideMiddle
-        texts = (" ".join(shown(value).split()) for value in values)
+        texts = (" ".join(name.split()) for name in names)
         return [self._measure.elidedText(text, elide, _LONGEST_LABEL) for text in texts]
 
     def _widest(self, texts: list[str]) -> int:

@@ -86,7 +86,10 @@ class MainWindow(QMainWindow):
         return self.show_document(self.workspace.new(name))
 
     def choose_files(self) -> None:
-        filters = _("All files") + " (*);;" + filing.stream_filter()
+        from ponkan.nodes.reading.formats import FILE_TYPES
+
+        data = (f"{_(name)} ({patterns})" for name, patterns in FILE_TYPES)
+        filters = ";;".join([_("All files") + " (*)", filing.stream_filter(), *data])
         start = str(self.workspace.preferences.folder())
         self.open_files(
             QFileDialog.getOpenFileNames(self, _("Open Stream or Data"), start, filters)[0]

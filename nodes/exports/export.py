@@ -59,14 +59,18 @@ class Export(Node[ExportSettings]):
         self, settings: ExportSettings, inputs: Sequence[Data], state: State, context: Context
     ) -> Report:
         data = inputs[0]
-        export(settings, data.schema, _in_chunks(data, context), context)
+        export(settings, data.schema, _in_chunks(data, context), context, len(data))
         text = _("Wrote {count:row|rows} to “{path}”.", count=len(data), path=settings.path)
         facts = {"path": settings.path, "rows": len(data), "fields": data.schema.names}
         return Report(_("Export"), [Text(text)], facts)
 
 
 def export(
-    settings: ExportSettings, schema: Schema, chunks: Iterable[Data], context: Context
+    settings: ExportSettings,
+    schema: Schema,
+    chunks: Iterable[Data],
+    context: Context,
+    rows: int = 0,
 ) -> None:
     """Write one or more chunks. If anything fails, an earlier file stays as it was."""
     path, write = Path(settings.path), _writer(settings)
@@ -77,7 +81,7 @@ def export(
     if not schema.fields:
         raise StreamError(_("No fields reach this node, so there is nothing to write."))
     with replacing(path) as temporary:
-        write(temporary, chunks, Job(schema, settings.guard_formulas, context))
+        write(temporary, chunks, Job(schema, settings.guard_formulas, context, rows))
 
 
 def _writer(settings: ExportSettings) -> Writer:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -28,6 +29,7 @@ class Job:
     schema: Schema
     guard_formulas: bool = True
     context: Context = field(default_factory=Context)
+    rows: int = 0  # if known beforehand, so that too many can be refused at once
 
 
 Writer = Callable[[Path, Iterable[Data], Job], None]
@@ -125,10 +127,54 @@ def _clock_text(durations: pa.ChunkedArray) -> pa.ChunkedArray:
     )
 
 
+def write_xlsx(path: Path, chunks: Iterable[Data], job: Job) -> None:
+    from ponkan.streams.reports.workbook import refuse_beyond_sheet, write_rows
+
+    refuse_beyond_sheet(job.rows + 1, len(job.schema.fields))
+    write_rows(path, job.schema.fields, (chunk.frame for chunk in chunks), job.context)
+
+
+def write_sav(path: Path, chunks: Iterable[Data], job: Job) -> None:
+    from ponkan.nodes.exports import spss
+
+    table = pa.concat_tables(map(as_arrow, chunks), promote_options="permissive")
+    spss.write(path, table, job.schema, job.context)
+
+
+def write_json(as_lines: bool, path: Path, chunks: Iterable[Data], job: Job) -> None:
+    """An object to a line, with or without an array around them."""
+    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+    opening, between, closing = ("", "\n", "\n") if as_lines else ("[\n", ",\n", "\n]\n")
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write(opening)
+        lead = ""
+        for table in map(as_arrow, chunks):
+            table = pa.table(list(map(_for_json, table.columns)), table.column_names)
+            for batch in filter(len, table.to_batches(_ROWS_AT_ONCE)):
+                job.context.check()
+                file.write(lead + between.join(map(encode, batch.to_pylist())))
+                lead = between
+        file.write(closing)
+
+
+def _for_json(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_duration(column.type):
+        return _clock_text(column)
+    if pa.types.is_temporal(column.type):
+        return pc.replace_substring(_without_zero_fraction(column.cast(pa.string())), " ", "T")
+    if pa.types.is_floating(column.type):
+        return pc.if_else(pc.is_finite(column), column, None)
+    return column
+
+
 # By extension: the name in a file dialog, and the writer.
 FORMATS: dict[str, tuple[str, Writer]] = {
     ".csv": ("CSV", partial(write_delimited, ",")),
     ".tsv": (N_("Tab-separated text"), partial(write_delimited, "\t")),
     ".txt": (N_("Tab-separated text"), partial(write_delimited, "\t")),
+    ".xlsx": (N_("Excel workbook"), write_xlsx),
+    ".sav": ("SPSS", write_sav),
+    ".json": ("JSON", partial(write_json, False)),
+    ".jsonl": ("JSON Lines", partial(write_json, True)),
     ".parquet": ("Parquet", write_parquet),
 }

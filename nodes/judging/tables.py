@@ -18,10 +18,12 @@ from ponkan.streams.reports.blocks import (
     Text,
     cell_text,
 )
-from ponkan.streams.values import shown
+from ponkan.streams.schema import Value
+from ponkan.streams.values import labelled
 
 # Each partition with its figures.
 Sheet = Sequence[tuple[Group, Figures]]
+Labels = Sequence[tuple[Value, str]]
 
 _ERROR_ROWS = {
     "rmse": N_("Root mean square error (RMSE)"),
@@ -43,7 +45,7 @@ def error_blocks(sheet: Sheet) -> list[Block]:
     ]
 
 
-def class_blocks(sheet: Sheet, partition: str) -> list[Block]:
+def class_blocks(sheet: Sheet, partition: str, labels: Labels = ()) -> list[Block]:
     matrices = [
         Matrix(
             row_field=figures["target"],
@@ -54,6 +56,7 @@ def class_blocks(sheet: Sheet, partition: str) -> list[Block]:
             title=group.title,
             confusion=True,
             within={} if group.value is None else {partition: group.value},
+            value_labels=labels,
         )
         for group, figures in sheet
     ]
@@ -63,7 +66,7 @@ def class_blocks(sheet: Sheet, partition: str) -> list[Block]:
         Section(
             _("Precision, recall and performance evaluation"),
             [
-                Beside([_class_table(group, figures) for group, figures in sheet]),
+                Beside([_class_table(group, figures, labels) for group, figures in sheet]),
                 Text(
                     _(
                         "Precision: of the rows predicted as a class, the share that are. Recall: "
@@ -147,10 +150,10 @@ def _share_table(
     return Table(columns, rows)
 
 
-def _class_table(group: Group, figures: Figures) -> Table:
+def _class_table(group: Group, figures: Figures, labels: Labels) -> Table:
     measures = (figures[key] for key in ("labels", "precision", "recall", "f1", "performance"))
     rows = [
-        [shown(label), _percent(precision), _percent(recall), f1, performance]
+        [labelled(label, labels), _percent(precision), _percent(recall), f1, performance]
         for label, precision, recall, f1, performance in zip(*measures, strict=True)
     ]
     columns = [figures["target"], _("Precision"), _("Recall"), _("F1"), _("Performance")]

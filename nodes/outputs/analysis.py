@@ -87,7 +87,7 @@ class _Draft:
             self.opening += [t for t in verdict(contest, entry, figures) if t not in self.opening]
             sheet = list(zip(contest.groups, figures, strict=True))
             if contest.labels:
-                blocks = tables.class_blocks(sheet, self.partition)
+                blocks = tables.class_blocks(sheet, self.partition, entry.field.value_labels)
                 blocks += tables.confidence_blocks(sheet, entry, *self.cuts)
             else:
                 blocks = tables.error_blocks(sheet)

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from ponkan.nodes.reading import fixed_width
 from ponkan.nodes.reading.grid import Layout, Row, find_layout, tidied
 from ponkan.nodes.reading.options import SourceSettings
 from ponkan.nodes.reading.raw import LONGEST_LINE, Raw, check_width
@@ -39,6 +40,8 @@ def read(path: Path, settings: SourceSettings, context: Context, rows: int | Non
     separator = (
         _separator(start[-_HEAD_LINES:]) if settings.separator == "auto" else settings.separator
     )
+    if fixed_width.applies(start, separator, settings):
+        return fixed_width.read(file, settings, context, rows)
     head = list(islice(_rows(file, separator), len(start)))
     check_width(max((len(cells) for _line, cells in head), default=0))
     layout = find_layout(head, settings.header_row, context)

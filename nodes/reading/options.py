@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Literal
+import re
+from typing import Annotated, Literal
+
+import pydantic
 
 from ponkan.nodes.reading.formats import FILE_TYPES
-from ponkan.streams.language import N_
+from ponkan.streams.language import N_, _
 from ponkan.streams.schema import STORAGE_NAMES
 from ponkan.streams.settings import Settings, setting
 
@@ -35,6 +38,7 @@ SEPARATOR_NAMES = {
     "|": N_("Vertical bar"),
     " ": N_("Spaces"),
     "，": N_("Full-width comma"),
+    "fixed": N_("Fixed width"),
 }
 DATE_ORDER_NAMES = {
     "dmy": N_("day, month, year"),
@@ -42,15 +46,44 @@ DATE_ORDER_NAMES = {
     "ymd": N_("year, month, day"),
 }
 
+_RANGE = re.compile(r"([A-Z]{1,3})?([1-9]\d{0,6})?(?::([A-Z]{1,3})?([1-9]\d{0,6})?)?")
+
+
+def column_number(letters: str) -> int:
+    """A is 1, and AA is 27."""
+    return sum((ord(letter) - 64) * 26**power for power, letter in enumerate(reversed(letters)))
+
+
+def cell_range(text: str) -> tuple[slice, slice]:
+    """The rows and the columns, counted from 0. An end that is left out is open."""
+    if found := _RANGE.fullmatch(re.sub(r"[\s$]", "", text).upper().replace("：", ":")):
+        left, top, right, bottom = found.groups("")
+        rows = slice(int(top or 1) - 1, int(bottom) if bottom else None)
+        columns = slice(column_number(left or "A") - 1, column_number(right) or None)
+        if all(span.stop is None or span.start < span.stop for span in (rows, columns)):
+            return rows, columns
+    raise ValueError(_("It must be a range of cells such as B3:F100, from the top left."))
+
 
 class SourceSettings(Settings):
     path: str = setting(
         "",
         N_("File"),
-        N_("The file to read. Its extension says which format it has."),
+        N_(
+            "The file to read. It may be text, a workbook, SPSS, SAS, Stata, ARFF, JSON or Parquet."
+        ),
         editor="open_file",
         affects="nothing",
         file_types=FILE_TYPES,
+    )
+    sheet: str = setting(
+        "",
+        N_("Sheet"),
+        N_("The sheet of a workbook to read. By default it is the first with data."),
+        editor="sheet",
+    )
+    range: str = setting(
+        "", N_("Cell range"), N_("The cells to read, such as B3:F100 or B:F, with the header.")
     )
     encoding: Encoding = setting(
         "auto",
@@ -58,11 +91,14 @@ class SourceSettings(Settings):
         N_("How the file stores its characters. Change it if the text looks garbled."),
         labels=_AUTO | ENCODING_NAMES,
     )
-    separator: Literal["auto", ",", ";", "\t", "|", " ", "，"] = setting(
+    separator: Literal["auto", ",", ";", "\t", "|", " ", "，", "fixed"] = setting(
         "auto",
         N_("Separator"),
         N_("What stands between the values of a row."),
         labels=_AUTO | SEPARATOR_NAMES,
+    )
+    widths: tuple[Annotated[int, pydantic.Field(ge=1, le=1_000_000)], ...] = setting(
+        (), N_("Column widths"), N_("In fixed-width text, how many characters each column takes.")
     )
     header_row: int | None = setting(
         None,
@@ -106,3 +142,9 @@ class SourceSettings(Settings):
             "pad": N_("Fill short rows with missing values"),
         },
     )
+
+    @pydantic.field_validator("range")
+    @classmethod
+    def _is_range(cls, text: str) -> str:
+        cell_range(text)
+        return text

@@ -9,10 +9,8 @@ import pyarrow.parquet as pq
 
 from ponkan.nodes.reading.names import unique_names
 from ponkan.nodes.reading.options import SourceSettings
-from ponkan.nodes.reading.raw import Raw, check_size, check_width
+from ponkan.nodes.reading.raw import Raw, check_size, check_width, damaged
 from ponkan.streams.context import Context
-from ponkan.streams.errors import StreamError
-from ponkan.streams.language import _
 
 
 def read(path: Path, settings: SourceSettings, context: Context, rows: int | None) -> Raw:
@@ -29,14 +27,7 @@ def read(path: Path, settings: SourceSettings, context: Context, rows: int | Non
                 first = next(file.iter_batches(rows), None)
                 table = pa.table(first) if first else file.schema_arrow.empty_table()
     except (pa.ArrowException, OSError) as error:
-        raise StreamError(
-            _(
-                "“{file}” is damaged, or is not a Parquet file ({reason}). Save it again from the "
-                "program that made it.",
-                file=path.name,
-                reason=str(error).strip().rstrip("."),
-            )
-        ) from None
+        raise damaged(path, error) from None
     columns = zip(unique_names(table.column_names, context), table.columns, strict=True)
     # pandas stores its row numbers under such names.
     return Raw({name: data for name, data in columns if not name.startswith("__index_level_")})

@@ -40,24 +40,29 @@ class TextFile:
     def open(self) -> IO[bytes]:
         return _open(self.path)
 
-    def lines(self) -> Iterator[str]:
-        """Each with its line end, which may be of any kind."""
+    @contextmanager
+    def text(self) -> Iterator[IO[str]]:
         # With "-sig", a byte-order mark is not taken for part of the first name.
         encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
         with _explained(self.path), io.TextIOWrapper(self.open(), encoding, newline="") as text:
             try:
-                while line := text.readline(LONGEST_LINE + 1):
-                    if len(line) > LONGEST_LINE:
-                        raise StreamError(
-                            _(
-                                "A line has more than {limit} characters, which is the most that "
-                                "Ponkan reads. Check that the file is a table.",
-                                limit=LONGEST_LINE,
-                            )
-                        )
-                    yield line
+                yield text
             except UnicodeError:
                 raise self._undecodable() from None
+
+    def lines(self) -> Iterator[str]:
+        """Each with its line end, which may be of any kind."""
+        with self.text() as text:
+            while line := text.readline(LONGEST_LINE + 1):
+                if len(line) > LONGEST_LINE:
+                    raise StreamError(
+                        _(
+                            "A line has more than {limit} characters, which is the most that "
+                            "Ponkan reads. Check that the file is a table.",
+                            limit=LONGEST_LINE,
+                        )
+                    )
+                yield line
 
     def _undecodable(self) -> StreamError:
         line = 1
@@ -99,7 +104,7 @@ def survey(path: Path, encoding: str, context: Context, whole: bool) -> TextFile
             check_size(size)
             context.check()
     if encoding == "auto":
-        encoding = _detect(path, evidence)
+        encoding = detect(path, evidence)
         if not encoding.startswith("utf"):
             context.note(
                 N_("Read the text as {encoding}."), encoding=Message(ENCODING_NAMES[encoding])
@@ -107,7 +112,7 @@ def survey(path: Path, encoding: str, context: Context, whole: bool) -> TextFile
     return TextFile(path, encoding, is_ascii, quotes)
 
 
-def _detect(path: Path, evidence: bytes) -> str:
+def detect(path: Path, evidence: bytes) -> str:
     fits = chardet.detect_all(
         evidence,
         ignore_threshold=True,

@@ -9,16 +9,18 @@ from typing import Any
 
 import xxhash
 
-from ponkan.nodes.reading.formats import format_of
+from ponkan.nodes.reading.formats import TEXT, Format, format_named, format_of
 from ponkan.nodes.reading.options import SourceSettings
+from ponkan.nodes.reading.raw import Raw
 from ponkan.nodes.reading.table import Table, interpret, schema_of
 from ponkan.streams.context import Context, Note
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
-from ponkan.streams.language import N_, _
+from ponkan.streams.language import N_, Message, _
 from ponkan.streams.lazy import pd
 from ponkan.streams.node import Node, State
 from ponkan.streams.schema import Schema
+from ponkan.streams.values import is_blank, nulled
 
 
 class Source(Node[SourceSettings]):
@@ -67,9 +69,10 @@ class Preview:
     """The start of a file. A run judges from all rows, and so may yet choose another storage."""
 
     data: Data
-    # By setting name. Those that the format has no use for are left out.
+    # By setting name. A workbook also lists its "sheets".
     decisions: dict[str, Any]
     notes: list[Note]
+    format: Format
 
 
 def preview(settings: SourceSettings, rows: int = 200) -> Preview:
@@ -77,13 +80,14 @@ def preview(settings: SourceSettings, rows: int = 200) -> Preview:
     table = read_table(settings, Context(), rows=rows)
     data = Data(table.frame, schema_of(table.state))
     decisions = table.decisions | {"storage": {field.name: field.storage for field in data.schema}}
-    if "header_row" in decisions:
+    kind = format_of(Path(settings.path))
+    if "decimal" in kind.settings:
         columns = table.state["columns"]
         decisions["decimal"] = next((c["decimal"] for c in columns if "decimal" in c), ".")
         decisions["date_order"] = next(
             (c["date_order"] for c in columns if "date_order" in c), "auto"
         )
-    return Preview(data, decisions, [*table.decided, *table.found])
+    return Preview(data, decisions, [*table.decided, *table.found], kind)
 
 
 def read_table(
@@ -97,11 +101,20 @@ def read_table(
     headed = state.get("headed") if state else None
     if headed is False:
         settings = settings.but(header_row=0)
-    read = format_of(path).module.read
+    kind = format_of(path)
+    read = kind.module.read
     raw = read(path, settings, reading, rows)
     if headed and raw.decisions.get("header_row") == 0 and settings.header_row is None:
         reading.notes.clear()
         raw = read(path, settings.but(header_row=1), reading, rows)
+    if kind != format_named(path) and (
+        format_named(path) != TEXT or path.suffix in TEXT.extensions
+    ):
+        reading.note(
+            N_("Despite its name, “{file}” is read in the format of its content: {kind}."),
+            file=path.name,
+            kind=Message(kind.title),
+        )
     if context.memo.get("version", _version(path)) != _version(path):
         raise StreamError(_("“{file}” changed while it was being read. Run again.", file=path.name))
     if state and headed is False and len(raw.columns) != len(state["columns"]):
@@ -117,9 +130,25 @@ def read_table(
     table = interpret(raw, settings, context, state)
     if state is None and "header_row" in raw.decisions:
         table.state["headed"] = raw.decisions["header_row"] > 0
+    if state:
+        _null_new_blanks(table.frame, raw, schema_of(state), reading)
     if table.frame.empty:
         reading.warn(N_("“{file}” has no rows."), file=path.name)
     return replace(table, found=[*reading.notes, *table.found])
+
+
+def _null_new_blanks(frame: pd.DataFrame, raw: Raw, trained: Schema, context: Context) -> None:
+    """A file to be scored may declare missing values that the training file did not."""
+    for name, facts in raw.declared.items():
+        if name in trained and facts.keys() & {"blanks", "blank_ranges"}:
+            field, column = trained[name], frame[name]
+            if (new := is_blank(column, field.but(**facts)) & ~is_blank(column, field)).any():
+                frame[name] = nulled(column, new)
+                context.note(
+                    N_("Read {count:value|values} of “{field}” as missing, as the file declares."),
+                    count=int(new.sum()),
+                    field=name,
+                )
 
 
 def _existing(settings: SourceSettings) -> Path:

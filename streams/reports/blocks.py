@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ponkan.streams.language import _
 from ponkan.streams.reports.diagram import Diagram
-from ponkan.streams.values import plain, shown
+from ponkan.streams.values import labelled, plain, shown
 
 if TYPE_CHECKING:
     from ponkan.streams.data import Data
@@ -101,6 +101,10 @@ class Matrix:
     within: Mapping[str, Value] = field(default_factory=dict)
     # What the cells show: counts, or percentages of each row or column. The reader's choice.
     figures: Literal["counts", "rows", "columns"] = "counts"
+    value_labels: Sequence[tuple[Value, str]] = ()
+
+    def named(self, value: Value | None) -> str:
+        return labelled(value, self.value_labels)
 
     def selection(self, row: int, column: int) -> dict[str, Value | None]:
         """The values, by field, that the node's input rows behind one cell have."""
@@ -112,13 +116,13 @@ class Matrix:
 
     def with_totals(self) -> Table:
         rows: list[list[Cell]] = [
-            [shown(value), *counts, sum(counts)]
+            [self.named(value), *counts, sum(counts)]
             for value, counts in zip(self.row_values, self.counts, strict=True)
         ]
         totals = [sum(column) for column in zip(*self.counts, strict=True)]
         rows.append([_("Total"), *totals, sum(totals)])
         corner = _("Actual \\ predicted") if self.confusion else self.row_field
-        return Table([corner, *map(shown, self.column_values), _("Total")], rows, self.title)
+        return Table([corner, *map(self.named, self.column_values), _("Total")], rows, self.title)
 
 
 @dataclass(frozen=True)

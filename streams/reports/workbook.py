@@ -5,7 +5,8 @@ from __future__ import annotations
 import io
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from itertools import count
 from pathlib import Path
@@ -15,8 +16,10 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 from xlsxwriter.image import Image
 
+from ponkan.streams.context import Context
 from ponkan.streams.errors import StreamError
-from ponkan.streams.language import _
+from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import pd
 from ponkan.streams.reports.blocks import (
     Block,
     Chart,
@@ -32,6 +35,7 @@ from ponkan.streams.reports.blocks import (
 )
 from ponkan.streams.reports.diagram import Diagram
 from ponkan.streams.reports.heat import HeatMap
+from ponkan.streams.schema import Field
 from ponkan.streams.values import plain
 
 # Excel's own limits.
@@ -53,29 +57,59 @@ def write_workbook(reports: Sequence[Report], path: Path) -> None:
     """A sheet for each report, and one for each of its `Rows`."""
     for block in walk([block for report in reports for block in report.blocks]):
         if isinstance(block, Rows):
-            _refuse_beyond_sheet(len(block.data) + 1, block.data.frame.shape[1])
+            refuse_beyond_sheet(len(block.data) + 1, block.data.frame.shape[1])
+    with _new_book(path) as book:
+        for report in reports:
+            blocks = list(walk(report.blocks))
+            for rows in (block for block in blocks if isinstance(block, Rows)):
+                _Sheet(book, report.title).add_rows(rows.data.schema.fields, [rows.data.frame])
+            if others := [block for block in blocks if not isinstance(block, Rows)]:
+                _Sheet(book, report.title).add_blocks(report.title, others)
+
+
+def write_rows(
+    path: Path, fields: Sequence[Field], frames: Iterable[pd.DataFrame], context: Context
+) -> None:
+    """One sheet that holds nothing but the table."""
+    with _new_book(path) as book:
+        sheet = _Sheet(book, "Sheet1")
+        sheet.add_rows(fields, frames, context.check)
+    if sheet.as_text:
+        context.note(
+            N_(
+                "Wrote {count:value|values} as text, because a sheet holds no date before March "
+                "1900 and no whole number of more than 15 digits."
+            ),
+            count=sheet.as_text,
+        )
+
+
+@contextmanager
+def _new_book(path: Path) -> Iterator[xlsxwriter.Workbook]:
     try:
-        with xlsxwriter.Workbook(path, {"constant_memory": True}) as book:
-            for report in reports:
-                blocks = list(walk(report.blocks))
-                for rows in (block for block in blocks if isinstance(block, Rows)):
-                    _Sheet(book, report.title).add_rows(rows)
-                if others := [block for block in blocks if not isinstance(block, Rows)]:
-                    _Sheet(book, report.title).add_blocks(report.title, others)
+        with xlsxwriter.Workbook(path, {"constant_memory": True, "use_zip64": True}) as book:
+            yield book
     except FileCreateError as error:
         raise error.args[0] from None  # the OSError, which callers know how to explain
 
 
-def _refuse_beyond_sheet(rows: int, columns: int) -> None:
+def refuse_beyond_sheet(rows: int, columns: int) -> None:
     if rows > _MOST_ROWS or columns > _MOST_COLUMNS:
         raise StreamError(
             _(
-                "A sheet holds at most {rows} rows and {columns} columns. Use an Export node to "
-                "write this table as CSV or Parquet.",
+                "A sheet holds at most {rows} rows and {columns} columns. Export this table as "
+                "CSV or Parquet instead.",
                 rows=_MOST_ROWS,
                 columns=_MOST_COLUMNS,
             )
         )
+
+
+class _Exact(float):
+    """XlsxWriter asks for 16 digits, and a float may need 17."""
+
+    def __format__(self, spec: str) -> str:
+        return repr(self).removesuffix(".0")
 
 
 class _Sheet:
@@ -84,9 +118,14 @@ class _Sheet:
         self._sheet = book.add_worksheet(_free_name(book, title))
         self._formats: dict[tuple[Any, ...], Any] = {}
         self._row = 0
+        self.as_text = 0  # dates and numbers that a sheet cannot hold
 
-    def add_rows(self, rows: Rows) -> None:
-        frame, fields = rows.data.frame, rows.data.schema.fields
+    def add_rows(
+        self,
+        fields: Sequence[Field],
+        frames: Iterable[pd.DataFrame],
+        check: Callable[[], None] = lambda: None,
+    ) -> None:
         self._sheet.freeze_panes(1, 0)
         self._sheet.set_column(0, len(fields), 14)
         for column, field in enumerate(fields):
@@ -97,12 +136,15 @@ class _Sheet:
             {"num_format": _TIME_FORMATS[field.storage]} if field.is_temporal else {}
             for field in fields
         ]
-        for start in range(0, len(frame), _CHUNK):
-            chunk = frame.iloc[start : start + _CHUNK].astype(object)
-            for cells in chunk.where(chunk.notna(), None).to_numpy().tolist():
-                for column, cell in enumerate(cells):
-                    self._write(column, cell, looks[column])
-                self._row += 1
+        for frame in frames:
+            refuse_beyond_sheet(self._row + len(frame), len(fields))
+            for start in range(0, len(frame), _CHUNK):
+                check()
+                chunk = frame.iloc[start : start + _CHUNK].astype(object)
+                for cells in chunk.where(chunk.notna(), None).to_numpy().tolist():
+                    for column, cell in enumerate(cells):
+                        self._write(column, cell, looks[column])
+                    self._row += 1
 
     def add_blocks(self, title: str, blocks: Sequence[Block]) -> None:
         self._sheet.hide_gridlines(2)
@@ -128,7 +170,7 @@ class _Sheet:
                     self._picture(picture_of(block, "png"), block.title)
 
     def _table(self, table: Table, heat: HeatMap | None = None) -> None:
-        _refuse_beyond_sheet(self._row + len(table.rows) + 2, len(table.columns))
+        refuse_beyond_sheet(self._row + len(table.rows) + 2, len(table.columns))
         if table.title:
             self._line([table.title], bold=True)
         for column, is_text in enumerate(table.holds_text()):
@@ -165,10 +207,11 @@ class _Sheet:
         if isinstance(cell, bool):
             sheet.write_boolean(self._row, column, cell, style)
         elif _is_exact_number(cell):
-            sheet.write_number(self._row, column, cell, style)
+            sheet.write_number(self._row, column, _Exact(cell), style)
         elif isinstance(cell, timedelta) or (isinstance(cell, datetime) and cell >= _FIRST_DAY):
             sheet.write_datetime(self._row, column, cell, style)
         else:
+            self.as_text += not isinstance(cell, str)
             self._write_text(column, str(plain(cell)), style)
 
     def _write_text(self, column: int, text: str, style: Any) -> None:

@@ -1,7 +1,16 @@
 """Every editor, registered by importing its module: by a setting's hint first, then its type."""
 
-from ponkan.desktop.dialogs.editors import cells, fields, records, simple
+from ponkan.desktop.dialogs.editors import cells, fields, records, sheet, simple
 from ponkan.desktop.dialogs.editors.base import editor_type, make_editor
 from ponkan.desktop.dialogs.type_grid import editor as type_grid
 
-__all__ = ["cells", "editor_type", "fields", "make_editor", "records", "simple", "type_grid"]
+__all__ = [
+    "cells",
+    "editor_type",
+    "fields",
+    "make_editor",
+    "records",
+    "sheet",
+    "simple",
+    "type_grid",
+]

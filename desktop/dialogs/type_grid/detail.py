@@ -23,7 +23,7 @@ from ponkan.nodes.fields.type import FieldSpec
 from ponkan.streams.language import _
 from ponkan.streams.schema import Field, Value
 from ponkan.streams.settings import describe_settings
-from ponkan.streams.values import shown
+from ponkan.streams.values import labelled, shown
 
 SPEC = {info.name: info for info in describe_settings(FieldSpec)}
 
@@ -155,9 +155,7 @@ class Detail(QFrame):
         self.codes.setVisible(bool(self._codes))
 
     def _value(self, index: int) -> Cell:
-        value = self._field.values[index]
-        label = dict(self._field.value_labels).get(value)
-        return Cell(f"{shown(value)} ({label})" if label else shown(value))
+        return Cell(labelled(self._field.values[index], self._field.value_labels))
 
     def _code(self, index: int) -> Cell:
         code = self._codes[index]

@@ -8,7 +8,7 @@ from ponkan.desktop.dialogs.grid import Cell
 from ponkan.nodes.coding.codes import SCHEME_NAMES, scheme_of, unit_count
 from ponkan.streams.language import _
 from ponkan.streams.schema import MEASUREMENT_NAMES, STORAGE_NAMES, Field, Value
-from ponkan.streams.values import shown
+from ponkan.streams.values import labelled, shown
 
 _MOST_LISTED = 12
 
@@ -38,7 +38,7 @@ def values_cell(field: Field) -> Cell:
     if field.measurement == "range" and field.bounds:
         low, high = map(_brief, field.bounds)
         return Cell(_("{low} to {high}", low=low, high=high), tone)
-    listed = _(", ").join(map(shown, field.values[:_MOST_LISTED]))
+    listed = _(", ").join(labelled(v, field.value_labels) for v in field.values[:_MOST_LISTED])
     return Cell(listed + ("…" if len(field.values) > _MOST_LISTED else ""), tone)
 
 

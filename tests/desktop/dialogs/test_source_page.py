@@ -1,3 +1,5 @@
+import pandas as pd
+import pyreadstat
 import pytest
 from dialog_helpers import PLAIN, choose, pick, press, retype
 from helpers import write_lines
@@ -56,3 +58,30 @@ def test_a_file_that_cannot_be_read_says_why(qtbot, dialog, tmp_path):
     qtbot.waitUntil(lambda: "There is no file" in dialog.page.instead.text(), timeout=30_000)
     assert not dialog.page.table.isVisible()
     qtbot.waitUntil(lambda: dialog.page.instead.visibleRegion().boundingRect().width() > 100)
+
+
+def in_view(dialog):
+    return [name for name, row in dialog.form.rows.items() if row.isVisible()]
+
+
+def test_a_workbook_offers_its_sheets_and_a_sav_file_its_encoding(qtbot, dialog, tmp_path):
+    assert "sheet" not in in_view(dialog)
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        for name in ("一月", "二月"):
+            pd.DataFrame({"month": [name], "n": [1]}).to_excel(book, sheet_name=name, index=False)
+    pyreadstat.write_sav(pd.DataFrame({"x": [1.5]}), tmp_path / "a.sav")
+    rows, sheets = dialog.page.table.rows, editor(dialog, "sheet").combo
+
+    retype(editor(dialog, "path").line, str(tmp_path / "a.xlsx"))
+    qtbot.waitUntil(lambda: sheets.currentText() == "Automatic: 一月", timeout=30_000)
+    assert in_view(dialog) == ["path", "sheet", "range", "header_row", "decimal", "date_order"]
+    choose(sheets, "二月")
+    qtbot.waitUntil(lambda: rows.rows == [["二月", "1"]], timeout=30_000)
+    retype(editor(dialog, "range").line, "K9")
+    qtbot.waitUntil(lambda: "nothing to read" in dialog.page.instead.text(), timeout=30_000)
+    assert sheets.count() == 3
+
+    retype(editor(dialog, "path").line, str(tmp_path / "a.sav"))
+    qtbot.waitUntil(lambda: rows.rows == [["1.5"]], timeout=30_000)
+    assert in_view(dialog) == ["path", "encoding"]
+    assert editor(dialog, "encoding").combo.currentText() == "Automatic: UTF-8"

@@ -1,0 +1,118 @@
+"""JSON records: an array of objects, or an object on each line."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from ponkan.nodes.reading.loose import loose
+from ponkan.nodes.reading.names import unique_names
+from ponkan.nodes.reading.options import SourceSettings
+from ponkan.nodes.reading.raw import Raw, check_area, check_width, damaged
+from ponkan.nodes.reading.text_file import survey
+from ponkan.streams.context import Context
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import N_, _
+
+_START = 2_000_000  # characters, for a preview
+_GAP = re.compile(r"[\s,]*")
+_DECODER = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" else word)
+
+
+def read(path: Path, settings: SourceSettings, context: Context, rows: int | None) -> Raw:
+    file = survey(path, settings.encoding, context, whole=rows is None)
+    try:
+        with file.text() as stream:
+            text = stream.read(_START if rows else -1)
+            records = _first_records(text, rows) if rows and len(text) == _START else []
+            records = records or _records(list(_values(text + stream.read())), context)[:rows]
+        del text
+        values = _columns(records, context)
+        raw = Raw({}, untyped=True, decisions={"encoding": file.encoding})
+        names = unique_names([name.strip() for name in values], context)
+        for name, cells in zip(names, values.values(), strict=True):
+            context.check()
+            column = loose(cells, settings.decimal)
+            raw.columns[name] = column.text
+            column.finish(raw, name)
+    except json.JSONDecodeError as error:
+        raise StreamError(
+            _(
+                "The JSON is broken or cut short on line {line}, at character {column} ({reason}).",
+                line=error.lineno,
+                column=error.colno,
+                reason=error.msg,
+            )
+        ) from None
+    except (RecursionError, ValueError) as error:
+        raise damaged(path, error) from None
+    return raw
+
+
+def _values(text: str, place: int = 0) -> Iterator[Any]:
+    while (gap := _GAP.match(text, place)) and gap.end() < len(text):
+        value, place = _DECODER.raw_decode(text, gap.end())
+        yield value
+
+
+def _first_records(start: str, rows: int) -> list[Any]:
+    """Those that are whole in the start of a long file."""
+    records: list[Any] = []
+    opening = re.match(r"\s*\[", start)
+    with suppress(json.JSONDecodeError):
+        records.extend(islice(_values(start, opening.end() if opening else 0), rows))
+    return records if all(type(record) is dict for record in records) else []
+
+
+def _records(values: list[Any], context: Context) -> list[Any]:
+    only = values[0] if len(values) == 1 else None
+    if isinstance(only, list):
+        values = only
+    elif isinstance(only, dict):
+        arrays = [k for k, v in only.items() if isinstance(v, list) and v and type(v[0]) is dict]
+        if len(arrays) == 1:
+            context.note(N_("Read the records under “{key}”."), key=arrays[0])
+            values = only[arrays[0]]
+        elif arrays or all(isinstance(value, list | dict) for value in only.values()):
+            values = []
+    if not any(values) or any(type(record) is not dict for record in values):
+        raise StreamError(
+            _(
+                "The JSON holds no single list of records. It must be an array of objects, or "
+                "have one object on each line: in pandas, save with orient='records'."
+            )
+        )
+    return values
+
+
+def _columns(records: list[dict[str, Any]], context: Context) -> dict[str, list[Any]]:
+    """A key that a record lacks is null. An object within gives columns such as address.city."""
+    keys = dict.fromkeys(key for record in records for key in record)
+    check_width(len(keys))
+    check_area(len(records), len(keys))
+    columns: dict[str, list[Any]] = {}
+    for key in keys:
+        context.check()
+        values = [record.get(key) for record in records]
+        kinds, found = set(map(type, values)), {key: values}
+        if kinds - {type(None)} == {dict} and any(values):
+            inner = _columns([value or {} for value in values], context)
+            found = {f"{key}.{name}": column for name, column in inner.items()}
+        elif kinds & {list, dict}:
+            found = {key: [_as_json(value) for value in values]}
+        for name, column in found.items():
+            while name in columns:
+                name += "_2"
+            columns[name] = column
+        check_width(len(columns))
+        check_area(len(records), len(columns))
+    return columns
+
+
+def _as_json(value: Any) -> Any:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
