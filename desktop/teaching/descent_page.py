@@ -50,10 +50,11 @@ class DescentPlot(Plot):
 class DescentPage(Page):
     def build(self) -> None:
         self.form, self.plot, self.blackboard = Form(self.draft), DescentPlot(), Blackboard()
-        self.slider = QSlider(Qt.Orientation.Horizontal, accessibleName=_("Learning rate η"))
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setAccessibleName(_("Learning rate η"))
         self.slider.setRange(1, round(LARGEST_RATE * _NOTCHES))
         self.slider.valueChanged.connect(self._slide)
-        sliding = row(QLabel(_("Learning rate η")), self.slider, spacing=12)
+        sliding = row(QLabel("η"), self.slider, spacing=12)
         sliding.setContentsMargins(20, 10, 20, 0)
         pictures = row(self.plot, self.blackboard, spacing=1)
         pictures.setStretch(0, 1)

@@ -10,6 +10,7 @@ from typing import Any
 from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, Qt
 from PySide6.QtWidgets import QFrame, QHeaderView, QTableView, QTextEdit, QWidget
 
+from ponkan.desktop.dialogs.widgets import tip
 from ponkan.desktop.reports.parts import varied
 from ponkan.desktop.theme import colours
 from ponkan.nodes.teaching.notation import figure, full_size
@@ -20,6 +21,7 @@ from ponkan.streams.reports.blocks import Table
 _ROOT = QModelIndex()
 _LOWERED = re.compile("[₀-₉]+(,[₀-₉]+)?|[ᵢⱼₖ]+")
 _POWER = re.compile(r"e\^\(([^()]*)\)")
+_WIDEST = {"δ": "−0.00000000", "Δ": "−0.00000000", "U": "−00.0000", "T": "0.0000"}
 _Role, _Align = Qt.ItemDataRole, Qt.AlignmentFlag
 
 
@@ -27,7 +29,8 @@ class Blackboard(QTextEdit):
     """A phase's idea, its formula, and the formula with the numbers put in."""
 
     def __init__(self) -> None:
-        super().__init__(readOnly=True, tabChangesFocus=True, accessibleName=_("Working"))
+        super().__init__(readOnly=True, tabChangesFocus=True)
+        self.setAccessibleName(_("Working"))
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -41,9 +44,9 @@ class Blackboard(QTextEdit):
         self._working, theme = working, colours()
         large = f"font-size: {varied(self.font(), 1.15).pointSizeF():.1f}pt"
         lines = (_typeset(line).rpartition(" = ") for line in working.lines)
-        results = (f"{start}{sign}<b>{result}</b>" for start, sign, result in lines)
+        results = (f"{start}{sign}<b>{end}</b>" if sign else end for start, sign, end in lines)
         self.setHtml(
-            _paragraphs([escape(working.idea)], f"color: {theme.muted}")
+            f"<p style='margin-bottom: 8px; color: {theme.muted}'>{escape(working.idea)}</p>"
             + _paragraphs(
                 map(_typeset, working.rule.splitlines()), f"color: {theme.accent}; {large}"
             )
@@ -66,8 +69,10 @@ def _typeset(line: str) -> str:
 
 
 def _paragraphs(lines: Iterable[str], style: str) -> str:
-    text = "<br>".join(lines)
-    return text and f"<p style='white-space: pre-wrap; margin: 0 0 10px 0; {style}'>{text}</p>"
+    """A long line hangs, so that it is not taken for two."""
+    start = f"<p style='white-space: pre-wrap; margin: 0 0 1px 24px; text-indent: -24px; {style}'>"
+    text = "".join(f"{start}{line}</p>" for line in lines)
+    return text and f"{text}<p style='margin: 0; font-size: 4pt'>&nbsp;</p>"
 
 
 class _Figures(QAbstractTableModel):
@@ -87,9 +92,11 @@ class _Figures(QAbstractTableModel):
         return self.table.columns[section] if role == _Role.DisplayRole else _aligned(section, role)
 
     def data(self, index: Any, role: int = 0) -> Any:
-        if role != _Role.DisplayRole:
+        if role not in (_Role.DisplayRole, _Role.ToolTipRole):
             return _aligned(index.column(), role)
         cell = self.table.rows[index.row()][index.column()]
+        if role == _Role.ToolTipRole:
+            return tip(f"{cell:.7g}" if isinstance(cell, float) else str(cell))
         return figure(cell) if isinstance(cell, float) else full_size(str(cell))
 
 
@@ -103,7 +110,8 @@ class FigureTable(QTableView):
     """Keeps its place and selection from step to step."""
 
     def __init__(self, name: str) -> None:
-        super().__init__(accessibleName=name)
+        super().__init__()
+        self.setAccessibleName(name)
         self.figures = _Figures(self)
         self.setModel(self.figures)
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -129,5 +137,5 @@ class FigureTable(QTableView):
         model.endResetModel()
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         for column, title in enumerate(table.columns[1:], 1):
-            widest = "−0.00000000" if title in "δΔ" else "−0.000000" if title != "T" else "0.0000"
-            header.resizeSection(column, self.fontMetrics().horizontalAdvance(widest) + 6)
+            widest = _WIDEST.get(title, "−0.000000")
+            header.resizeSection(column, self.fontMetrics().horizontalAdvance(widest) + 8)

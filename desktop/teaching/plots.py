@@ -24,7 +24,8 @@ class Plot(QWidget):
     """A frame with ticks and a legend. A subclass draws in `draw`, after calling `frame`."""
 
     def __init__(self, name: str) -> None:
-        super().__init__(accessibleName=name)
+        super().__init__()
+        self.setAccessibleName(name)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.area = QRectF()
         self._low, self._high = (0.0, 0.0), (1.0, 1.0)

@@ -55,7 +55,8 @@ class SetupBar(QWidget):
         self.settings = NeuralNetSettings()
         self._weights: Mapping[str, float] = {}
         self._start = "random"
-        self.start = QComboBox(accessibleName=_("Starting weights"))
+        self.start = QComboBox()
+        self.start.setAccessibleName(_("Starting weights"))
         for choice, title in STARTS.items():
             self.start.addItem(_(title), choice)
         self.start.activated.connect(self._choose)
@@ -68,7 +69,8 @@ class SetupBar(QWidget):
         self.boxes: dict[str, QLineEdit] = {}
         self._labels: dict[str, QLabel] = {}
         for name, (title, digits) in _BOXES.items():
-            self.boxes[name] = box = QLineEdit(accessibleName=_(title))
+            self.boxes[name] = box = QLineEdit()
+            box.setAccessibleName(_(title))
             box.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * digits + 20)
             box.editingFinished.connect(lambda name=name: self._read(name))
             self._labels[name] = QLabel(_(title), indent=10)
@@ -147,7 +149,8 @@ class WeightsDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(_("Starting weights"))
         self.settings, self._names = settings, list(map(full_size, weights))
-        self.table = table = QTableWidget(len(weights), 1, accessibleName=_("Starting weights"))
+        self.table = table = QTableWidget(len(weights), 1)
+        table.setAccessibleName(_("Starting weights"))
         table.setVerticalHeaderLabels(self._names)
         table.horizontalHeader().hide()
         table.horizontalHeader().setStretchLastSection(True)
@@ -170,7 +173,8 @@ class WeightsDialog(QDialog):
         self.resize(340, 500)
 
     def accept(self) -> None:
-        self.ok.setFocus()  # which ends any typing
+        if typing := self.table.indexWidget(self.table.currentIndex()):
+            self.table.commitData(typing)
         items = (self.table.item(at, 0) for at in range(len(self._names)))
         weights = [read_number(item.text().replace("−", "-")) for item in items if item]
         for at, weight in enumerate(weights):
@@ -184,5 +188,6 @@ class WeightsDialog(QDialog):
         super().accept()
 
     def _go_on(self, _editor: QWidget, hint: Any) -> None:
+        """Enter after typing a weight goes on to the next."""
         if hint == self.table.itemDelegate().EndEditHint.SubmitModelCache:
             self.table.setCurrentCell(min(self.table.currentRow() + 1, len(self._names) - 1), 0)

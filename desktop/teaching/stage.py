@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from PySide6.QtCore import QModelIndex, Qt
-from PySide6.QtWidgets import QSizePolicy, QSplitter, QTabBar, QWidget
+from PySide6.QtWidgets import QSplitter, QTabBar, QWidget
 
 from ponkan.desktop.dialogs.widgets import Label, button, column, row, tip
 from ponkan.desktop.network.diagram import DiagramView
@@ -19,9 +19,11 @@ class Stage(QWidget):
         super().__init__()
         self.player = player
         self.heading = Label(role="heading", wrap=False)
-        self.summary, self.hint = Label(role="muted", wrap=False), Label(role="muted", wrap=False)
-        self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.phases = QTabBar(expanding=False, accessibleName=_("Phase"))
+        self.summary, self.hint = Label(role="muted"), Label(role="muted", wrap=False)
+        self.summary.setMaximumHeight(2 * self.fontMetrics().lineSpacing() + 4)
+        self.summary.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.phases = QTabBar(expanding=False)
+        self.phases.setAccessibleName(_("Phase"))
         self.all_units = button(_("Show All Units"))
         self.diagram, self.plane, self.errors = DiagramView(), PlanePlot(), ErrorPlot()
         self.blackboard = Blackboard()
@@ -33,10 +35,10 @@ class Stage(QWidget):
         foot = row(self.summary, self.hint, self.all_units, spacing=16)
         foot.setStretchFactor(self.summary, 1)
         foot.setContentsMargins(14, 5, 14, 5)
-        foot.addStrut(self.all_units.sizeHint().height())
+        foot.addStrut(self.summary.maximumHeight())
         across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
         pictures = _split(across, {self.diagram: 640, self.plane: 330, self.errors: 280})
-        figures = _split(across, {self.blackboard: 540, self.units: 440, self.weights: 300})
+        figures = _split(across, {self.blackboard: 510, self.units: 465, self.weights: 305})
         layout = column(top, _split(down, {pictures: 345, figures: 375}), foot, spacing=0)
         layout.setStretch(1, 1)
         self.setLayout(layout)

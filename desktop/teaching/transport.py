@@ -34,7 +34,8 @@ class Transport(QWidget):
         self.forward.setIcon(icon("step", "on_accent"))
         self.play = tool_button(_("Play"), "run", lambda: player.play(not player.timer.isActive()))
         self._give_keys(self.play, "Ctrl+P")
-        self.speed = QComboBox(accessibleName=_("Speed"))
+        self.speed = QComboBox()
+        self.speed.setAccessibleName(_("Speed"))
         for speed in _SPEEDS:
             self.speed.addItem(_("{count} a second", count=speed), speed)
         self.speed.currentIndexChanged.connect(self._set_speed)
@@ -43,7 +44,8 @@ class Transport(QWidget):
         for stride in _STRIDES:
             self.strides[stride] = self._stride_button(stride)
             group.addButton(self.strides[stride])
-        self.cycle = QSpinBox(minimum=1, maximum=MOST_CYCLES, keyboardTracking=False)
+        self.cycle = QSpinBox(minimum=1, maximum=MOST_CYCLES)
+        self.cycle.setKeyboardTracking(False)
         self.cycle.setAccessibleName(_("Go to cycle"))
         self.cycle.valueChanged.connect(self._go_to_cycle)
         self.solution = tool_button(_("Worked Solution"), "report", player.write_out)

@@ -65,8 +65,11 @@ class Views:
         return Table(columns, rows, _counted(_("Weights"), rows, count))
 
     def drawn(self, focus: UnitKey | None) -> list[list[int]]:
-        """Of a large layer, the first units and the one in focus."""
+        """Of a large layer, the first units and the one in focus; inputs that are 0 come last."""
         drawn = [list(range(min(size, _MOST_DRAWN))) for size in self.layout.sizes]
+        drawn[0] = sorted(
+            np.argsort(self.trace.outputs[0] == 0, kind="stable")[:_MOST_DRAWN].tolist()
+        )
         if focus and focus[1] not in drawn[focus[0]]:
             drawn[focus[0]][-1] = focus[1]
         return drawn

@@ -152,7 +152,7 @@ class Walkthrough:
             views.unit_keys(_MOST_UNITS_LISTED),
             views.units(_MOST_UNITS_LISTED),
             views.weights(_MOST_WEIGHTS_LISTED, focus),
-            self.planes and self.planes.plane(trace, views.is_updated),
+            self.planes.plane(trace, views.is_updated) if self.planes else None,
             self.curves((record + views.is_updated) // self.stepper.records),
             diverged,
         )

@@ -99,7 +99,7 @@ class Layout:
                 yield from ((layer + 1, unit, above) for above in range(sizes[layer + 1]))
             return
         for layer in layers:
-            yield from ((layer, *pair) for pair in np.ndindex(sizes[layer - 1], sizes[layer]))
+            yield from ((layer, i, j) for i, j in np.ndindex(sizes[layer - 1], sizes[layer]))
         for layer in layers:
             yield from ((layer, sizes[layer - 1], unit) for unit in range(sizes[layer]))
 
@@ -121,8 +121,7 @@ class Writer:
         idea, rule, lines = getattr(self, f"_{phase.kind}")(phase.layer)
         shown, remarks = list(islice(lines, self._most_lines + 1)), self._remarks(phase)
         if len(shown) > self._most_lines:
-            shown[-1] = "…"
-            remarks.append(_("The rest follow the same rule."))
+            shown[-1] = "… " + _("The rest follow the same rule.")
         return Working(self.layout.phase_title(phase), idea, rule, shown, remarks)
 
     def _present(self, _layer: int) -> tuple[str, str, Iterable[str]]:
@@ -255,8 +254,13 @@ class Writer:
         return [(unit, self.layout.number(layer, unit)) for unit in units]
 
     def _products(self, first: np.ndarray, second: np.ndarray) -> str:
-        pairs = islice(zip(first, second, strict=True), self._most_terms + 1)
-        return self._sum([f"{factor(a)}×{factor(b)}" for a, b in pairs], first * second)
+        products, order = first * second, np.arange(len(first))
+        if len(order) > self._most_terms + 1:
+            order = np.argsort(products == 0, kind="stable")  # Most indicators are 0.
+        terms = [
+            f"{factor(first[at])}×{factor(second[at])}" for at in order[: self._most_terms + 1]
+        ]
+        return self._sum(terms, products[order])
 
     def _sum(self, terms: list[str], values: np.ndarray) -> str:
         """A long sum ends with the total of the terms left out, so that it still adds up."""

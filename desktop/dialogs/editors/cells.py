@@ -166,7 +166,8 @@ class CellGrid(QTableView):
         elif event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
             self.clear()
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            self._go_down()
+            if self.state() != self.State.EditingState:  # or else `closeEditor` does
+                self._go_down()
         else:
             super().keyPressEvent(event)
 

@@ -1,0 +1,30 @@
+"""From the welcome page to the step-through."""
+
+from dialog_helpers import pick
+from PySide6.QtGui import QContextMenuEvent
+from PySide6.QtWidgets import QApplication
+
+from ponkan.desktop.teaching.window import StepWindow
+from ponkan.desktop.window.welcome import Card
+
+
+def test_a_lesson_leads_to_the_step_through_by_its_offer_its_menu_and_its_key(user):
+    cards = {card.accessibleName(): card for card in user.window.welcome.findChildren(Card)}
+    user.click(cards["One step of back-propagation"])
+    canvas = user.page.canvas
+    assert len(user.document.graph.stickies) == 3
+
+    def by_menu():
+        at = canvas.mapFromScene(*user.document.graph["net"].position)
+        event = QContextMenuEvent(QContextMenuEvent.Reason.Mouse, at, canvas.mapToGlobal(at))
+        QApplication.sendEvent(canvas.viewport(), event)
+        pick("Step Through")
+
+    for way in (lambda: user.click(user.page.banner.button), by_menu, lambda: user.keys("F9")):
+        way()
+        window = next(w for w in user.page.findChildren(StepWindow) if w.isVisible())
+        user.wait(window.stage.isVisible)
+        assert "3–2–1 units, η = 0.9" in window.stage.summary.text()
+        window.close()
+    canvas.select(["type"])
+    assert not canvas.can("step")
