@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -23,6 +22,17 @@ def mask(answers: pa.Array) -> np.ndarray:
 
 def matches(text: pa.Array, pattern: str) -> np.ndarray:
     return mask(pc.match_substring_regex(text, pattern))
+
+
+def letters(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Where each value starts and the last one ends, in the bytes of them all. Reads buffers."""
+    _validity, offsets, data = text.buffers()
+    if not (data and len(text)):
+        return np.zeros(len(text) + 1, int), np.zeros(0, np.uint8)
+    width = "int64" if pa.types.is_large_string(text.type) else "int32"
+    starts: np.ndarray = np.frombuffer(offsets, width)[text.offset : text.offset + len(text) + 1]
+    used = np.frombuffer(data, np.uint8)[starts[0] : starts[-1]]
+    return (starts - starts[0] if starts[0] else starts), used
 
 
 def normalized(text: pa.Array, form: str) -> pa.Array:
@@ -71,7 +81,14 @@ class Cells:
 
     def typed(self, which: np.ndarray) -> list[str]:
         """Some of these values, as they were typed."""
-        return pc.unique(pc.utf8_trim(self._typed.filter(which), SPACES))[:5].to_pylist()
+        return pc.unique(pc.utf8_trim(self._typed.filter(which), SPACES)).to_pylist()
+
+    def some_texts(self, most: int) -> list[str]:
+        """Distinct values, in the order that they first appear."""
+        texts = pc.unique(self.values[: 2 * most]).drop_null()
+        if len(texts) < most and len(self.values) > 2 * most:
+            texts = pc.unique(self.values).drop_null()
+        return texts[:most].to_pylist()
 
     def distinct(self, which: np.ndarray) -> int:
         return len(pc.unique(self.values.filter(which)[:_SAMPLE]))
@@ -85,14 +102,3 @@ class Cells:
         """Values that are neither missing nor a word for missing."""
         words = pa.array(sorted(MISSING_WORDS), self.values.type)
         return self.present & ~mask(pc.is_in(pc.ascii_lower(self.values), words))
-
-    def lookalikes(self) -> list[str]:
-        """The first values that differ only in case, width or a full stop."""
-        if len(self.values) > 2000:
-            return []
-        seen: dict[str, str] = {}
-        for value in self.values.drop_null().to_pylist():
-            key = unicodedata.normalize("NFKC", value).casefold().rstrip(".。")
-            if seen.setdefault(key, value) != value:
-                return [seen[key], value]
-        return []

@@ -9,13 +9,13 @@ from functools import cached_property
 
 from ponkan.nodes.reading import dates, numbers
 from ponkan.nodes.reading.cells import Cells, mask, matches
+from ponkan.nodes.reading.findings import MOST_COMPARED, Findings
 from ponkan.nodes.reading.frames import arrow_type
 from ponkan.nodes.reading.options import DATE_ORDER_NAMES, SourceSettings
 from ponkan.streams.context import Context
-from ponkan.streams.errors import StreamError
-from ponkan.streams.language import N_, Message, _
+from ponkan.streams.language import N_, Message
 from ponkan.streams.lazy import np, pa, pc
-from ponkan.streams.schema import STORAGE_NAMES, Storage
+from ponkan.streams.schema import Storage
 
 _TRUE, _FALSE = "(?i)^(true|t|yes|y|1|是|真)$", "(?i)^(false|f|no|n|0|否|假)$"
 _LETTERED_CODE = r"^[A-Za-z]+[-_]?\d+[A-Za-z]*$|^\d+[A-Z]$"
@@ -48,11 +48,9 @@ class TextColumn:
     text: pa.ChunkedArray
     lines: range | np.ndarray
     settings: SourceSettings
-    # What was decided is said once, when judging; what was found is said of every file.
     decided: Context = field(default_factory=Context)
-    found: Context = field(default_factory=Context)
     # The missing values that were written as words: how many, and the words.
-    worded: tuple[int, Sequence[str]] = (0, ())
+    _worded: tuple[int, Sequence[str]] = (0, ())
     _parsed: dict[tuple[str, str], pa.Array | pa.ChunkedArray | None] = field(default_factory=dict)
 
     @cached_property
@@ -115,7 +113,7 @@ class TextColumn:
         gaps = pc.is_in(text, pa.array(["", *_USUAL_WORDS, *self.settings.missing], text.type))
         words = text.filter(gaps)
         words = words.filter(pc.not_equal(words, ""))
-        self.worded = len(words), pc.unique(words).to_pylist()
+        self._worded = len(words), pc.unique(words).to_pylist()
         return pc.if_else(gaps, None, text) if pc.any(gaps).as_py() else text
 
     def _values(self, meaning: Meaning) -> pa.Array:
@@ -268,8 +266,8 @@ class TextColumn:
             )
         return best
 
-    def convert(self, meaning: Meaning) -> pa.ChunkedArray:
-        """The column in this storage. Whatever does not fit becomes null, with a warning."""
+    def convert(self, meaning: Meaning, found: Findings) -> pa.ChunkedArray:
+        """The column in this storage. Whatever does not fit becomes null, and is counted."""
         storage = meaning.storage
         if storage in ("integer", "real"):
             column = self._parsed.get(("plain", ","))
@@ -281,73 +279,34 @@ class TextColumn:
             gaps = cells.declared_missing
             if storage == "string":
                 column = cells.as_text()
-                self._warn_of_lookalikes()
+                found.add_texts(
+                    cells.some_texts(MOST_COMPARED + 1) if found.texts is not None else ()
+                )
             else:
                 column = cells.spread(self._values(meaning))
                 gaps = gaps | (cells.present & ~cells.meaningful)
-                self._report(meaning)
-            self.worded = cells.count(gaps), cells.typed(gaps)
-        if storage == "integer" and column.type != pa.int64() and not numbers.are_whole(column):
-            self.found.note(N_("“{field}” has fractions, so it is read as Real."), field=self.name)
-            return column
-        return column.cast(arrow_type(storage))
+                self._count(meaning, found)
+            self._worded = (cells.count(gaps), cells.typed(gaps)) if gaps.any() else (0, ())
+        found.good += len(column) - column.null_count
+        found.worded += self._worded[0]
+        found.words.update(self._worded[1])
+        kind = arrow_type(storage)
+        if storage == "integer" and column.type != kind:
+            found.has_fractions = found.has_fractions or not numbers.are_whole(column)
+        kind = pa.float64() if found.has_fractions else kind
+        return column if column.type == kind else column.cast(kind)
 
-    def _warn_of_lookalikes(self) -> None:
-        if pair := self.cells.lookalikes():
-            self.found.warn(
-                N_(
-                    "“{field}” has both “{one}” and “{other}”, which count as different values. "
-                    "If they mean the same, make them alike."
-                ),
-                field=self.name,
-                one=pair[0],
-                other=pair[1],
-            )
-
-    def _report(self, meaning: Meaning) -> None:
+    def _count(self, meaning: Meaning, found: Findings) -> None:
         cells, strays = self.cells, self._strays(meaning)
         good = cells.meaningful & ~strays
-        if count := cells.count(strays):
+        if strays.any():
             row, value = cells.first(strays)
-            facts = {
-                "field": self.name,
-                "count": count,
-                "storage": Message(STORAGE_NAMES[meaning.storage]),
-                "value": value,
-                "line": int(self.lines[row]),
-            }
-            if count > max(cells.count(good), 2) and self.name not in self.settings.storage:
-                raise StreamError(
-                    _(
-                        "“{field}” held {storage} values when the stream was trained, but here "
-                        "most are written otherwise, such as “{value}” on line {line}. Write "
-                        "them as in the training file.",
-                        **facts,
-                    )
-                )
-            self.found.warn(
-                N_(
-                    "“{field}” is read as {storage}, with {count:other value|other values} read "
-                    "as missing, the first “{value}” on line {line}."
-                ),
-                **facts,
-            )
-        text = cells.values.filter(good)
+            found.strays += cells.count(strays)
+            found.first_stray = found.first_stray or (int(self.lines[row]), value)
         if meaning.storage in ("integer", "real"):
-            self._report_signs(text)
-        elif matches(text, dates.HAS_OFFSET).any():
-            self.found.note(N_("The times in “{field}” are given in UTC."), field=self.name)
-
-    def _report_signs(self, text: pa.Array) -> None:
-        if (percent := matches(text, "[%％]")).any():
-            say = self.found.note if percent.all() else self.found.warn
-            say(N_("In “{field}”, percentages are read as shares: 25% is 0.25."), field=self.name)
-        priced = text.filter(matches(text, numbers.CURRENCY))
-        signs = pc.extract_regex(priced, f"(?P<sign>{numbers.CURRENCY})").field("sign")
-        if found := pc.unique(signs).to_pylist():
-            say = self.found.note if len(found) == 1 else self.found.warn
-            say(
-                N_("“{field}” is read as plain numbers, without {signs}."),
-                field=self.name,
-                signs=found,
-            )
+            found.percentages += cells.count(good & matches(cells.values, "[%％]"))
+            priced = cells.values.filter(good & matches(cells.values, numbers.CURRENCY))
+            signs = pc.extract_regex(priced, f"(?P<sign>{numbers.CURRENCY})").field("sign")
+            found.currencies |= dict.fromkeys(pc.unique(signs).to_pylist())
+        elif (good & matches(cells.values, dates.HAS_OFFSET)).any():
+            found.has_offsets = True

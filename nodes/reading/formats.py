@@ -1,7 +1,7 @@
 """The formats that Source reads, and which of them a file has.
 
 Each is a module here with `read(path, settings, context, rows) -> Raw`, where `rows` asks for the
-first rows only. It is imported when a file needs it.
+first rows only, and with `chunks` if it can be read in pieces. It is imported when a file needs it.
 """
 
 from __future__ import annotations

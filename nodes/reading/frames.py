@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
 
 from ponkan.nodes.reading.names import unique_names
 from ponkan.streams.context import Context
@@ -24,6 +25,15 @@ def arrow_type(storage: Storage) -> pa.DataType:
 
 def as_frame(columns: Mapping[str, pa.ChunkedArray]) -> pd.DataFrame:
     return pd.DataFrame({name: as_series(column) for name, column in columns.items()}, copy=False)
+
+
+def as_values(column: pa.ChunkedArray) -> Any:
+    """As `as_series`, but a bare array where one will do, which is much cheaper to make."""
+    if pa.types.is_large_string(column.type):
+        return pd.arrays.ArrowStringArray(column, dtype=pd.StringDtype("pyarrow", np.nan))
+    if pa.types.is_boolean(column.type) or (column.null_count and pa.types.is_int64(column.type)):
+        return as_series(column).array
+    return column.to_numpy()
 
 
 def as_series(column: pa.ChunkedArray) -> pd.Series:

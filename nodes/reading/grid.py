@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -167,33 +167,59 @@ def tidied(
     columns: list[pa.ChunkedArray], lines: range | np.ndarray, layout: Layout, context: Context
 ) -> Raw:
     """The table without what is not data. `columns` is emptied, so that it holds no memory."""
-    names = list(layout.names)
-    for place in reversed(range(len(columns))):
-        if not names[place] and len(columns) > 1 and _is_empty(columns[place]).all():
-            # Without a header, a column's position is its name.
-            if not layout.header_line and place < len(columns) - 1:
-                break
-            del names[place], columns[place]
+    places = places_in_use(layout, [columns])
+    names, columns[:] = [layout.names[p] for p in places], [columns[p] for p in places]
+    lines, repeats = drop_empty_rows(columns, lines, names, layout)
+    note_repeats(repeats, context)
+    if ends_in_total(columns, lines, [columns], context):
+        columns[:], lines = [column[:-1] for column in columns], lines[:-1]
 
+    named = dict(zip(unique_names(names, context), columns, strict=True))
+    columns.clear()
+    return Raw(named, untyped=True, lines=lines, decisions={"header_row": layout.header_line})
+
+
+def places_in_use(layout: Layout, pieces: Iterable[list[pa.ChunkedArray]]) -> list[int]:
+    """The columns that have a name or a value. Reads no more pieces than it must."""
+    empty, rest = [place for place, name in enumerate(layout.names) if not name], iter(pieces)
+    while empty and (columns := next(rest, None)):
+        empty = [place for place in empty if _is_empty(columns[place]).all()]
+    places = list(range(layout.width))
+    for place in reversed(empty):
+        # Without a header, a column's position is its name.
+        if len(places) == 1 or not (layout.header_line or place == places[-1]):
+            break
+        del places[place]
+    return places
+
+
+def drop_empty_rows(
+    columns: list[pa.ChunkedArray], lines: range | np.ndarray, names: list[str], layout: Layout
+) -> tuple[range | np.ndarray, int]:
+    """Repeats of the header go too. Gives the lines that are left, and how many repeats went."""
+    count = 0
     if len(columns) == 1:  # There an empty line is a gap, and "" a missing value.
         dropped = columns[0].is_null().to_numpy()
     else:
         dropped = _rows_where(columns, lambda column, _place: _is_empty(column))
     if layout.header_line and len(columns) > 1:
         repeats = _rows_where(columns, lambda column, place: _equals(column, names[place]))
-        if count := int(repeats.sum()):
-            context.note(N_("Skipped {count:row|rows} that repeat the header."), count=count)
-        dropped = dropped | repeats
+        dropped, count = dropped | repeats, int(repeats.sum())
     if dropped.any():
+        kept = pa.array(~dropped)
         for place, column in enumerate(columns):
-            columns[place] = column.filter(~dropped)
-        lines = np.asarray(lines)[~dropped]
-    if _ends_in_total(columns, int(lines[-1]) if len(lines) else 0, context):
-        columns[:], lines = [column[:-1] for column in columns], lines[:-1]
+            columns[place] = column.filter(kept)
+        lines = as_array(lines)[~dropped]
+    return lines, count
 
-    named = dict(zip(unique_names(names, context), columns, strict=True))
-    columns.clear()
-    return Raw(named, untyped=True, lines=lines, decisions={"header_row": layout.header_line})
+
+def as_array(lines: range | np.ndarray) -> np.ndarray:
+    return np.arange(lines.start, lines.stop) if isinstance(lines, range) else lines
+
+
+def note_repeats(count: int, context: Context) -> None:
+    if count:
+        context.note(N_("Skipped {count:row|rows} that repeat the header."), count=count)
 
 
 def _is_empty(column: pa.ChunkedArray) -> np.ndarray:
@@ -216,21 +242,44 @@ def _rows_where(
     return rows
 
 
-def _ends_in_total(columns: list[pa.ChunkedArray], line: int, context: Context) -> bool:
-    if len(columns) < 2 or len(columns[0]) < 3:
+def ends_in_total(
+    end: list[pa.ChunkedArray],
+    lines: range | np.ndarray,
+    pieces: Iterable[list[pa.ChunkedArray]],
+    context: Context,
+) -> bool:
+    """`end` is the last of the table's `pieces`, which are read only if its last row says Total."""
+    if len(end) < 2 or not len(lines):
         return False
-    last = [(column[-1].as_py() or "").strip(SPACES + ":：") for column in columns]
+    last, line = (
+        [(column[-1].as_py() or "").strip(SPACES + ":：") for column in end],
+        int(lines[-1]),
+    )
     place = next((place for place, cell in enumerate(last) if _is_label(cell)), 0)
-    label = columns[place]
-    if not _TOTAL.fullmatch(last[place]) or pc.any(pc.equal(label[:-1], label[-1])).as_py():
+    if not _TOTAL.fullmatch(last[place]):
         return False
-    for column, cell in zip(columns, last, strict=True):
-        for decimal in ".," if _FIGURE.fullmatch(cell) else "":
-            text = pc.utf8_trim(column.combine_chunks(), SPACES)
-            numbers = parse_numbers(text, decimal).fill_null(0).to_numpy()
-            if numbers[-1] and np.isclose(numbers[:-1].sum(), numbers[-1], rtol=0.005):
-                context.note(N_("Skipped line {line}, which holds totals."), line=line)
-                return True
+
+    def summed(column: pa.ChunkedArray, decimal: str) -> float:
+        text = pc.utf8_trim(column.combine_chunks(), SPACES)
+        return pc.sum(parse_numbers(text, decimal)).as_py() or 0
+
+    sums = {
+        (p, mark): 0.0 for p, cell in enumerate(last) for mark in ".," if _FIGURE.fullmatch(cell)
+    }
+    rows = labelled = 0
+    for columns in pieces:
+        rows += len(columns[0])
+        labelled += pc.sum(pc.equal(columns[place], end[place][-1])).as_py() or 0
+        if labelled > 1:
+            return False
+        sums = {(p, mark): so_far + summed(columns[p], mark) for (p, mark), so_far in sums.items()}
+    if rows < 3:
+        return False
+    for (p, mark), with_total in sums.items():
+        total = summed(end[p][-1:], mark)
+        if total and np.isclose(with_total - total, total, rtol=0.005):
+            context.note(N_("Skipped line {line}, which holds totals."), line=line)
+            return True
     context.warn(
         N_("Line {line} is labelled “{label}” but is no sum of the rows above it, so it is kept."),
         line=line,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,6 +12,8 @@ from ponkan.nodes.reading.names import unique_names
 from ponkan.nodes.reading.options import SourceSettings
 from ponkan.nodes.reading.raw import Raw, check_size, check_width, damaged
 from ponkan.streams.context import Context
+
+CELLS_AT_ONCE = 2_000_000
 
 
 def read(path: Path, settings: SourceSettings, context: Context, rows: int | None) -> Raw:
@@ -28,6 +31,27 @@ def read(path: Path, settings: SourceSettings, context: Context, rows: int | Non
                 table = pa.table(first) if first else file.schema_arrow.empty_table()
     except (pa.ArrowException, OSError) as error:
         raise damaged(path, error) from None
+    return _raw(table, context)
+
+
+def chunks(path: Path, settings: SourceSettings, context: Context) -> Iterator[tuple[Raw, float]]:
+    """What `read` gives, in pieces, each with the share of the rows read so far."""
+    try:
+        # Unbuffered, a whole row group would be fetched at once.
+        with pq.ParquetFile(path, buffer_size=2**16, pre_buffer=False) as file:
+            about, done = file.metadata, 0
+            check_width(about.num_columns)
+            for batch in file.iter_batches(CELLS_AT_ONCE // max(about.num_columns, 1) + 1):
+                raw = _raw(pa.table(batch), Context() if done else context)
+                raw.lines, done = range(done + 1, done + len(batch) + 1), done + len(batch)
+                yield raw, done / about.num_rows
+            if not done:
+                yield _raw(file.schema_arrow.empty_table(), context), 1
+    except (pa.ArrowException, OSError) as error:
+        raise damaged(path, error) from None
+
+
+def _raw(table: pa.Table, context: Context) -> Raw:
     columns = zip(unique_names(table.column_names, context), table.columns, strict=True)
     # pandas stores its row numbers under such names.
     return Raw({name: data for name, data in columns if not name.startswith("__index_level_")})

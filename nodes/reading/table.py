@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ponkan.nodes.reading.cells import SPACES
 from ponkan.nodes.reading.columns import Habit, Meaning, TextColumn
-from ponkan.nodes.reading.frames import arrow_type, as_series, stored
+from ponkan.nodes.reading.findings import Findings
+from ponkan.nodes.reading.frames import arrow_type, as_values, stored
 from ponkan.nodes.reading.numbers import are_whole, decimal_shown
 from ponkan.nodes.reading.options import SourceSettings
 from ponkan.nodes.reading.raw import Raw
@@ -23,6 +24,7 @@ from ponkan.streams.schema import Field, Schema
 
 _SAMPLE_CELLS = 20_000
 _ROWS_WORTH_THREADS = 50_000
+_ROWS_WORTH_RELEASING = 500_000
 _MEANING = ("storage", "decimal", "date_order")
 
 
@@ -38,13 +40,13 @@ class Table:
     decisions: dict[str, Any]
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Column:
-    series: pd.Series
-    meaning: Meaning
+    meaning: Meaning | None
     decided: Sequence[Note] = ()
-    found: Sequence[Note] = ()
-    worded: tuple[int, Sequence[str]] = (0, ())
+    findings: Findings = field(default_factory=Findings)
+    # What was met in a column that declares its own type.
+    notes: list[Note] = field(default_factory=list)
 
 
 def schema_of(state: State | None) -> Schema:
@@ -68,66 +70,110 @@ def interpret(
     raw: Raw, settings: SourceSettings, context: Context, state: State | None = None
 ) -> Table:
     """With a state, the frame has its columns in its order and storages, and nothing is judged."""
-    rows = len(next(iter(raw.columns.values()), ()))
-    found = Context()
-    if state is None:
-        _check_names(settings, raw)
-        known: dict[str, Meaning | None] = dict.fromkeys(raw.columns)
-        habit = _habit(raw, rows, settings)
-    else:
-        known = {
-            column["name"]: Meaning(**{key: column[key] for key in _MEANING if key in column})
-            for column in state["columns"]
-        }
-        habit = Habit()
-        _match_names(raw, list(known), found)
-    absent = [name for name in known if name not in raw.columns]
-    lines = range(1, rows + 1) if raw.lines is None else raw.lines
+    reader = Interpreter(settings, state)
+    frame = reader.frame(raw, context)
+    columns = reader.columns
+    records = (_record(name, c.meaning, raw) for name, c in columns.items() if c.meaning)
+    return Table(
+        frame,
+        state or {"columns": list(records)},
+        [note for column in columns.values() for note in column.decided],
+        reader.found(),
+        reader.absent,
+        raw.decisions,
+    )
 
-    def read(name: str) -> _Column:
-        meaning, column = known[name], raw.columns.pop(name, None)
+
+class Interpreter:
+    """Makes a frame of a whole table or, given a state, of each of its pieces in turn."""
+
+    def __init__(
+        self, settings: SourceSettings, state: State | None, wanted: Collection[str] | None = None
+    ) -> None:
+        self._settings, self._is_judging, self._wanted = settings, state is None, wanted
+        self._naming = Context()
+        self.absent: list[str] = []
+        self.columns = {
+            column["name"]: _Column(Meaning(**{k: column[k] for k in _MEANING if k in column}))
+            for column in (state["columns"] if state else ())
+        }
+
+    def frame(self, raw: Raw, context: Context) -> pd.DataFrame:
+        rows, habit = len(next(iter(raw.columns.values()), ())), Habit()
+        if self._is_judging:
+            _check_names(self._settings, raw)
+            self.columns = {name: _Column(None) for name in raw.columns}
+            habit = _habit(raw, rows, self._settings)
+        else:
+            self._naming = Context()
+            _match_names(raw, list(self.columns), self._naming)
+        self.absent = [name for name in self.columns if name not in raw.columns]
+        names = [name for name in self.columns if self._wanted is None or name in self._wanted]
+
+        def read(name: str) -> Any:
+            return as_values(self._converted(name, raw, rows, habit))
+
+        made: dict[str, Any] = {}
+        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
+        try:
+            each = pool.map if rows > _ROWS_WORTH_THREADS else map
+            for name, values in zip(names, each(read, names), strict=True):
+                made[name] = values
+                if rows > _ROWS_WORTH_RELEASING:
+                    pa.default_memory_pool().release_unused()
+                context.progress(len(made) / len(names))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return pd.DataFrame(made, pd.RangeIndex(rows), copy=False)
+
+    def found(self) -> list[Note]:
+        """What was met in all the rows so far."""
+        context = Context(notes=list(self._naming.notes))
+        _count_words(self.columns, context)
+        for name, column in self.columns.items():
+            context.notes += _summed(column.notes)
+            if column.meaning:
+                is_chosen = name in self._settings.storage
+                column.findings.report(name, column.meaning.storage, is_chosen, context)
+        return context.notes
+
+    def _converted(self, name: str, raw: Raw, rows: int, habit: Habit) -> pa.ChunkedArray:
+        settings, known = self._settings, self.columns[name]
+        meaning, column = known.meaning, raw.columns.pop(name, None)
         if column is None and meaning:
-            return _Column(as_series(_nulls(rows, meaning)), meaning)
+            return _nulls(rows, meaning)
         if name in raw.verbatim or not (raw.untyped and _is_text(column)):
             notes = Context()
             storage, column = stored(column, name, notes)
             wanted = meaning.storage if meaning else settings.storage.get(name, "auto")
             if wanted in ("auto", storage) or {wanted, storage} == {"date", "timestamp"}:
-                meaning = meaning or Meaning(storage if wanted == "auto" else wanted)
-                return _Column(as_series(column), meaning, found=notes.notes)
+                known.meaning = meaning or Meaning(storage if wanted == "auto" else wanted)
+                known.notes += notes.notes
+                return column
             # Text is the way from any storage to any other, with the same warnings as for a file.
             column, meaning = _as_text(column), Meaning(wanted)
         own = settings.but(decimal=raw.decimals[name]) if raw.decimals.get(name) else settings
-        text = TextColumn(name, column, lines, own)
+        text = TextColumn(name, column, range(1, rows + 1) if raw.lines is None else raw.lines, own)
         if mark := raw.decimals.get(name):
             meaning = replace(meaning or text.judge(Habit(mark, proven=True)), decimal=mark)
         meaning = meaning or text.judge(habit)
-        series = as_series(text.convert(meaning))
-        if meaning.storage == "integer" and series.dtype.kind == "f" and state is None:
-            meaning = Meaning("real", meaning.decimal)
-        return _Column(series, meaning, text.decided.notes, text.found.notes, text.worded)
+        column = text.convert(meaning, known.findings)
+        if self._is_judging:
+            widened = Meaning("real", meaning.decimal)
+            known.meaning = widened if known.findings.has_fractions else meaning
+            known.decided = text.decided.notes
+        return column
 
-    columns: dict[str, _Column] = {}
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
-    try:
-        each = pool.map if rows > _ROWS_WORTH_THREADS else map
-        for name, column in zip(known, each(read, known), strict=True):
-            columns[name] = column
-            if rows > _ROWS_WORTH_THREADS:
-                pa.default_memory_pool().release_unused()
-            context.progress(len(columns) / len(known))
-    finally:
-        pool.shutdown(cancel_futures=True)
 
-    _count_words(columns, found)
-    return Table(
-        pd.DataFrame({name: column.series for name, column in columns.items()}, copy=False),
-        state or {"columns": [_record(name, c.meaning, raw) for name, c in columns.items()]},
-        [note for column in columns.values() for note in column.decided],
-        [*found.notes, *(note for column in columns.values() for note in column.found)],
-        absent,
-        raw.decisions,
-    )
+def _summed(notes: list[Note]) -> list[Note]:
+    """One of each kind, with the counts added."""
+    kinds: dict[str, Note] = {}
+    for note in notes:
+        first = kinds.setdefault(note.message.template, note)
+        if first is not note and "count" in (values := note.message.values):
+            total = values | {"count": values["count"] + first.message.values["count"]}
+            kinds[note.message.template] = Note(note.level, replace(note.message, values=total))
+    return list(kinds.values())
 
 
 def _is_text(column: pa.ChunkedArray) -> bool:
@@ -145,8 +191,8 @@ def _nulls(rows: int, meaning: Meaning) -> pa.ChunkedArray:
 
 
 def _record(name: str, meaning: Meaning, raw: Raw) -> dict[str, Any]:
-    usual = asdict(Meaning("unknown"))
-    record = {key: value for key, value in asdict(meaning).items() if value != usual[key]}
+    usual = vars(Meaning("unknown"))
+    record = {key: value for key, value in vars(meaning).items() if value != usual[key]}
     declared = {"declared": raw.declared[name]} if raw.declared.get(name) else {}
     return {"name": name, **record, **declared}
 
@@ -200,10 +246,11 @@ def _match_names(raw: Raw, wanted: list[str], context: Context) -> None:
 
 
 def _count_words(columns: dict[str, _Column], context: Context) -> None:
-    if worded := {name: column.worded for name, column in columns.items() if column.worded[0]}:
+    if worded := {name: c.findings for name, c in columns.items() if c.findings.worded}:
+        words = sorted({word for findings in worded.values() for word in findings.words})
         context.note(
             N_("Read {words} as missing, in {count:cell|cells} of {fields}."),
-            words=[f"“{word}”" for word in sorted({w for _n, ws in worded.values() for w in ws})],
-            count=sum(count for count, _words in worded.values()),
+            words=[f"“{word}”" for word in words],
+            count=sum(findings.worded for findings in worded.values()),
             fields=list(worded),
         )

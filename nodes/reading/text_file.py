@@ -5,10 +5,12 @@ from __future__ import annotations
 import codecs
 import gzip
 import io
+import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import IO, cast
 
@@ -34,14 +36,12 @@ _ODDS = {"gb18030": 1.5, "cp949": 1.5, "cp1251": 0.5}
 class TextFile:
     path: Path
     encoding: str
-    is_ascii: bool
-    quotes: int
 
     def open(self) -> IO[bytes]:
         return _open(self.path)
 
     @contextmanager
-    def text(self) -> Iterator[IO[str]]:
+    def text(self) -> Iterator[io.TextIOWrapper]:
         # With "-sig", a byte-order mark is not taken for part of the first name.
         encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
         with _explained(self.path), io.TextIOWrapper(self.open(), encoding, newline="") as text:
@@ -55,14 +55,44 @@ class TextFile:
         with self.text() as text:
             while line := text.readline(LONGEST_LINE + 1):
                 if len(line) > LONGEST_LINE:
-                    raise StreamError(
-                        _(
-                            "A line has more than {limit} characters, which is the most that "
-                            "Ponkan reads. Check that the file is a table.",
-                            limit=LONGEST_LINE,
-                        )
-                    )
+                    raise long_line()
                 yield line
+
+    def blocks(self, first_line: int, size: int) -> Iterator[tuple[bytes, float]]:
+        """Whole lines in UTF-8, about `size` bytes at a time, with the share of the file read."""
+        above = "".join(islice(self.lines(), first_line - 1))
+        total = self.path.stat().st_size
+        with self.text() as text:
+            if self.encoding == "utf-8":  # Whoever parses the bytes checks them.
+                mark = codecs.BOM_UTF8 if text.buffer.read(3) == codecs.BOM_UTF8 else b""
+                text.buffer.seek(len(mark + above.encode()))
+                pieces = iter(lambda: text.buffer.read(size), b"")
+            else:
+                text.read(len(above))
+                pieces = iter(lambda: text.read(size).encode(), b"")
+            rest = b""
+            for piece in pieces:
+                # A return at the very end may be half of a line end.
+                if end := piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1:
+                    done = os.lseek(text.fileno(), 0, os.SEEK_CUR) / total
+                    yield b"".join((rest, memoryview(piece)[:end])), min(done, 1)
+                    rest = b""
+                rest += piece[end:]
+                if len(rest) > 4 * LONGEST_LINE:
+                    raise long_line()
+            if rest:
+                yield rest, 1
+
+    def decoded(self, block: bytes) -> Iterator[str]:
+        """The lines of one of `blocks`."""
+        try:
+            text = block.decode()
+        except UnicodeError:
+            raise self._undecodable() from None
+        for line in io.StringIO(text, newline=""):
+            if len(line) > LONGEST_LINE:
+                raise long_line()
+            yield line
 
     def _undecodable(self) -> StreamError:
         line = 1
@@ -83,25 +113,37 @@ class TextFile:
         )
 
 
-def survey(path: Path, encoding: str, context: Context, whole: bool) -> TextFile:
-    """Look through the file, or only its start, for what decides how to read it."""
-    evidence, is_ascii, quotes, size = b"", True, 0, 0
-    check_size(path.stat().st_size if whole else 0)
+def long_line() -> StreamError:
+    return StreamError(
+        _(
+            "A line has more than {limit} characters, which is the most that Ponkan reads. Check "
+            "that the file is a table.",
+            limit=LONGEST_LINE,
+        )
+    )
+
+
+def survey(
+    path: Path, encoding: str, context: Context, whole: bool, limited: bool = True
+) -> TextFile:
+    """Look through the file, or only its start, for its encoding and, if `limited`, its size."""
+    limited = limited and whole
+    check_size(path.stat().st_size if limited else 0)
+    evidence, size = b"", 0
+    wants_evidence, wants_size = encoding == "auto", limited and is_packed(path)
     with _explained(path), _open(path) as file:
-        while block := file.read(_BLOCK):
-            quotes += block.count(b'"') if b'"' in block else 0
+        while (wants_evidence or wants_size) and (block := file.read(_BLOCK)):
             if not size:
-                evidence, is_ascii = block, block.isascii()
-            elif is_ascii and not block.isascii():
+                evidence, wants_evidence = block, wants_evidence and block.isascii()
+            elif wants_evidence and not block.isascii():
                 # Only the lines with other characters say anything about the encoding.
-                rest = file.readline(_BLOCK)
-                lines = (block + rest).splitlines(keepends=True)
+                lines = (block + file.readline(_BLOCK)).splitlines(keepends=True)
                 evidence = b"".join(line for line in lines if not line.isascii())
-                is_ascii, quotes = False, quotes + rest.count(b'"')
+                wants_evidence = False
             size += len(block)
             if not whole:
                 break
-            check_size(size)
+            check_size(size if limited else 0)
             context.check()
     if encoding == "auto":
         encoding = detect(path, evidence)
@@ -109,7 +151,7 @@ def survey(path: Path, encoding: str, context: Context, whole: bool) -> TextFile
             context.note(
                 N_("Read the text as {encoding}."), encoding=Message(ENCODING_NAMES[encoding])
             )
-    return TextFile(path, encoding, is_ascii, quotes)
+    return TextFile(path, encoding)
 
 
 def detect(path: Path, evidence: bytes) -> str:

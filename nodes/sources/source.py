@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import xxhash
 from ponkan.nodes.reading.formats import TEXT, Format, format_named, format_of
 from ponkan.nodes.reading.options import SourceSettings
 from ponkan.nodes.reading.raw import Raw
-from ponkan.nodes.reading.table import Table, interpret, schema_of
+from ponkan.nodes.reading.table import Interpreter, Table, interpret, schema_of
 from ponkan.streams.context import Context, Note
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
@@ -63,6 +63,64 @@ class Source(Node[SourceSettings]):
         context.notes += table.found
         return table.frame
 
+    def chunks(
+        self,
+        settings: SourceSettings,
+        state: State,
+        context: Context,
+        wanted: Collection[str] | None = None,
+    ) -> Iterator[Chunk]:
+        """The rows that `apply` gives, a few megabytes at a time, whatever the file's size.
+
+        Delimited text and Parquet come in pieces, other formats as one. There is at least one
+        chunk. With `wanted`, frames have only those columns, and the others are not converted.
+        The notes are added to `context` after the last chunk, summed over the file. A fault may
+        be raised at any point, so keep nothing that was written until the end is reached.
+
+        A column has one Arrow type in every chunk (integers are int64, or Int64 in a chunk with
+        gaps). If integers turn out to have fractions after a chunk was given, `StartAgain` is
+        raised: discard the output, and call this again with the error's `state`. That happens
+        at most once.
+        """
+        path, reading = _existing(settings), replace(context, notes=[])
+        version, reader = _version(path), Interpreter(settings, state, wanted)
+        for name in state.get("fractional", ()):
+            reader.columns[name].findings.has_fractions = True
+        given: list[str] | None = None
+        rows, fractional, trained = 0, [], schema_of(state)
+        for raw, fraction in _pieces(path, settings, reading, state, None, chunked=True):
+            frame = reader.frame(raw, Context())
+            _null_new_blanks(frame, raw, trained, reading)
+            frame.index += rows
+            rows += len(frame)
+            fractional = [name for name, c in reader.columns.items() if c.findings.has_fractions]
+            given = fractional if given is None else given
+            context.check()
+            if fractional == given:  # Otherwise read on, to find every such column at once.
+                yield Chunk(frame, fraction, reader.absent)
+        _check_unchanged(path, version)
+        found = reader.found()
+        if fractional != given:
+            raise StartAgain({**state, "fractional": fractional})
+        if not rows:
+            reading.warn(N_("“{file}” has no rows."), file=path.name)
+        context.notes += [*reading.notes, *found]
+
+
+@dataclass(frozen=True)
+class Chunk:
+    frame: pd.DataFrame  # Its index counts on from the chunk before.
+    fraction: float  # of the file, up to this chunk's end
+    absent: list[str]  # Columns that the state has and the file lacks. They are all null.
+
+
+class StartAgain(Exception):
+    """The chunks so far had integers in a column that must be real. See `Source.chunks`."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self.state = state
+
 
 @dataclass(frozen=True)
 class Preview:
@@ -98,35 +156,8 @@ def read_table(
     The encoding, separator and title rows belong to each file, and are found afresh.
     """
     path, reading = _existing(settings), replace(context, notes=[])
-    headed = state.get("headed") if state else None
-    if headed is False:
-        settings = settings.but(header_row=0)
-    kind = format_of(path)
-    read = kind.module.read
-    raw = read(path, settings, reading, rows)
-    if headed and raw.decisions.get("header_row") == 0 and settings.header_row is None:
-        reading.notes.clear()
-        raw = read(path, settings.but(header_row=1), reading, rows)
-    if kind != format_named(path) and (
-        format_named(path) != TEXT or path.suffix in TEXT.extensions
-    ):
-        reading.note(
-            N_("Despite its name, “{file}” is read in the format of its content: {kind}."),
-            file=path.name,
-            kind=Message(kind.title),
-        )
-    if context.memo.get("version", _version(path)) != _version(path):
-        raise StreamError(_("“{file}” changed while it was being read. Run again.", file=path.name))
-    if state and headed is False and len(raw.columns) != len(state["columns"]):
-        raise StreamError(
-            _(
-                "The file has {count:column|columns} and the training file had {expected}. "
-                "Without a header they are matched by position, so keep them all, with ? for "
-                "unknown values.",
-                count=len(raw.columns),
-                expected=len(state["columns"]),
-            )
-        )
+    [(raw, _fraction)] = _pieces(path, settings, reading, state, rows)
+    _check_unchanged(path, context.memo.get("version", _version(path)))
     table = interpret(raw, settings, context, state)
     if state is None and "header_row" in raw.decisions:
         table.state["headed"] = raw.decisions["header_row"] > 0
@@ -137,10 +168,54 @@ def read_table(
     return replace(table, found=[*reading.notes, *table.found])
 
 
+def _pieces(
+    path: Path,
+    settings: SourceSettings,
+    context: Context,
+    state: State | None,
+    rows: int | None,
+    chunked: bool = False,
+) -> Iterator[tuple[Raw, float]]:
+    """The file's columns, in one piece unless `chunked`, with the share of the file read."""
+    headed, kind = state.get("headed") if state else None, format_of(path)
+
+    def read(settings: SourceSettings) -> Iterator[tuple[Raw, float]]:
+        if chunked and hasattr(kind.module, "chunks"):
+            return kind.module.chunks(path, settings, context)
+        return iter([(kind.module.read(path, settings, context, rows), 1.0)])
+
+    pieces = read(settings.but(header_row=0) if headed is False else settings)
+    raw, fraction = next(pieces)
+    if headed and raw.decisions.get("header_row") == 0 and settings.header_row is None:
+        context.notes.clear()
+        pieces = read(settings.but(header_row=1))
+        raw, fraction = next(pieces)
+    if state and headed is False and len(raw.columns) != len(state["columns"]):
+        raise StreamError(
+            _(
+                "The file has {count:column|columns} and the training file had {expected}. "
+                "Without a header they are matched by position, so keep them all, with ? for "
+                "unknown values.",
+                count=len(raw.columns),
+                expected=len(state["columns"]),
+            )
+        )
+    yield raw, fraction
+    yield from pieces
+    if kind != format_named(path) and (
+        format_named(path) != TEXT or path.suffix in TEXT.extensions
+    ):
+        context.note(
+            N_("Despite its name, “{file}” is read in the format of its content: {kind}."),
+            file=path.name,
+            kind=Message(kind.title),
+        )
+
+
 def _null_new_blanks(frame: pd.DataFrame, raw: Raw, trained: Schema, context: Context) -> None:
     """A file to be scored may declare missing values that the training file did not."""
     for name, facts in raw.declared.items():
-        if name in trained and facts.keys() & {"blanks", "blank_ranges"}:
+        if name in frame and name in trained and facts.keys() & {"blanks", "blank_ranges"}:
             field, column = trained[name], frame[name]
             if (new := is_blank(column, field.but(**facts)) & ~is_blank(column, field)).any():
                 frame[name] = nulled(column, new)
@@ -149,6 +224,11 @@ def _null_new_blanks(frame: pd.DataFrame, raw: Raw, trained: Schema, context: Co
                     count=int(new.sum()),
                     field=name,
                 )
+
+
+def _check_unchanged(path: Path, version: tuple[int, int]) -> None:
+    if version != _version(path):
+        raise StreamError(_("“{file}” changed while it was being read. Run again.", file=path.name))
 
 
 def _existing(settings: SourceSettings) -> Path:

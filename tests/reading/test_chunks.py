@@ -1,0 +1,114 @@
+"""A file read in chunks gives what it gives whole."""
+
+import gzip
+import random
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from helpers import write_lines
+
+from ponkan.nodes.reading import blocks, parquet
+from ponkan.nodes.reading.options import SourceSettings
+from ponkan.nodes.sources.source import Source, StartAgain, read_table
+from ponkan.streams import StreamError
+from ponkan.streams.context import Context
+
+KINDS = [
+    lambda r: str(r.randint(-5, 900)),
+    lambda r: f"{r.gauss(0, 50):.2f}",
+    lambda r: f" {r.randint(0, 99)}",
+    lambda r: r.choice(["yes", "no", " maybe", "北京市"]),
+    lambda r: f"C{r.randint(0, 9999):05}",
+    lambda r: f"{r.randint(0, 999):03}",
+    lambda r: f"2024-0{r.randint(1, 9)}-1{r.randint(0, 9)}",
+    lambda r: f"{r.randint(13, 28)}/{r.randint(1, 12)}/2021",
+    lambda r: f"{r.randint(0, 99)}%",
+]
+ODD = ["", "?", "NA", "n/a", " ", "oops", "2.5", "007", "$4", "Yes", '"a,b"', '"x\ny"', '5"', "1e3"]
+
+
+def messy_file(r, path, kinds, odd):
+    rows = [[r.choice(ODD) if r.random() < odd else kind(r) for kind in kinds] for _ in range(60)]
+    header = [f"c{place}" for place in range(len(kinds))]
+    for extra in ([], [""] * len(kinds), header, ["1"], ["Total", *"9" * (len(kinds) - 1)]):
+        if r.random() < odd * 6:
+            rows.insert(r.choice([r.randint(30, 60), len(rows)]), extra)
+    end = r.choice(["", "", ","]) + r.choice(["\n", "\r\n", "\r"])
+    text = "".join(",".join(row) + end for row in [header, *rows])
+    content = text.encode(r.choice(["utf-8", "utf-8-sig", "utf-16", "gbk"]))
+    path.write_bytes(gzip.compress(content) if r.random() < 0.3 else content)
+    return SourceSettings(path=str(path), uneven_rows=r.choice(["stop", "skip", "pad"]))
+
+
+def whole(settings, state=None):
+    table = read_table(settings, Context(), state)
+    return table.frame, [note.text for note in table.decided + table.found]
+
+
+def in_chunks(settings, state, wanted=None):
+    context = Context()
+    try:
+        chunks = list(Source().chunks(settings, state, context, wanted))
+    except StartAgain as again:
+        chunks = list(Source().chunks(settings, again.state, context, wanted))
+    fractions = [chunk.fraction for chunk in chunks]
+    assert fractions == sorted(fractions) and fractions[-1] == 1
+    assert len({tuple(dtype.kind for dtype in chunk.frame.dtypes) for chunk in chunks}) == 1
+    return pd.concat(chunk.frame for chunk in chunks), [note.text for note in context.notes]
+
+
+def outcome(read, *arguments):
+    try:
+        frame, notes = read(*arguments)
+    except StreamError as error:
+        return str(error)
+    return frame.to_csv(), list(map(str, frame.dtypes)), notes
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_every_way_of_reading_gives_the_same_rows_and_notes(tmp_path, monkeypatch, seed):
+    r = random.Random(seed)
+    kinds = r.choices(KINDS, k=r.randint(2, 5))
+    state = read_table(messy_file(r, tmp_path / "a.csv", kinds, 0), Context()).state
+    settings = messy_file(r, tmp_path / "b.csv", kinds, r.choice([0.01, 0.1]))
+    judged, held = outcome(whole, settings), outcome(whole, settings, state)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", r.randint(60, 400))
+    assert outcome(in_chunks, settings, state) == held
+    assert outcome(whole, settings) == judged
+    monkeypatch.setattr(blocks.Body, "_by_arrow", lambda *_: None)
+    assert outcome(whole, settings) == judged
+
+
+def trained(tmp_path, lines, later):
+    first = SourceSettings(path=str(write_lines(tmp_path / "a.csv", lines)))
+    settings = first.but(path=str(write_lines(tmp_path / "b.csv", later)))
+    return settings, read_table(first, Context()).state
+
+
+def test_late_fractions_start_the_reading_again_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 50)
+    rows = "1,2 / " * 40
+    settings, state = trained(tmp_path, "a,b / 1,2", f"a,b / {rows}1.5,2 / {rows}1,2.5")
+    with pytest.raises(StartAgain):
+        list(Source().chunks(settings, state, Context()))
+    assert in_chunks(settings, state)[0].sum().tolist() == [82.5, 164.5]
+
+
+def test_only_wanted_columns_are_read_and_a_total_is_left_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 50)
+    settings, state = trained(tmp_path, "k,a,b / x,1,2", "k,a / " + "x,2 / " * 50 + "Total,100")
+    chunks = list(Source().chunks(settings, state, Context(), wanted={"a"}))
+    assert len(chunks) > 2 and chunks[0].absent == ["b"]
+    assert pd.concat(chunk.frame for chunk in chunks).to_dict("list") == {"a": [2] * 50}
+
+
+@pytest.mark.parametrize("rows", [0, 40])
+def test_parquet_comes_in_chunks(tmp_path, monkeypatch, rows):
+    monkeypatch.setattr(parquet, "CELLS_AT_ONCE", 30)
+    settings, state = trained(tmp_path, "x,n,m / 1.5,1,1", "")
+    table = {"x": [1.5, float("inf")] * 20, "n": [1.0] * 39 + [1.5], "m": ["1"] * 38 + ["x"] * 2}
+    pq.write_table(pa.table(table)[:rows], settings.path)
+    assert outcome(in_chunks, settings, state) == outcome(whole, settings, state)
+    assert not rows or "“x” on line 39" in " ".join(in_chunks(settings, state)[1])
