@@ -9,7 +9,6 @@ from ponkan.desktop.worker.session import Session, Unwatched
 from ponkan.nodes.databases.options import DatabaseSettings, Place
 from ponkan.nodes.reading.table import schema_of
 from ponkan.nodes.sources.database import as_table
-from ponkan.nodes.sources.source import Preview
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
@@ -43,5 +42,5 @@ def look(session: Session, settings: Place) -> Look:
             raise
         return Look(found.schemas, found.tables, problem=str(error))
     notes = [*context.notes, *table.decided, *table.found]
-    start = start_of(Preview(Data(table.frame, schema_of(table.state)), {}, notes))
+    start = start_of(Data(table.frame, schema_of(table.state)), {}, notes)
     return Look(found.schemas, found.tables, start)

@@ -7,8 +7,9 @@ from typing import Any
 
 from ponkan.desktop.worker.session import Session
 from ponkan.nodes.reading.options import SourceSettings
-from ponkan.nodes.sources.source import Preview, preview
+from ponkan.nodes.sources.source import preview
 from ponkan.streams.context import Note
+from ponkan.streams.data import Data
 from ponkan.streams.schema import Schema
 from ponkan.streams.values import plain, shown
 
@@ -27,15 +28,15 @@ class FileStart:
 
 
 def file_start(session: Session, settings: SourceSettings) -> FileStart:
-    return start_of(preview(settings))
+    found = preview(settings)
+    return start_of(found.data, found.decisions | {"settings": found.format.settings}, found.notes)
 
 
-def start_of(found: Preview) -> FileStart:
-    frame = found.data.frame
+def start_of(data: Data, decisions: dict[str, Any], notes: list[Note]) -> FileStart:
+    frame = data.frame
     count = min(_MOST_ROWS, _MOST_CELLS // max(len(frame.columns), 1))
     rows = [list(map(_text, row)) for row in frame.head(count).to_numpy(object)]
-    decisions = found.decisions | {"settings": found.format.settings}
-    return FileStart(found.data.schema, rows, decisions, found.notes)
+    return FileStart(data.schema, rows, decisions, notes)
 
 
 def _text(cell: Any) -> str | None:
