@@ -21,7 +21,6 @@ class Stage(QWidget):
         self.heading = Label(role="heading", wrap=False)
         self.summary, self.hint = Label(role="muted"), Label(role="muted", wrap=False)
         self.summary.setMaximumHeight(2 * self.fontMetrics().lineSpacing() + 4)
-        self.summary.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.phases = QTabBar(expanding=False)
         self.phases.setAccessibleName(_("Phase"))
         self.all_units = button(_("Show All Units"))
@@ -60,7 +59,8 @@ class Stage(QWidget):
         for title in outline.phases:
             self.phases.addTab(title)
         self.phases.blockSignals(False)
-        self.summary.say(" ".join([outline.summary, *outline.notes]))
+        text, cut = " ".join([outline.summary, *outline.notes]), Qt.TextElideMode.ElideRight
+        self.summary.say(self.fontMetrics().elidedText(text, cut, self.window().width()))
         self.summary.setToolTip(tip("\n".join([outline.summary, *outline.notes])))
 
     def _show_scene(self) -> None:

@@ -1,6 +1,7 @@
 """The step-through as a report, to hand in or to check an exercise against."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,8 @@ def solution(walk: Walkthrough, records: range, check: Callable[[], None] = lamb
         )
         blocks.append(Text(skipped, "aside"))
     figures = []
+    first = Views(walk.layout, walk.trace(records.start, check), walk.layout.phases[:1])
+    blocks.append(replace(first.diagram(), highlighted=frozenset()))
     for record in records:
         trace = walk.trace(record, check)
         blocks.append(Section(walk.heading(record), _record(walk, trace, record == records.start)))
@@ -75,7 +78,7 @@ def _record(walk: Walkthrough, trace: Trace, is_first: bool) -> list[Block]:
         if is_first or phase.kind == "present":
             inner.append(Text(working.idea, "aside"))
         if is_first:
-            inner += [Text(rule, "aside") for rule in working.rule.splitlines()]
+            inner.append(Text(working.rule, "aside"))
         inner.append(Text("\n".join(working.lines)))
         inner += [Text(remark, "aside") for remark in working.remarks]
         blocks.append(Section(f"{number}. {working.title}", inner))

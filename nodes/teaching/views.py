@@ -100,9 +100,6 @@ class Views:
             lit = {(self.phase.layer, at) for at in range(len(drawn[self.phase.layer]))}
         few = len(edges) <= _MOST_LABELLED_EDGES
         labels = {key: self._edge_label(*link) for key, link in edges.items() if few}
-        if few and self.phase.kind in ("forward", "backward"):
-            used = self.phase.layer + (self.phase.kind == "backward")
-            lit |= {key for key in edges if key[0] == used}
         return Diagram(columns, edge_labels=labels, highlighted=frozenset(lit))
 
     def _edge_label(self, layer: int, source: int, unit: int) -> str:

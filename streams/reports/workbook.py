@@ -154,7 +154,8 @@ class _Sheet:
         for block in blocks:
             match block:
                 case Text():
-                    self._line([block.text], bold=block.tone == "verdict")
+                    for line in block.text.split("\n"):
+                        self._line([line], bold=block.tone == "verdict")
                 case Section():
                     self._row += 1
                     self._line([block.title], bold=True, font_size=12, font_color="#c9540a")

@@ -170,6 +170,19 @@ def test_the_worked_solution_is_pythons_even_after_the_worker_forgets(
     assert repr(shown) == repr(worked_solution(lesson("and"), "net", records=4))
 
 
+def test_playing_stops_where_the_net_diverges(qtbot, steps, settled):
+    stream = lesson("and")
+    stream.set("net", activation="linear", learning_rate=50)
+    window = steps(stream)
+    press(window.transport.strides["cycle"])
+    press(window.transport.play)
+    qtbot.waitUntil(lambda: not window.player.timer.isActive())
+    assert "diverged" in window.stage.blackboard.toPlainText()
+    window.transport.cycle.setValue(300)
+    assert column(settled(window).stage.weights, "After") == ["nan"] * 3
+    assert not window.grab().isNull()
+
+
 def dialog_of(qtbot, worker, stream, node):
     dialog = NodeDialog(Document(worker, stream), node)
     qtbot.addWidget(dialog)
