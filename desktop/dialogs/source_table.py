@@ -45,7 +45,8 @@ class _Rows(QAbstractTableModel):
             return None
         if role == _Role.DisplayRole:
             return f"{self.fields[section].name}\n{self.storage_text(section)}"
-        return tip(self.fields[section].name) if role == _Role.ToolTipRole else None
+        about = f"{self.fields[section].name}\n{self.fields[section].label}".strip()
+        return tip(about) if role == _Role.ToolTipRole else None
 
     def data(self, index: Any, role: int = 0) -> Any:
         cell = self.rows[index.row()][index.column()]

@@ -148,7 +148,9 @@ def _measure(field: Field, found: Profile) -> tuple[Measurement, str]:
             return "typeless", MODEL_OUTPUT
     if size is None:
         return ("typeless", TOO_MANY) if field.storage == "string" else ("range", "")
-    if size == 2 and not field.is_temporal:
+    # Fractions that never repeat, such as 1.25 and 3.75, are readings and not codes.
+    fractions = any(isinstance(v, float) and not v.is_integer() for v in found["values"])
+    if size == 2 and not field.is_temporal and not (fractions and found["count"] == 2):
         return "flag", ""
     if field.storage == "string" or field.fixed or field.role == "partition":
         return "set", ""

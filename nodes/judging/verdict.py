@@ -6,7 +6,7 @@ from ponkan.nodes.judging.contest import Contest, Entry
 from ponkan.nodes.judging.metrics import Figures
 from ponkan.streams.language import _
 from ponkan.streams.reports.blocks import Percent, Text, cell_text
-from ponkan.streams.values import shown
+from ponkan.streams.values import labelled, shown
 
 
 def verdict(contest: Contest, entry: Entry, comparisons: list[Figures]) -> list[Text]:
@@ -21,6 +21,8 @@ def verdict(contest: Contest, entry: Entry, comparisons: list[Figures]) -> list[
     if main is None:
         return [Text(_("{model} has no predictions for these rows.", model=entry.field.name))]
 
+    if contest.labels:
+        main = main | {"baseline_value": labelled(main["baseline_value"], entry.field.value_labels)}
     words = _class_words if contest.labels else _number_words
     texts = [Text(words(main, training if unseen else None, unseen is not None), "verdict")]
     if contest.groups[0].value is None:

@@ -32,7 +32,7 @@ def applies(start: list[str], separator: str, settings: SourceSettings) -> bool:
         return settings.separator in ("auto", "fixed")
     lines = _cleaned(start)
     table = [line for line in lines[_count_titles(lines, settings) :] if line]
-    if separator == " " or len(table) < 2:
+    if separator == " " or len(table) < 3:
         return False
     # Figures such as 1,200 are no evidence of a separator.
     separated = sum(separator in re.sub(r"\d,\d", "", line) for line in table)

@@ -30,7 +30,8 @@ def read(path: Path, settings: SourceSettings, context: Context, rows: int | Non
         with file.text() as stream:
             text = stream.read(_START if rows else -1)
             records = _first_records(text, rows) if rows and len(text) == _START else []
-            records = records or _records(list(_values(text + stream.read())), context)[:rows]
+            if not records:
+                records = _records(list(_values(text + stream.read())), path, context)[:rows]
         del text
         values = _columns(records, context)
         raw = Raw({}, untyped=True, decisions={"encoding": file.encoding})
@@ -69,11 +70,11 @@ def _first_records(start: str, rows: int) -> list[Any]:
     return records if all(type(record) is dict for record in records) else []
 
 
-def _records(values: list[Any], context: Context) -> list[Any]:
+def _records(values: list[Any], path: Path, context: Context) -> list[Any]:
     only = values[0] if len(values) == 1 else None
     if isinstance(only, list):
         values = only
-    elif isinstance(only, dict):
+    elif isinstance(only, dict) and path.suffix.lower() not in (".jsonl", ".ndjson"):
         arrays = [k for k, v in only.items() if isinstance(v, list) and v and type(v[0]) is dict]
         if len(arrays) == 1:
             context.note(N_("Read the records under “{key}”."), key=arrays[0])

@@ -72,6 +72,8 @@ _CLOCKS: dict[Format, tuple[tuple[str, float, int | None], ...]] = {
 def read(path: Path, settings: SourceSettings, context: Context, rows: int | None) -> Raw:
     kind, encoding = format_of(path), settings.encoding
     load = partial(_READERS[kind], path, disable_datetime_conversion=True, output_format="dict")
+    if kind == TRANSPORT and path.stat().st_size % 80:  # It has no count of rows to check.
+        raise damaged(path, _("it ends in the middle of a record"))
     try:
         about = load(metadataonly=True, encoding="ISO-8859-1")[1]
         check_width(about.number_columns)

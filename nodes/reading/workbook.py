@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -27,7 +28,8 @@ from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 
 _HEAD_ROWS = 100
-_LONGEST_NOTES = 10  # rows of a one-column sheet that is passed over for a table
+_LONGEST_NOTES = 10  # rows, on a sheet of their own or below a table
+_FOOTNOTE = re.compile(r"(?i)(notes?|sources?|备?注|说明|(数据|资料)?来源|制表人?) ?[:：]")
 _BROKEN = (calamine.CalamineError, zipfile.BadZipFile, zlib.error, ParseError, EOFError, KeyError)
 
 
@@ -187,9 +189,12 @@ def _table(grid: _Grid, settings: SourceSettings, context: Context, rows: int | 
     head = [(line, list(map(cell_text, row))) for line, row in enumerate(start, grid.top + 1)]
     layout = find_layout(head, settings.header_row, context)
     first, columns, names = layout.first_line, [], []
-    for name, values in zip(layout.names, filled, strict=True):
+    body = [values[first - 1 - grid.top :][:rows] for values in filled]
+    if (end := _start_of_footnotes(body)) is not None:
+        context.note(N_("Skipped the remarks below the table, from line {line}."), line=first + end)
+    for name, values in zip(layout.names, body, strict=True):
         context.check()
-        column = loose(values[first - 1 - grid.top :][:rows], settings.decimal)
+        column = loose(values[:end], settings.decimal)
         # A title may stand in a column of its own.
         if name or not pc.all(pc.ascii_is_space(column.text), min_count=0).as_py():
             columns.append(column)
@@ -200,6 +205,19 @@ def _table(grid: _Grid, settings: SourceSettings, context: Context, rows: int | 
     for name, column in zip(list(raw.columns), columns, strict=True):
         column.finish(raw, name, kept)
     return raw
+
+
+def _start_of_footnotes(body: list[list[Any]]) -> int | None:
+    """Last rows with only words in the first column, set apart or opening like a remark."""
+    start = None
+    for row in reversed(range(1, len(body[0]))[-_LONGEST_NOTES:] if len(body) > 1 else ()):
+        text, *others = (column[row] for column in body)
+        if not isinstance(text, str | None) or any(cell is not None for cell in others):
+            break
+        apart = len(body) > 2 and all(column[row - 1] is None for column in body)
+        if text and (_FOOTNOTE.match(text.strip()) or (apart and len(text) > 10)):
+            start = row
+    return start
 
 
 def _report(styles: Styles, grid: _Grid, raw: Raw, context: Context) -> None:

@@ -50,6 +50,8 @@ def read(path, **settings):
         ([["name", "Figures"], [None, "kg", "n"], *TABLE[1:]], ["A1:A2", "B1:C1"]),
         ([*TABLE[:2], [], TABLE[0], *TABLE[2:], ["合计", 211.625, 1203]], []),
         ([TABLE[0], [None, "(kg)", "-"], *TABLE[1:]], []),
+        ([*TABLE, [], ["Figures are provisional"], ["Ann"]], []),
+        ([*TABLE, ["注：单位为千克"]], []),
         ([[str(cell) for cell in row] for row in TABLE], []),
         ([TABLE[0], ["a", "61,5", 1], *TABLE[2:]], []),
     ],
@@ -173,7 +175,7 @@ def test_a_preview_reads_only_the_start(tmp_path, monkeypatch):
         sheet = made.add_worksheet()
         sheet.write_column(0, 0, ["word", *(f"w{n}" for n in range(2000))])
         sheet.write_column(0, 1, ["n", *range(2000)])
-        sheet.write(1_000_000, 16_000, "stray")
+        sheet.write(5000, 16_000, "stray")
     start = preview(SourceSettings(path=str(tmp_path / "a.xlsx")), rows=50).data.frame
     assert start.to_dict("list") == {"word": [f"w{n}" for n in range(50)], "n": list(range(50))}
     with pytest.raises(StreamError, match="stray value far from the table"):
@@ -195,7 +197,7 @@ def test_broken_and_oversized_workbooks_are_refused(tmp_path, monkeypatch):
 @pytest.mark.parametrize("ending", ["xlsx", "xls"])
 def test_public_workbooks_agree_with_openpyxl(ending):
     path = shared(f"formats/excel/datasets.{ending}")
-    for sheet, frame in pd.read_excel(path.with_suffix(".xlsx"), sheet_name=None).items():
+    for sheet, frame in pd.read_excel(path.with_suffix(".xlsx"), None, engine="openpyxl").items():
         pd.testing.assert_frame_equal(read(path, sheet=sheet)["source"], frame)
     for sheet in ("two_blank_rows", "occupied_row_and_blank_row", "two_occupied_rows"):
         found = read(shared(f"formats/excel/skipping.{ending}"), sheet=sheet)["source"]

@@ -85,7 +85,7 @@ class TypeGrid(Editor):
             Column(_("Storage"), lambda n: Cell(_(STORAGE_NAMES[field(n).storage]), "muted"), 7),
             self._choice("measurement", 12, self._measurement),
             Column(_("Values"), lambda name: wording.values_cell(field(name)), share=1.4),
-            Column(_("Blanks"), lambda n: Cell(blanks_text(field(n))), 5, _(SPEC["blanks"].help)),
+            Column(_("Blanks"), lambda n: Cell(blanks_text(field(n))), 9, _(SPEC["blanks"].help)),
             self._choice("check", 8, lambda name: label_of(SPEC["check"], spec(name).check)),
             self._choice("role", 10, lambda name: label_of(SPEC["role"], field(name).role)),
             self._choice("coding", 13, lambda name: wording.coding_text(field(name))),
