@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import sys
 from collections.abc import Mapping
 from decimal import Decimal
 
@@ -20,6 +22,8 @@ def _test(field: Field, value: Value | None) -> str:
         return f"(@NULL({name}) or @BLANK({name}))" if has_blanks else f"@NULL({name})"
     if isinstance(value, bool):
         return name if value else f"not({name})"
+    if value in (math.inf, -math.inf):  # which CLEM cannot write
+        return f"{name} {'> ' if value == math.inf else '< -'}{sys.float_info.max}"
     if not isinstance(value, str):
         return f"{name} = {Decimal(repr(value)):f}"
     text = quoted(value, '"')

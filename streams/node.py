@@ -51,6 +51,8 @@ class Node(Generic[S]):
     always_run: ClassVar[bool] = False
     # Serves training alone, and is skipped when new data is scored.
     training_only: ClassVar[bool] = False
+    # Its report judges models, so the engine adds to it whatever above would flatter them.
+    judges_models: ClassVar[bool] = False
     in_palette: ClassVar[bool] = True
 
     def caption(self, settings: S) -> str:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from ponkan.streams.cache import Cache
 from ponkan.streams.context import Context, Monitor
 from ponkan.streams.data import Data
+from ponkan.streams.early_learners import with_cautions
 from ponkan.streams.errors import Cancelled, StreamError
 from ponkan.streams.graph import Graph, Placed
 from ponkan.streams.language import N_, _, current_language
@@ -104,6 +105,8 @@ class _Run:
                 self.monitor.started(node.id)
             outcome = self._apply(node, step, inputs, context)
             self.cache.put(cache_key, outcome)
+        if kind.judges_models:
+            outcome = with_cautions(outcome, self.graph, self.steps, node.id)
         return replace(outcome, learned=learned)
 
     def _apply(self, node: Placed, step: Step, inputs: list[Data], context: Context) -> Outcome:

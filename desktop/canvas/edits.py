@@ -48,6 +48,7 @@ def pasted(graph: Graph, piece: Graph, ids: Mapping[str, str], at: Point) -> Gra
         nodes={**graph.nodes, **nodes},
         links=(*graph.links, *((ids[source], ids[target]) for source, target in piece.links)),
         stickies=(*graph.stickies, *piece.stickies),
+        parameters={**piece.parameters, **graph.parameters},
     )
 
 

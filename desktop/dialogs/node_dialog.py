@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
 
 from ponkan.desktop.dialogs.database_page import DatabaseExportPage, DatabasePage
 from ponkan.desktop.dialogs.draft import Draft
+from ponkan.desktop.dialogs.expression_page import ExpressionPage
 from ponkan.desktop.dialogs.page import Page
 from ponkan.desktop.dialogs.source_page import SourcePage
 from ponkan.desktop.dialogs.widgets import Label, button, column, divider, fit_on_screen, row
@@ -27,6 +28,9 @@ from ponkan.streams.language import _
 # By type id, the nodes that show more than their form.
 PAGES: dict[str, type[Page]] = {
     "source": SourcePage,
+    "select": ExpressionPage,
+    "derive": ExpressionPage,
+    "filler": ExpressionPage,
     "database": DatabasePage,
     "database_export": DatabaseExportPage,
     "descent": DescentPage,

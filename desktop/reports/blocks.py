@@ -6,7 +6,14 @@ from collections.abc import Iterable, Sequence
 
 from PySide6.QtCore import QEvent, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent, QPen, QPixmap
-from PySide6.QtWidgets import QAbstractButton, QBoxLayout, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QBoxLayout,
+    QPushButton,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
 
 from ponkan.desktop.network.bars import BarTable
 from ponkan.desktop.network.diagram import Diagram, DiagramView
@@ -91,6 +98,12 @@ class Callout(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(*((18, 9, 14, 9) if is_warning else (18, 13, 14, 13)))
         layout.addWidget(self.label)
+        self._layout = layout
+
+    def add_button(self, text: str) -> QPushButton:
+        self._layout.addWidget(button := QPushButton(text), 0, Qt.AlignmentFlag.AlignLeft)
+        button.setAccessibleName(text)
+        return button
 
     def paintEvent(self, event: QPaintEvent) -> None:
         theme = colours()
@@ -204,7 +217,11 @@ def _width_beside(sizes: Iterable[QSize]) -> int:
 
 def _text(text: Text, host: Host) -> QWidget:
     if text.tone in ("verdict", "warning"):
-        return Callout(text.text, text.tone == "warning")
+        callout = Callout(text.text, text.tone == "warning")
+        if text.early_learner:
+            move = callout.add_button(_("Put It Below the Partition"))
+            move.clicked.connect(lambda: host.move_requested.emit(text.early_learner))
+        return callout
     return label(text.text, "muted" if text.tone == "aside" else "")
 
 

@@ -28,6 +28,7 @@ class Host(QObject):
     # The widget, and the values by field of the rows that the reader picked in it.
     picked = Signal(object, object)
     generate_requested = Signal(object)  # such values, for a Select node
+    move_requested = Signal(str)  # a node that learned from test rows
     # The pick is over, or has moved to the given widget.
     unpicked = Signal(object)
 

@@ -30,6 +30,7 @@ from ponkan.desktop.reports.pending import Notice
 from ponkan.desktop.reports.picked import PickedRows
 from ponkan.desktop.reports.registry import Host
 from ponkan.desktop.worker import saving
+from ponkan.streams.early_learners import below_partition
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.reports.blocks import Matrix, walk
@@ -68,6 +69,7 @@ class ReportView(QWidget):
         self._lay_out()
 
         self.host.copied.connect(lambda: self._say(_("Copied. Paste it into a spreadsheet.")))
+        self.host.move_requested.connect(self._move)
         self.host.picked.connect(self._pick)
         self.host.generate_requested.connect(self._generate)
         self.drawer.generate_requested.connect(self._generate)
@@ -194,6 +196,17 @@ class ReportView(QWidget):
             self.problem.say(str(error))
         else:
             self._say(_("A Select node for these rows is on the canvas."))
+
+    def _move(self, learner: str) -> None:
+        document = self.document
+        try:
+            graph = below_partition(
+                document.graph, document.stream.memory, learner, self.output.node
+            )
+        except StreamError as error:
+            self._say(str(error))
+        else:
+            document.edit(_("Move {node} below the Partition", node=graph[learner].label), graph)
 
     def _offer_formats(self) -> None:
         self.save_menu.popup(self.save_button.mapToGlobal(self.save_button.rect().bottomLeft()))

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Key = QKeySequence.StandardKey
 
 _TOOLBAR = "new open save | undo redo | run stop | add preview tidy ~ lab_report"
-_NEED_A_STREAM = ("save", "save_as", "close", "search", "palette", "panes")
+_NEED_A_STREAM = ("save", "parameters", "save_as", "close", "search", "palette", "panes")
 
 
 class Menus:
@@ -118,6 +118,16 @@ class Menus:
             menu.addAction(action)
             self._actions[name] = action
         self._commands(menu, "edit")
+        menu.addSeparator()
+        self._add(menu, "parameters", _("Stream Parameters…"), self._edit_parameters)
+
+    def _edit_parameters(self) -> None:
+        from ponkan.desktop.dialogs.parameters import ParametersDialog
+
+        if page := self._window.page:
+            dialog = ParametersDialog(page.document, self._window)
+            dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            dialog.open()
 
     def _run(self, menu: QMenu) -> None:
         window = self._window

@@ -25,8 +25,13 @@ def seed_setting() -> Any:
     return setting(1234567, N_("Seed"), help, ge=0, lt=2**63, expert=True)
 
 
+def kind_of(setting_name: str) -> str:
+    """What the expression in a setting must give."""
+    return "boolean" if setting_name == "condition" else "any"
+
+
 class ExpressionSettings(Settings):
-    """Settings with the hint editor="expression". One called `condition` must give a condition."""
+    """Settings with the hint editor="expression"."""
 
     # The stream's parameters that the expressions name. The graph keeps them up to date.
     _parameters: dict[str, Parameter] = pydantic.PrivateAttr(default_factory=dict)
@@ -57,8 +62,7 @@ class ExpressionSettings(Settings):
 
     def expression(self, name: str, schema: Schema, current: str | None = None) -> Expression:
         title = next(_(info.title) for info in describe_settings(type(self)) if info.name == name)
-        kind = "boolean" if name == "condition" else "any"
-        return self.checked(getattr(self, name), title, schema, current, kind)
+        return self.checked(getattr(self, name), title, schema, current, kind_of(name))
 
     def checked(
         self, text: str, title: str, schema: Schema, current: str | None, kind: str

@@ -25,7 +25,9 @@ from ponkan.streams.values import shown
 
 class Rule(Settings):
     value: Value = setting("", N_("Value"), N_("What the new field holds."))
-    condition: str = setting("", N_("Condition"), N_("For example: Age < 30"))
+    condition: str = setting(
+        "", N_("Condition"), N_("For example: Age < 30"), editor="expression_line"
+    )
 
 
 class DeriveSettings(ExpressionSettings):

@@ -154,7 +154,7 @@ def _filled(settings: FillerSettings, field: Field, schema: Schema) -> Field:
     if settings.method == "mode":
         return field
     if settings.method != "formula":
-        if field.is_categorical or field.storage in ("string", "boolean"):
+        if (field.is_categorical and not field.guessed) or field.storage in ("string", "boolean"):
             raise StreamError(
                 _(
                     "“{field}” holds categories, which have no mean or median. Replace with the "
@@ -162,7 +162,8 @@ def _filled(settings: FillerSettings, field: Field, schema: Schema) -> Field:
                     field=field.name,
                 )
             )
-        return field.but(storage="real") if field.storage == "integer" else field
+        field = field.but(storage="real") if field.storage == "integer" else field
+        return _unsettled(field) if field.is_categorical else field
 
     def clash(old: Term, new: Term) -> ClemError:
         problem = _(
@@ -182,14 +183,17 @@ def _filled(settings: FillerSettings, field: Field, schema: Schema) -> Field:
     if storage != field.storage and {storage, field.storage} != {"integer", "real"}:
         bare = Field(field.name, role=field.role, label=field.label, lineage=field.lineage)
         return bare.but(storage=storage, prediction=field.prediction)
-    # The formula may bring new values, so what was found from the old ones is found again.
-    if not field.fixed:
-        field = field.but(values=(), bounds=None)
-    if field.guessed and not field.fixed:
-        field = field.but(measurement=None, reason="", guessed=False)
     if settings.replace == "always" and not field.fixed:
         field = field.but(true_value=None, value_labels=())
-    return field.but(storage=storage)
+    return _unsettled(field.but(storage=storage))
+
+
+def _unsettled(field: Field) -> Field:
+    """New values may come in, so what was found from the old ones is to be found again."""
+    if field.fixed:
+        return field
+    field = field.but(values=(), bounds=None)
+    return field.but(measurement=None, reason="", guessed=False) if field.guessed else field
 
 
 def _chosen(settings: FillerSettings, data: Data, name: str, state: State) -> np.ndarray:

@@ -44,6 +44,7 @@ class Analysis(Node[AnalysisSettings]):
     category = "outputs"
     settings_type = AnalysisSettings
     terminal = True
+    judges_models = True
 
     def configure(
         self, settings: AnalysisSettings, inputs: Sequence[Schema], state: State | None

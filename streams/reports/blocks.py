@@ -45,6 +45,8 @@ def cell_text(cell: Cell) -> str:
 class Text:
     text: str
     tone: Literal["plain", "verdict", "warning", "aside"] = "plain"
+    # The node that a warning is about, which the desktop offers to move below the Partition.
+    early_learner: str = ""
 
 
 @dataclass(frozen=True)

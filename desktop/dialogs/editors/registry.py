@@ -1,12 +1,13 @@
 """Every editor, registered by importing its module: by a setting's hint first, then its type."""
 
-from ponkan.desktop.dialogs.editors import cells, fields, records, sheet, simple
+from ponkan.desktop.dialogs.editors import cells, expression, fields, records, sheet, simple
 from ponkan.desktop.dialogs.editors.base import editor_type, make_editor
 from ponkan.desktop.dialogs.type_grid import editor as type_grid
 
 __all__ = [
     "cells",
     "editor_type",
+    "expression",
     "fields",
     "make_editor",
     "records",

@@ -1,0 +1,149 @@
+"""The page of a node with expressions: its form, lists to build them from, and a live preview."""
+
+from __future__ import annotations
+
+import logging
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QStandardItem, QStandardItemModel
+from PySide6.QtWidgets import QApplication, QHeaderView, QTableView, QWidget
+
+from ponkan.desktop.dialogs.draft import Draft
+from ponkan.desktop.dialogs.editors.expression import ExpressionEditor
+from ponkan.desktop.dialogs.expression_lists import Lists
+from ponkan.desktop.dialogs.form import Form
+from ponkan.desktop.dialogs.page import Page
+from ponkan.desktop.dialogs.widgets import Label, column, row
+from ponkan.desktop.worker.client import Job
+from ponkan.desktop.worker.formulas import Answer, Question, try_out
+from ponkan.streams.language import _
+from ponkan.streams.stream import Stream
+
+_PAUSE_MS = 200
+_LISTS_WIDTH = 310
+_ROWS_IN_VIEW = 4
+
+
+class Preview(QWidget):
+    """What an expression gives on the incoming rows."""
+
+    def __init__(self, draft: Draft) -> None:
+        super().__init__()
+        self._draft = draft
+        self._asked: tuple[Question, str, object] | None = None
+        self._job: Job | None = None
+        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
+        self._pause.timeout.connect(self._submit)
+        self.summary = Label(role="muted")
+        self.rows = QStandardItemModel(self)
+        table = QTableView(showGrid=False, alternatingRowColors=True, tabKeyNavigation=False)
+        table.setModel(self.rows)
+        table.setAccessibleName(_("Preview"))
+        table.setEditTriggers(QTableView.EditTrigger.NoEditTriggers)
+        table.verticalHeader().hide()
+        table.verticalHeader().setDefaultSectionSize(height := self.fontMetrics().height() + 6)
+        table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        table.setFixedHeight(height * (_ROWS_IN_VIEW + 1) + 10)
+        top = row(Label(_("Preview"), wrap=False), self.summary, spacing=12)
+        top.setStretchFactor(self.summary, 1)
+        self.setLayout(column(top, table, spacing=4))
+
+    def ask(self, question: Question | None) -> None:
+        draft, trial = self._draft, self._draft.trial
+        above = draft.document.graph.inputs(draft.node.id)
+        if trial.awaits_model or trial.awaits_server:
+            self._clear(_("Run the nodes above to see results here."))
+        elif question is None or not above or draft.step.blocked or trial.is_reading:
+            self._clear(_("Results show here as you type."))
+        else:
+            key = draft.document.steps[above[0]].key
+            asked = (question, key, draft.document.graph.parameters)
+            if asked != self._asked:
+                self.stop()
+                self._asked = asked
+                self._pause.start()
+
+    def stop(self) -> None:
+        self._pause.stop()
+        if self._job:
+            self._draft.document.worker.cancel(self._job)
+        self._job = self._asked = None
+
+    def _clear(self, text: str) -> None:
+        self.stop()
+        self.rows.clear()
+        self.summary.say(text)
+
+    def _submit(self) -> None:
+        assert self._asked
+        document = self._draft.document
+        stream = Stream(document.graph, document.stream.memory)
+        above = document.graph.inputs(self._draft.node.id)[0]
+        self._job = document.worker.submit(try_out, stream, above, self._asked[0], lane="stream")
+        self._job.done.connect(self._show)
+        self._job.failed.connect(self._failed)
+
+    def _show(self, answer: Answer) -> None:
+        if self.sender() is self._job:
+            self.rows.clear()
+            self.rows.setHorizontalHeaderLabels([*answer.fields, _("Result")])
+            for cells in answer.rows:
+                self.rows.appendRow(list(map(QStandardItem, cells)))
+            self.summary.say(answer.summary)
+
+    def _failed(self, text: str, trace: str) -> None:
+        if trace:
+            logging.error(trace)
+        if self.sender() is self._job:
+            self.rows.clear()
+            self.summary.say(text)
+
+
+class ExpressionPage(Page):
+    """The lists and the preview serve whichever expression last had the focus."""
+
+    def build(self) -> None:
+        self.form = Form(self.draft)
+        self.lists, self.preview = Lists(self.draft), Preview(self.draft)
+        self.lists.setFixedWidth(_LISTS_WIDTH)
+        self.lists.setContentsMargins(0, 16, 20, 12)
+        self.preview.setContentsMargins(20, 4, 20, 12)
+        self._latest: QWidget | None = None
+        left = column(self.form.scrolling(), self.preview, spacing=4)
+        left.setStretch(0, 1)
+        self.setLayout(row(left, self.lists, spacing=0))
+        self.lists.chosen.connect(self._put)
+        self.draft.checked.connect(self._follow)
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        application.focusChanged.connect(self._focused)
+        self._follow()
+
+    def room(self) -> tuple[int, int]:
+        width, height = super().room()
+        return width + _LISTS_WIDTH, max(height + self.preview.sizeHint().height() + 8, 500)
+
+    def stop(self) -> None:
+        self.preview.stop()
+
+    def _editor(self) -> ExpressionEditor | None:
+        editors = [e for e in self.form.findChildren(ExpressionEditor) if e.isVisibleTo(self)]
+        return next((e for e in editors if e.box is self._latest), next(iter(editors), None))
+
+    def _focused(self, _old: QWidget | None, new: QWidget | None) -> None:
+        if new and isinstance(new.parent(), ExpressionEditor) and self.isAncestorOf(new):
+            self._latest = new
+            self._follow()
+
+    def _follow(self) -> None:
+        editor = self._editor()
+        self.lists.refresh()
+        self.lists.setEnabled(editor is not None)
+        self.preview.setVisible(editor is not None or self.draft.values.get("mode") == "set")
+        is_ready = editor and editor.value().strip() and not editor.error
+        self.preview.ask(editor.question() if editor and is_ready else None)
+
+    def _put(self, text: str) -> None:
+        if editor := self._editor():
+            editor.box.put(text)
