@@ -46,9 +46,10 @@ class Anatomy:
     def __init__(self, state: State) -> None:
         from ponkan.nodes.learn.network import Network
 
-        model = state["model"]
-        network = Network.from_state(model["network"])
-        self.layers, self.members = network.layers, len(model["nets"])
+        network = Network.from_state(state["model"]["network"])
+        self.layers = network.layers
+        # Automatic's first layer, unless its layers were given.
+        self.has_cuts = len(self.layers) > 2 and _only_cuts(self.layers[0])
         self.inputs = Encoder.from_state(state["inputs"])
         self.targets = Encoder.from_state(state["targets"])
         hidden = network.sizes[1:-1]
@@ -57,7 +58,7 @@ class Anatomy:
             _named(_("Inputs"), "x", self.inputs),
             *(
                 _Names(
-                    _("Hidden layer {number}", number=at) if len(hidden) > 1 else _("Hidden layer"),
+                    _("Hidden {number}", number=at) if len(hidden) > 1 else _("Hidden layer"),
                     [f"h{next(numbers)}" for _unit in range(size)],
                     [""] * size,
                 )
@@ -120,7 +121,7 @@ class Anatomy:
         return rows
 
     def _weights(self) -> Section:
-        total = sum(np.count_nonzero(layer.weights) for layer in self.layers)
+        total = sum(int(np.count_nonzero(layer.weights)) for layer in self.layers)
         if total > _MOST_WEIGHTS_LISTED:
             text = _(
                 "{count} weights are too many to list. The stream file holds them.", count=total
@@ -138,15 +139,14 @@ class Anatomy:
         return Section(_("Weights"), blocks, folded=total > _MOST_WEIGHTS_UNFOLDED)
 
     def _weight_tables(self, at: int) -> list[Table]:
-        """One for each of the nets that were joined, whose hidden units share no weights."""
+        """Several, where nets stand side by side and one table would be mostly zeros."""
         layer, before, names = self.layers[at], self.names[at], self.names[at + 1]
-        is_apart = 0 < at < len(self.layers) - 1 and len(names.units) % self.members == 0
         tables = []
-        for units in np.split(np.arange(len(names.units)), self.members if is_apart else 1):
+        for _sources, units in layer.blocks:
             weights = layer.weights[:, units]
-            sources = np.flatnonzero(weights.any(axis=1) | (at == 0))
+            sources = np.flatnonzero(weights.any(axis=1) | (len(layer.blocks) == 1))
             figures = np.vstack([layer.biases[units], weights[sources]]).T.tolist()
-            called = [names.units[unit] for unit in units]
+            called = names.units[units]
             columns = [_("Unit"), _bias_name(layer), *(before.units[unit] for unit in sources)]
             rows = [[name, *row] for name, row in zip(called, figures, strict=True)]
             tables.append(Table(columns, rows, f"{names.title} ({_span(called)})", "exact"))
@@ -178,25 +178,43 @@ class Anatomy:
                 else _("A large layer shows the units with the largest outgoing weights.")
             )
             blocks.append(Text(text, "aside"))
+        if self.has_cuts:
+            text = _("Each unit of Hidden 1 says how far one input lies above a threshold.")
+            blocks.append(Text(text, "aside"))
         if any(map(_is_radial, self.layers)):
             blocks.append(Text(_("The lines into a radial unit show its centre."), "aside"))
         return blocks
 
     def _strongest(self, outputs: list[np.ndarray]) -> list[np.ndarray]:
         """Chosen from the outputs backwards, so that the units shown are joined to each other."""
-        size = len(self.names[-1].units)
+        size, sizes = len(self.names[-1].units), [coder.size for coder in self.inputs]
         kept = [np.arange(size if size <= MOST_UNITS else _UNITS_WHEN_SUMMARISED)]
         for at in reversed(range(len(self.layers))):
             strength = np.abs(self.layers[at].weights[:, kept[0]]).sum(axis=1)
             if outputs:
                 strength *= np.abs(outputs[at])
             most = MOST_UNITS if len(strength) <= MOST_UNITS else _UNITS_WHEN_SUMMARISED
-            kept.insert(0, np.sort(np.argsort(-strength, kind="stable")[:most]))
+            ranked = np.argsort(-strength, kind="stable")
+            if at == (
+                1 if self.has_cuts else 0
+            ):  # one unit for each field, before a second for any
+                fields = np.repeat(np.arange(len(sizes)), sizes)
+                if self.has_cuts:
+                    fields = fields[self.layers[0].weights.argmax(axis=0)]
+                firsts = np.sort(np.unique(fields[ranked], return_index=True)[1])
+                ranked = np.concatenate([ranked[firsts], np.delete(ranked, firsts)])
+            kept.insert(0, np.sort(ranked[:most]))
         return kept
 
 
 def _is_radial(layer: Layer) -> bool:
     return layer.activation == "radial"
+
+
+def _only_cuts(layer: Layer) -> bool:
+    ones = (layer.weights == 1).sum(axis=0)
+    is_one_each = (ones == 1).all() and np.count_nonzero(layer.weights) == len(ones)
+    return layer.activation == "relu" and bool(is_one_each)
 
 
 def _bias_name(layer: Layer) -> str:

@@ -83,7 +83,8 @@ def summary(state: State) -> list[Block]:
     blocks: list[Block] = [Text(verdict, "verdict"), Text(method)]
     if len(nets) > 1:
         text = _(
-            "It joins {count} nets that were trained apart, and averages their output adders.",
+            "{count} nets were trained apart. The network joins those that proved useful, and "
+            "takes a weighted mean of their output adders.",
             count=len(nets),
         )
         blocks.append(Text(text))

@@ -64,10 +64,19 @@ class TrainedModel:
     def _predictor(self) -> Predictor:
         return self.kind.predictor(self.state["model"], self.targets)
 
+    @cached_property
+    def _thread_pools(self) -> Any:
+        from threadpoolctl import ThreadpoolController
+
+        return ThreadpoolController()
+
     def answers(self, units: np.ndarray) -> list[np.ndarray]:
         """By target, a row for each record: its classes' probabilities, or its scaled number."""
+        # The products are small, and on a busy machine threads would only wait for each other.
+        with self._thread_pools.limit(limits=1, user_api="blas"):
+            estimates = self._predictor(units)
         answers = []
-        for coder, estimate in zip(self.targets, self._predictor(units), strict=True):
+        for coder, estimate in zip(self.targets, estimates, strict=True):
             values = estimate.values.clip(*coder.limits) if coder.limits else estimate.values
             answers.append(np.array(values, float).reshape(len(units), -1))
         return answers

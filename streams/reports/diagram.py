@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -168,7 +169,11 @@ def _strokes(diagram: Diagram, layers: list[list[Disc]]) -> list[Stroke]:
         for target in layers[layer]
     ]
     few = len(edges) <= _FEW_EDGES
-    largest = max((abs(weight) for *_ends, weight in edges), default=0) or 1
+    # Few edges share one scale. Among many, one layer of large weights would fade all the others.
+    largest: defaultdict[int, float] = defaultdict(float)
+    for _source, target, weight in edges:
+        scale = 0 if few else target.key[0]
+        largest[scale] = max(largest[scale], abs(weight))
     strokes = []
     for source, target, weight in sorted(edges, key=lambda edge: abs(edge[2])):
         key = (target.key[0], source.key[1], target.key[1])
@@ -178,7 +183,7 @@ def _strokes(diagram: Diagram, layers: list[list[Disc]]) -> list[Stroke]:
             label = diagram.edge_labels.get(key, "")
         if not (weight or few or label or key in diagram.highlighted):
             continue
-        share = abs(weight) / largest
+        share = abs(weight) / (largest[0 if few else key[0]] or 1)
         # Near the end with more units, where the edges lie furthest apart.
         along = 0.3 if len(layers[key[0] - 1]) >= len(layers[key[0]]) else 0.7
         at = (source.x + (target.x - source.x) * along, source.y + (target.y - source.y) * along)
@@ -188,8 +193,8 @@ def _strokes(diagram: Diagram, layers: list[list[Disc]]) -> list[Stroke]:
                 (source.x, source.y),
                 (target.x, target.y),
                 weight < 0,
-                1 + 4 * share if few else 0.6 + 3 * share,
-                0.55 + 0.45 * share if few else 0.14 + 0.8 * share,
+                1 + 4 * share if few else 0.6 + 2 * share**2,
+                0.55 + 0.45 * share if few else 0.12 + 0.75 * share,
                 label,
                 at,
             )

@@ -145,6 +145,8 @@ def by_hand(paper, record):
 def check(type_node, **settings):
     table = customers(120).assign(member=lambda t: np.where(t.index % 3, "yes", "no"))
     table["debt"] = -table["age"] - table.index % 7
+    table["grade"] = [f"g{age // 10}" for age in table["age"]]
+    table["wild"] = table["spend"].where(table.index != 9, 1e9)
     stream = chain(table, type_node, ("neural_net", {"max_cycles": 6, **settings}))
     stream.run()
     odd = table.head(5).copy()
@@ -172,6 +174,10 @@ def check(type_node, **settings):
 @pytest.mark.parametrize("method", ["auto", "bp"])
 def test_a_flag_a_set_and_a_range(method, target):
     check(targets(target), method=method)
+
+
+def test_auto_with_many_classes_and_a_wild_number():
+    check(targets("grade", "wild"), method="auto", max_cycles=3)
 
 
 @pytest.mark.parametrize("method", [name for name in METHOD_NAMES if name != "auto"])
