@@ -99,6 +99,8 @@ class Field:
     reason: str = ""
     prediction: Prediction | None = None
     lineage: Lineage = Lineage()
+    # Rows that share its value are copies of one row, which no split may part.
+    numbers_originals: bool = False
     # The measurement was found from the rows, test rows among them, and not declared.
     guessed: bool = field(default=False, compare=False)
 
@@ -159,6 +161,11 @@ class Schema:
     def partition(self) -> Field | None:
         """The field that says which rows train: the last, if there are several."""
         return next(reversed(self.with_role("partition")), None)
+
+    @property
+    def originals(self) -> Field | None:
+        """The field that tells which rows are copies of one another, below a Balance."""
+        return next((field for field in self.fields if field.numbers_originals), None)
 
     def with_fields(self, fields: Iterable[Field]) -> Schema:
         """Replace the fields of the same names where they stand, and add the others at the end."""

@@ -2,11 +2,13 @@
 
 from ponkan.nodes.fields.derive import Derive
 from ponkan.nodes.fields.filler import Filler
+from ponkan.nodes.fields.filter import Filter
 from ponkan.nodes.fields.partition import Partition
 from ponkan.nodes.fields.type import Type
 
 NODES: list[type] = [
     Type,
+    Filter,
     Derive,
     Filler,
     Partition,

@@ -1,6 +1,14 @@
 """Every editor, registered by importing its module: by a setting's hint first, then its type."""
 
-from ponkan.desktop.dialogs.editors import cells, expression, fields, records, sheet, simple
+from ponkan.desktop.dialogs.editors import (
+    cells,
+    expression,
+    fields,
+    filter_grid,
+    records,
+    sheet,
+    simple,
+)
 from ponkan.desktop.dialogs.editors.base import editor_type, make_editor
 from ponkan.desktop.dialogs.type_grid import editor as type_grid
 
@@ -9,6 +17,7 @@ __all__ = [
     "editor_type",
     "expression",
     "fields",
+    "filter_grid",
     "make_editor",
     "records",
     "sheet",

@@ -1,0 +1,99 @@
+"""The Filter node: drops, renames and reorders fields."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import pd
+from ponkan.streams.node import Node, State
+from ponkan.streams.schema import Field, Schema
+from ponkan.streams.settings import Settings, setting
+
+
+class FilterSettings(Settings):
+    drop: tuple[str, ...] = setting(
+        (), N_("Fields"), N_("The fields to drop. All others pass."), editor="filter_grid"
+    )
+    rename: dict[str, str] = setting(
+        {}, N_("New name"), N_("By the field's incoming name."), editor="hidden"
+    )
+    order: tuple[str, ...] = setting(
+        (), N_("Order"), N_("The incoming fields that go first, in order."), editor="hidden"
+    )
+
+
+class Filter(Node[FilterSettings]):
+    type_id = "filter"
+    title = N_("Filter")
+    help = N_("Drop, rename and reorder fields.")
+    category = "fields"
+    settings_type = FilterSettings
+
+    def row_by_row(self, settings: FilterSettings) -> bool:
+        return True
+
+    def reads(self, settings: FilterSettings, schema: Schema) -> set[str]:
+        return set()
+
+    def writes(self, settings: FilterSettings, schema: Schema) -> set[str]:
+        return {new for old, new in _passing(settings, schema).items() if new != old}
+
+    def configure(
+        self, settings: FilterSettings, inputs: Sequence[Schema], state: State | None
+    ) -> Schema:
+        schema = inputs[0]
+        names = _passing(settings, schema)
+        if schema.complete and not names:
+            raise StreamError(_("Every field is dropped. Keep at least one."))
+        if twice := [name for name, count in Counter(names.values()).items() if count > 1]:
+            raise StreamError(
+                _("Two fields would be called “{name}”. Rename or drop one.", name=twice[0])
+            )
+        return schema.but(fields=tuple(renamed(schema[name], names) for name in names))
+
+    def apply(
+        self, settings: FilterSettings, inputs: Sequence[Data], state: State, context: Context
+    ) -> pd.DataFrame:
+        schema = inputs[0].schema
+        names = _passing(settings, schema)
+        # No error, since new data may well lack a target, or a field that was dropped anyway.
+        named = dict.fromkeys([*settings.drop, *settings.rename])
+        if absent := [name for name in named if name not in schema]:
+            context.warn(N_("Not dropped or renamed, as there is none: {fields}."), fields=absent)
+        for field in schema:
+            if field.name not in names and (field is schema.partition or field.numbers_originals):
+                context.warn(
+                    N_("Without “{field}”, a model below may be judged on rows that it learned."),
+                    field=field.name,
+                )
+        return inputs[0].frame[list(names)].set_axis(list(names.values()), axis=1)
+
+
+def in_order(names: Iterable[str], first: Iterable[str]) -> list[str]:
+    known = dict.fromkeys(names)
+    return list(dict.fromkeys(name for name in first if name in known) | known)
+
+
+def renamed(field: Field, names: Mapping[str, str]) -> Field:
+    """The field under its new name. A prediction follows its target's and its model's."""
+    if tie := field.prediction:
+        target, predicted = (names.get(name, name) for name in (tie.target, tie.predicted))
+        field = field.but(prediction=replace(tie, target=target, predicted=predicted))
+    name = names.get(field.name, field.name)
+    return field if name == field.name else field.but(name=name)
+
+
+def _passing(settings: FilterSettings, schema: Schema) -> dict[str, str]:
+    """The outgoing names in order, by incoming name."""
+    dropped = set(settings.drop)
+    return {
+        name: settings.rename.get(name, "").strip() or name
+        for name in in_order(schema.names, settings.order)
+        if name not in dropped
+    }
