@@ -25,6 +25,7 @@ from ponkan.desktop.theme import colours
 from ponkan.streams.language import _
 from ponkan.streams.reports.blocks import Matrix, Percent, cell_text
 from ponkan.streams.reports.heat import SHADES, HeatMap, mixed
+from ponkan.streams.reports.offers import Pick
 
 _CENTRE = Qt.AlignmentFlag.AlignCenter.value
 _STEPS = {
@@ -58,7 +59,6 @@ class HeatMapWidget(QWidget):
             self.setAccessibleDescription(self.read_out(self.current))
             if host.has_rows:
                 add_command(self, _("Show these rows"), self.pick)
-            if host.can_generate:
                 add_command(self, _("Generate Select node"), self._generate)
         host.figures_changed.connect(self._show_figures)
         host.unpicked.connect(self._unpick)
@@ -93,7 +93,7 @@ class HeatMapWidget(QWidget):
     def pick(self) -> None:
         if self._host.has_rows:
             self.picked = self.current
-            self._host.picked.emit(self, self.heat.matrix.selection(*self.current))
+            self._host.picked.emit(self, Pick([self.heat.matrix.selection(*self.current)]))
             self.update()
 
     def reveal(self) -> None:
@@ -263,7 +263,7 @@ class HeatMapWidget(QWidget):
         QToolTip.showText(corner, tooltip(self.read_out(place)), self)
 
     def _generate(self) -> None:
-        self._host.generate_requested.emit(self.heat.matrix.selection(*self.current))
+        self._host.generate_requested.emit(Pick([self.heat.matrix.selection(*self.current)]))
 
     def _show_figures(self) -> None:
         self.heat = HeatMap(replace(self.heat.matrix, figures=self._host.figures))

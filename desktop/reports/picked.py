@@ -1,40 +1,38 @@
-"""The drawer under a report, which shows the rows behind a cell."""
+"""The drawer under a report, which shows the rows that the reader picked."""
 
 from __future__ import annotations
-
-from collections.abc import Mapping
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
 from ponkan.desktop.document import Document, Output
-from ponkan.desktop.reports.generate import can_select
 from ponkan.desktop.reports.parts import label, tool_button, tooltip, varied
 from ponkan.desktop.reports.pending import Pending
 from ponkan.desktop.reports.rows import RowsView
 from ponkan.desktop.worker import looks, pages
 from ponkan.desktop.worker.shelf import ShelvedRows
 from ponkan.streams.language import _
-from ponkan.streams.schema import Value
+from ponkan.streams.reports.offers import Pick
 from ponkan.streams.stream import Stream
-from ponkan.streams.values import shown
 
 
 class PickedRows(QWidget):
     closed = Signal()
     generate_requested = Signal(object)
+    more_requested = Signal()
 
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
-        self._values: Mapping[str, Value | None] = {}
+        self.pick = Pick()
         self._handle = ""
         self.heading = label(wrap=False)
         self.heading.setFont(varied(self.font(), bold=True))
         self.heading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.generate_button = tool_button(
-            _("Generate Select node"), "", lambda: self.generate_requested.emit(self._values)
+            _("Generate Select node"), "", lambda: self.generate_requested.emit(self.pick)
         )
+        self.more_button = tool_button(_("Other nodes…"), "", self.more_requested.emit)
         self.close_button = tool_button(_("Close"), "close", self.dismiss)
         self.close_button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
         self.pending = Pending(document.worker, self._rows_view)
@@ -43,22 +41,22 @@ class PickedRows(QWidget):
         top.setContentsMargins(12, 4, 8, 4)
         top.addWidget(self.heading, 1)
         top.addWidget(self.generate_button)
+        top.addWidget(self.more_button)
         top.addWidget(self.close_button)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addLayout(top)
         layout.addWidget(self.pending, 1)
-        self.generate_button.setVisible(can_select())
 
-    def show_rows(self, output: Output, values: Mapping[str, Value | None]) -> None:
-        self._values = values
-        heading = "  ·  ".join(f"{name} = {shown(value)}" for name, value in values.items())
+    def show_rows(self, output: Output, pick: Pick) -> None:
+        self.pick = pick
+        heading = pick.heading
         self.heading.setText(heading)
         self.heading.setToolTip(tooltip(heading))
         stream = Stream(output.graph, self._document.stream.memory)
         job = self._document.worker.submit(
-            looks.rows_behind, stream, output.node, output.key, values, lane="stream"
+            looks.rows_behind, stream, output.node, output.key, pick, lane="stream"
         )
         waiting = _("Waiting for the run to finish…") if self._document.is_running else ""
         self.pending.wait_for(job, waiting or _("Finding the rows…"))

@@ -25,9 +25,9 @@ class Host(QObject):
 
     figures_changed = Signal()
     copied = Signal()
-    # The widget, and the values by field of the rows that the reader picked in it.
+    # The widget, and the `Pick` that the reader made in it.
     picked = Signal(object, object)
-    generate_requested = Signal(object)  # such values, for a Select node
+    generate_requested = Signal(object)  # an `Offer`, or a `Pick` for its Select node
     move_requested = Signal(str)  # a node that learned from test rows
     # The pick is over, or has moved to the given widget.
     unpicked = Signal(object)
@@ -38,7 +38,6 @@ class Host(QObject):
         self.figures: Figures = "counts"
         # Whether there are rows behind the figures; a model's summary has none.
         self.has_rows = False
-        self.can_generate = False
         # What is yet to be built, last first. A long report grows while the window stays alive.
         self.unbuilt: list[Callable[[], None]] = []
         self._builder = QTimer(self, interval=0)

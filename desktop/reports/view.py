@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from PySide6.QtWidgets import (
 )
 
 from ponkan.desktop.document import Document, Output
-from ponkan.desktop.reports.generate import add_select, can_select
+from ponkan.desktop.reports.generate import accept, offers_for
 from ponkan.desktop.reports.page import Page
 from ponkan.desktop.reports.parts import label, pixels_of, tool_button
 from ponkan.desktop.reports.pending import Notice
@@ -33,9 +33,9 @@ from ponkan.desktop.worker import saving
 from ponkan.streams.early_learners import below_partition
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
-from ponkan.streams.reports.blocks import Matrix, walk
+from ponkan.streams.reports.blocks import Matrix, offers_of, walk
 from ponkan.streams.reports.heat import FIGURES_NAMES, Figures, showing
-from ponkan.streams.schema import Value
+from ponkan.streams.reports.offers import Offer, Pick
 from ponkan.streams.stream import Stream
 
 FORMATS = {
@@ -73,6 +73,7 @@ class ReportView(QWidget):
         self.host.picked.connect(self._pick)
         self.host.generate_requested.connect(self._generate)
         self.drawer.generate_requested.connect(self._generate)
+        self.drawer.more_requested.connect(lambda: self._offer_nodes(self.drawer.more_button))
         self.drawer.closed.connect(lambda: self.host.unpicked.emit(None))
         document.status_changed.connect(self._check_freshness)
         document.reported.connect(self._reported)
@@ -140,6 +141,11 @@ class ReportView(QWidget):
             action.triggered.connect(lambda _on=False, kind=extension: self._ask_where(kind))
         self.save_button = tool_button(_("Save as"), "export", self._offer_formats)
         bar.addWidget(self.message, 1)
+        self.generate_menu = QMenu(self)
+        self.generate_button: QToolButton = tool_button(
+            _("Generate"), "new", lambda: self._offer_nodes(self.generate_button)
+        )
+        bar.addWidget(self.generate_button)
         bar.addWidget(self.copy_button)
         bar.addWidget(self.save_button)
         return bar
@@ -147,7 +153,7 @@ class ReportView(QWidget):
     def _lay_out(self) -> None:
         output = self.output
         self.host.has_rows = output.graph[output.node].kind.terminal
-        self.host.can_generate = self.host.has_rows and can_select()
+        self.generate_button.setVisible(self.host.has_rows and bool(offers_of(output.report)))
         self.page = Page(output.report, self.host)
         self._splitter.insertWidget(0, self.page)
         self.setFocusProxy(self.page)
@@ -179,23 +185,41 @@ class ReportView(QWidget):
         self.host.figures = figures
         self.host.figures_changed.emit()
 
-    def _pick(self, widget: QWidget, values: Mapping[str, Value | None]) -> None:
+    def _pick(self, widget: QWidget, pick: Pick) -> None:
         self.host.unpicked.emit(widget)
         was_hidden = self.drawer.isHidden()
-        self.drawer.show_rows(self.output, values)
+        self.drawer.show_rows(self.output, pick)
         if was_hidden:
             height = self._splitter.height()
             self._splitter.setSizes([height * 3 // 5, height * 2 // 5])
             if reveal := getattr(widget, "reveal", None):
                 QTimer.singleShot(0, widget, reveal)
 
-    def _generate(self, values: Mapping[str, Value | None]) -> None:
+    def _offer_nodes(self, button: QToolButton) -> None:
+        """What the picked rows can become, and then what the report itself offers."""
+        offers = offers_of(self.output.report)
         try:
-            add_select(self.document, self.output.node, values)
+            if not self.drawer.isHidden():
+                offers[:0] = offers_for(self.document, self.output.node, self.drawer.pick)
+        except StreamError as error:
+            self.problem.say(str(error))
+            return
+        self.generate_menu.clear()
+        for offer in offers:
+            action = self.generate_menu.addAction(offer.title.replace("&", "&&"))
+            action.triggered.connect(lambda _on=False, offer=offer: self._generate(offer))
+        self.generate_menu.popup(button.mapToGlobal(button.rect().bottomLeft()))
+
+    def _generate(self, wanted: Offer | Pick) -> None:
+        document, node = self.document, self.output.node
+        try:
+            offer = offers_for(document, node, wanted)[0] if isinstance(wanted, Pick) else wanted
+            added = accept(document, node, offer)
         except StreamError as error:
             self.problem.say(str(error))
         else:
-            self._say(_("A Select node for these rows is on the canvas."))
+            title = _(document.graph[added].kind.title)
+            self._say(_("A {node} node is on the canvas.", node=title))
 
     def _move(self, learner: str) -> None:
         document = self.document

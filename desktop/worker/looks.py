@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 from ponkan.desktop.worker.session import Session, Snapshot, Unwatched
 from ponkan.desktop.worker.shelf import ShelvedRows
+from ponkan.nodes.clem.node import evaluate
+from ponkan.nodes.records.select import SelectSettings
 from ponkan.streams import runner
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
-from ponkan.streams.lazy import np
 from ponkan.streams.plan import plan
 from ponkan.streams.reports.blocks import Report
+from ponkan.streams.reports.offers import Pick
 from ponkan.streams.results import Results
-from ponkan.streams.schema import Value
 from ponkan.streams.stream import Stream
-from ponkan.streams.values import typed
 
 
 def preview(session: Session, snapshot: Snapshot, node: str) -> tuple[ShelvedRows, str]:
@@ -31,9 +29,9 @@ def preview(session: Session, snapshot: Snapshot, node: str) -> tuple[ShelvedRow
 
 
 def rows_behind(
-    session: Session, snapshot: Snapshot, node: str, key: str, values: Mapping[str, Value | None]
+    session: Session, snapshot: Snapshot, node: str, key: str, pick: Pick
 ) -> ShelvedRows:
-    """The rows with these values that reached a node when it made the report with this key."""
+    """The picked rows of those that reached a node when it made the report with this key."""
     graph, memory = snapshot.graph, session.memory_of(snapshot)
     above = graph.inputs(node)[0]
 
@@ -53,11 +51,10 @@ def rows_behind(
         refuse_other_data()
         results = runner.run(graph, memory, session.store.cache, [above], Unwatched(session))
     data = _data(results, above)
-    wanted = np.ones(len(data), bool)
-    for name, value in values.items():
-        column = data.valid(name)
-        same = column.isna() if value is None else column == typed(value, data.schema[name].storage)
-        wanted &= same.to_numpy(bool, na_value=False)
+    # By the very condition that a generated Select gets, so that the two cannot differ.
+    settings = SelectSettings(condition=pick.condition_in(data.schema))
+    condition = settings.expression("condition", data.schema)
+    wanted = evaluate(condition, data, {}, settings.seed, "").spread(len(data)).is_true
     return session.shelf.put(data.where(wanted))
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ponkan.streams.language import _
 from ponkan.streams.reports.diagram import Diagram
+from ponkan.streams.reports.offers import Offer
 from ponkan.streams.values import labelled, plain, shown
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ class Table:
     title: str = ""
     # "exact" prints every digit; "bars" draws a bar behind each figure.
     look: Literal["plain", "exact", "bars"] = "plain"
+    offers: Sequence[Offer] = ()
 
     def printed(self, cell: Cell) -> str:
         return str(cell) if self.look == "exact" and isinstance(cell, float) else cell_text(cell)
@@ -104,6 +106,7 @@ class Matrix:
     # What the cells show: counts, or percentages of each row or column. The reader's choice.
     figures: Literal["counts", "rows", "columns"] = "counts"
     value_labels: Sequence[tuple[Value, str]] = ()
+    offers: Sequence[Offer] = ()
 
     def named(self, value: Value | None) -> str:
         return labelled(value, self.value_labels)
@@ -145,6 +148,7 @@ class Chart:
     title: str = ""
     x_label: str = ""
     y_label: str = ""
+    offers: Sequence[Offer] = ()
 
 
 @dataclass(frozen=True)
@@ -191,6 +195,7 @@ class Report:
     blocks: Sequence[Block]
     # The same figures as plain data with English keys, for `--json` and for programs.
     data: Mapping[str, Any] = field(default_factory=dict)
+    offers: Sequence[Offer] = ()
 
     def __getitem__(self, key: str) -> Any:
         return self.data[key]
@@ -211,6 +216,12 @@ def swapped(block: Any, kind: type, swap: Callable[[Any], Any]) -> Any:
     if isinstance(block, Report | Section | Beside):
         return replace(block, blocks=[swapped(inner, kind, swap) for inner in block.blocks])
     return swap(block) if isinstance(block, kind) else block
+
+
+def offers_of(report: Report) -> list[Offer]:
+    """For the Generate menu: the report's own, and those of any block that has `offers`."""
+    carriers = (report, *walk(report.blocks))
+    return [offer for carrier in carriers for offer in getattr(carrier, "offers", ())]
 
 
 def walk(blocks: Sequence[Block]) -> Iterator[Block]:

@@ -1,0 +1,70 @@
+"""Generate: the nodes that a report offers to make, and the rows that a reader picks in one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ponkan.streams.conditions import Among, Span, Test, condition_for
+from ponkan.streams.language import _
+from ponkan.streams.schema import Schema
+from ponkan.streams.values import shown
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A node that would read the same rows as the report's node does."""
+
+    title: str  # translated, for a menu
+    type_id: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Pick:
+    """Some of the rows that reach a report's node: those that pass all the tests of any one
+    alternative, and also meet the CLEM `condition` if there is one."""
+
+    alternatives: Sequence[Mapping[str, Test]] = ()
+    condition: str = ""
+    title: str = ""  # where the tests would not say it well
+    # Beside the Select and Derive nodes that every pick offers.
+    offers: Sequence[Offer] = ()
+
+    @property
+    def heading(self) -> str:
+        each = ("  ·  ".join(map(_worded, tests.items())) for tests in self.alternatives)
+        return self.title or "  |  ".join(each) or self.condition
+
+    def condition_in(self, schema: Schema) -> str:
+        either = "\nor ".join(condition_for(tests, schema) for tests in self.alternatives)
+        if either and self.condition:
+            return f"({either})\nand ({self.condition})"
+        return either or self.condition
+
+    def offers_in(self, schema: Schema) -> list[Offer]:
+        """The first selects the rows."""
+        condition = self.condition_in(schema)
+        names = (f"Selected{number or ''}" for number in range(len(schema.fields) + 1))
+        name = next(name for name in names if name not in schema)
+        # Discarding would also drop the rows where the condition is null.
+        others = f"(if {condition} then 1 else 0 endif) = 0"
+        flag = {"name": name, "mode": "flag", "condition": condition}
+        return [
+            Offer(_("Select node for these rows"), "select", {"condition": condition}),
+            Offer(_("Select node for all the other rows"), "select", {"condition": others}),
+            Offer(_("Derive node that flags these rows"), "derive", flag),
+            *self.offers,
+        ]
+
+
+def _worded(item: tuple[str, Test]) -> str:
+    name, test = item
+    if isinstance(test, Span):
+        low = "" if test.low is None else f"{shown(test.low)} ≤ "
+        high = "" if test.high is None else f" {'≤' if test.closed else '<'} {shown(test.high)}"
+        return low + name + high
+    if isinstance(test, Among):
+        return f"{name} {'≠' if test.negated else '='} {', '.join(map(shown, test.values))}"
+    return f"{name} = {shown(test)}"
