@@ -23,6 +23,7 @@ class Options:
     data: Path
     scratch: Path
     repeats: int
+    slow: bool = False  # also run the peers that take minutes
 
     def file(self, name: str) -> Path:
         """A public data file, such as "tables/adult.csv"."""
@@ -59,6 +60,20 @@ class Comparison:
     @property
     def met(self) -> bool:
         return self.ratio >= self.goal and not 0 < self.most_bytes < self.ours.peak_bytes
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A measure other than speed, where less is better."""
+
+    case: str
+    value: float
+    most: float = float("inf")
+    remark: str = ""
+
+    @property
+    def met(self) -> bool:
+        return self.value <= self.most
 
 
 def call(work: Callable[[], object]) -> Cost:

@@ -1,7 +1,7 @@
 """Run Ponkan and its peers side by side: python benchmarks/run.py [name...]
 
 A benchmark is a module in this folder with a docstring and `benchmark(options)`, which yields
-`measure.Comparison`s. The exit status is 1 if one misses its goal.
+`measure.Comparison`s or `Figure`s. The exit status is 1 if one misses its goal.
 """
 
 import argparse
@@ -12,13 +12,21 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import Comparison, Options, Unavailable
+from measure import Comparison, Figure, Options, Unavailable
 
 FOLDER = Path(__file__).resolve().parent
 NAMES = sorted({path.stem for path in FOLDER.glob("*.py")} - {"run", "measure"})
 
 
-def line(comparison: Comparison) -> str:
+def figure_line(figure: Figure) -> str:
+    verdict = "met" if figure.met else "MISSED"
+    goal = f" (at most {figure.most:g}: {verdict})" if figure.most < float("inf") else ""
+    return f"  {figure.case}: {figure.value:.3f}{goal}   {figure.remark}".rstrip()
+
+
+def line(comparison: Comparison | Figure) -> str:
+    if isinstance(comparison, Figure):
+        return figure_line(comparison)
     sides = [
         f"    {name:<24}{cost.seconds:9.3f} s{cost.cpu_seconds:9.3f} s CPU"
         + (f"{cost.peak_bytes / 1e6:7.0f} MB" if cost.peak_bytes else "")
@@ -38,6 +46,7 @@ def main() -> int:
     parser.add_argument("names", nargs="*", metavar="name", help=f"any of: {', '.join(NAMES)}")
     parser.add_argument("--data", type=Path, default=FOLDER.parents[1] / "shared" / "data")
     parser.add_argument("--repeats", type=int, default=3, help="the median of this many counts")
+    parser.add_argument("--slow", action="store_true", help="also run peers that take minutes")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(NAMES):
         parser.error(f"no benchmark called {', '.join(unknown)}; choose from {', '.join(NAMES)}")
@@ -48,7 +57,9 @@ def main() -> int:
         module = importlib.import_module(name)
         print(f"\n{name}: {(module.__doc__ or '').splitlines()[0]}", flush=True)
         with tempfile.TemporaryDirectory() as scratch:
-            options = Options(arguments.data.resolve(), Path(scratch), arguments.repeats)
+            options = Options(
+                arguments.data.resolve(), Path(scratch), arguments.repeats, arguments.slow
+            )
             try:
                 for comparison in module.benchmark(options):
                     print(line(comparison), flush=True)
