@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from ponkan.nodes.reading.cells import letters
-from ponkan.nodes.reading.grid import Layout, Row, as_array
+from ponkan.nodes.reading.grid import Layout, Row
 from ponkan.nodes.reading.raw import LONGEST_LINE
 from ponkan.nodes.reading.text_file import TextFile
 from ponkan.streams.context import Context
@@ -36,19 +36,6 @@ class Block:
     columns: list[pa.ChunkedArray]
     lines: range | np.ndarray  # on which each row starts
     fraction: float = 1  # of the file, up to the block's end
-
-
-def joined(blocks: Iterable[Block]) -> Block:
-    parts = list(blocks)
-    columns = [
-        pa.chunked_array([chunk for piece in pieces for chunk in piece.chunks], pa.string())
-        for pieces in zip(*(part.columns for part in parts), strict=True)
-    ]
-    lines = [part.lines for part in parts if len(part.lines)]
-    span = range(lines[0][0], lines[-1][-1] + 1) if lines else range(0)
-    if len(span) == sum(map(len, lines)):
-        return Block(columns, span, parts[-1].fraction)
-    return Block(columns, np.concatenate(list(map(as_array, lines))), parts[-1].fraction)
 
 
 def split_rows(lines: Iterable[str], separator: str, first: int = 1) -> Iterator[Row]:
@@ -136,6 +123,8 @@ class Body:
         # Arrow takes neither of these separators, nor a space before an opening quote.
         if self.separator in " ，" or (quoted and _has_spaced_quote(data, self.separator)):
             return None
+        if not quoted:
+            data = _without_padding(data, self.separator)
         names = [str(place) for place in range(self.layout.width)]
         try:
             table = arrow_csv.read_csv(
@@ -241,7 +230,22 @@ class Body:
             )
 
 
+def _without_padding(data: bytes, separator: str) -> bytes:
+    """One space after each separator goes far more quickly here than value by value."""
+    if data.count(f"{separator} ".encode(), 0, 4000) < 50:
+        return data
+    codes = np.frombuffer(data, np.uint8)
+    kept = np.ones(len(codes), bool)
+    np.logical_or(codes[1:] != ord(" "), codes[:-1] != ord(separator), out=kept[1:])
+    return codes[kept].tobytes()
+
+
 def _has_spaced_quote(data: bytes, separator: str) -> bool:
+    if b" " not in data:
+        return False
+    codes = np.frombuffer(data, np.uint8)
+    if not ((codes[1:] == ord('"')) & (codes[:-1] == ord(" "))).any():
+        return False
     text = pa.array([data], pa.large_binary())
     return bool(pc.match_substring_regex(text, f'[{separator}] +"')[0].as_py())
 

@@ -17,11 +17,23 @@ _SAMPLE = 20_000
 
 
 def mask(answers: pa.Array) -> np.ndarray:
-    return answers.fill_null(False).to_numpy(zero_copy_only=False)
+    return (answers.fill_null(False) if answers.null_count else answers).to_numpy(False)
 
 
 def matches(text: pa.Array, pattern: str) -> np.ndarray:
     return mask(pc.match_substring_regex(text, pattern))
+
+
+def holds(text: pa.Array, characters: str) -> np.ndarray:
+    """Which values have any of these. It is quick to find that none has."""
+    typed = letters(text)[1].tobytes()
+    if any(character.encode()[-1] in typed for character in characters):
+        return matches(text, f"[{characters}]")
+    return np.zeros(len(text), bool)
+
+
+def are_digits(text: pa.Array) -> bool:
+    return pc.ascii_is_decimal(text).false_count == 0
 
 
 def letters(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -36,9 +48,17 @@ def letters(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 
 def normalized(text: pa.Array, form: str) -> pa.Array:
-    if pc.all(pc.string_is_ascii(text)).as_py() is not False:
-        return text
-    return pc.utf8_normalize(text, form)
+    return text if is_ascii(text) else pc.utf8_normalize(text, form)
+
+
+def is_ascii(text: pa.Array) -> bool:
+    return bool(letters(text)[1].max(initial=0) < 128)
+
+
+def _trimmed(text: pa.Array) -> pa.Array:
+    data = letters(text)[1]
+    is_bare = data.min(initial=127) > ord(" ") and data.max(initial=0) < 128
+    return text if is_bare else normalized(pc.utf8_trim(text, SPACES), "NFC")
 
 
 class Cells:
@@ -48,18 +68,17 @@ class Cells:
         self._column = column
         # Hashing pays only where values repeat.
         self._shared = len(column) <= _SAMPLE or len(pc.unique(column[:_SAMPLE])) < _SAMPLE / 2
-        typed = (
-            pc.unique(column) if self._shared else column.cast(pa.large_string()).combine_chunks()
-        )
-        self._typed = typed
-        text = normalized(pc.utf8_trim(typed, SPACES), "NFC")
+        if self._shared and len(column):
+            coded = column.dictionary_encode().chunks  # They share one dictionary.
+            self._typed = coded[-1].dictionary
+            self._codes = pa.chunked_array([chunk.indices for chunk in coded])
+        else:
+            self._shared, self._typed = False, column.cast(pa.large_string()).combine_chunks()
+        text = _trimmed(self._typed)
         self.declared_missing = mask(pc.is_in(text, pa.array(missing, text.type)))
-        absent = self.declared_missing | mask(pc.equal(text, ""))
+        starts = letters(text)[0]
+        absent = self.declared_missing | (starts[1:] == starts[:-1])
         self.values = pc.if_else(absent, None, text) if absent.any() else text
-
-    @cached_property
-    def _codes(self) -> pa.ChunkedArray:
-        return pc.index_in(self._column, self._typed)
 
     def spread(self, by_value: pa.Array) -> pa.ChunkedArray:
         """One item for each row, from one for each value."""
@@ -84,7 +103,9 @@ class Cells:
         return pc.unique(pc.utf8_trim(self._typed.filter(which), SPACES)).to_pylist()
 
     def some_texts(self, most: int) -> list[str]:
-        """Distinct values, in the order that they first appear."""
+        """Enough values to include this many distinct ones, in the order of the rows."""
+        if len(self.values) <= most:
+            return [text for text in self.values.to_pylist() if text is not None]
         texts = pc.unique(self.values[: 2 * most]).drop_null()
         if len(texts) < most and len(self.values) > 2 * most:
             texts = pc.unique(self.values).drop_null()
@@ -100,5 +121,7 @@ class Cells:
     @cached_property
     def meaningful(self) -> np.ndarray:
         """Values that are neither missing nor a word for missing."""
+        if are_digits(self.values):
+            return self.present
         words = pa.array(sorted(MISSING_WORDS), self.values.type)
         return self.present & ~mask(pc.is_in(pc.ascii_lower(self.values), words))

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ponkan.nodes.reading import dates, numbers
-from ponkan.nodes.reading.cells import Cells, mask, matches
+from ponkan.nodes.reading.cells import Cells, are_digits, holds, mask, matches
 from ponkan.nodes.reading.findings import MOST_COMPARED, Findings
 from ponkan.nodes.reading.frames import arrow_type
 from ponkan.nodes.reading.options import DATE_ORDER_NAMES, SourceSettings
+from ponkan.nodes.reading.plain import Early, Plain, read_plain
 from ponkan.streams.context import Context
 from ponkan.streams.language import N_, Message
 from ponkan.streams.lazy import np, pa, pc
@@ -20,10 +20,12 @@ from ponkan.streams.schema import Storage
 _TRUE, _FALSE = "(?i)^(true|t|yes|y|1|是|真)$", "(?i)^(false|f|no|n|0|否|假)$"
 _LETTERED_CODE = r"^[A-Za-z]+[-_]?\d+[A-Za-z]*$|^\d+[A-Z]$"
 _MOST_CODES = 10
-_FIRST_LOOK = 100
-_USUAL_WORDS = ("?", "NA", "N/A", "NaN", "nan", "NULL", "null", "None")
-_DATE_NAME = re.compile(r"(?i)(^|[\W_])date|date($|[\W_])|日期")
+_DATE_NAME = re.compile(
+    r"(?i)(^|[\W_])(date|datum|birth|dob$)|date($|[\W_])|ed[ _](at|on)$|日期|时间|生日|年月"
+)
 _MAYBE_FIGURE = "[0-9０-９]"
+# Of numbers and dates, only the likes of US$5 and March 3 start with a letter.
+_FIGURE_START = r"^([^A-Za-z]|[A-Z]{1,2}[$＄﹩]|[A-Za-z.]{3,9} \d)"
 
 
 @dataclass(frozen=True)
@@ -45,17 +47,17 @@ class Habit:
 @dataclass
 class TextColumn:
     name: str
-    text: pa.ChunkedArray
+    text: pa.ChunkedArray | Early
     lines: range | np.ndarray
     settings: SourceSettings
     decided: Context = field(default_factory=Context)
-    # The missing values that were written as words: how many, and the words.
-    _worded: tuple[int, Sequence[str]] = (0, ())
-    _parsed: dict[tuple[str, str], pa.Array | pa.ChunkedArray | None] = field(default_factory=dict)
+    _parsed: dict[tuple[str, str], pa.Array] = field(default_factory=dict)
+    _plains: dict[bool, Plain | None] = field(default_factory=dict)
 
     @cached_property
     def cells(self) -> Cells:
-        return Cells(self.text, self.settings.missing)
+        text = self.text.read_again() if isinstance(self.text, Early) else self.text
+        return Cells(text, self.settings.missing)
 
     def judge(self, habit: Habit) -> Meaning:
         chosen = self.settings.storage.get(self.name, "auto")
@@ -65,25 +67,24 @@ class TextColumn:
             return Meaning(chosen, self._decimal(habit))
         if chosen != "auto":
             return Meaning(chosen)
-        if self.text.null_count == len(self.text):
-            return Meaning("string")
         # Where 1.234 may be a thousand and more, the quick way will not do.
         sure = habit.decimal == "." and (habit.proven or habit.separator != ";")
-        if (plain := self._plain("." if sure else ",")) is not None:
-            if plain.null_count == len(plain):  # Nothing but words such as NA.
+        if plain := self._plain_numbers("." if sure else ","):
+            if plain.is_empty:  # Nothing but words such as NA.
                 return Meaning("string")
             self._warn_of_serial_dates(plain)
-            return Meaning("integer" if plain.type == pa.int64() else "real", habit.decimal)
-        if (plain := self._plain("date")) is not None and plain.null_count < len(plain):
-            timed = pc.max(pc.binary_length(self.text)).as_py() > len(" 2000-01-01 ")
-            return Meaning("timestamp" if timed else "date")
-        if not matches(self.cells.values, _MAYBE_FIGURE).any():
+            return Meaning("real" if plain.is_real else "integer", habit.decimal)
+        if (plain := self._plain(dates=True)) and not plain.is_empty:
+            return Meaning("timestamp" if plain.has_clock else "date")
+        if not all(
+            matches(self.cells.values, sign).any() for sign in (_FIGURE_START, _MAYBE_FIGURE)
+        ):
             return Meaning("string")
         return self._as_numbers(habit) or self._as_dates() or Meaning("string")
 
-    def _warn_of_serial_dates(self, column: pa.ChunkedArray) -> None:
-        named = _DATE_NAME.search(self.name)
-        if named and all(20_000 < end < 60_000 for end in pc.min_max(column).as_py().values()):
+    def _warn_of_serial_dates(self, plain: Plain) -> None:
+        ends = pc.min_max(plain.column()).as_py() if _DATE_NAME.search(self.name) else None
+        if ends and all(20_000 < end < 60_000 for end in ends.values()):
             self.decided.warn(
                 N_(
                     "“{field}” is read as numbers, which may be a spreadsheet's day numbers. To "
@@ -92,29 +93,16 @@ class TextColumn:
                 field=self.name,
             )
 
-    def _plain(self, way: str) -> pa.ChunkedArray | None:
-        """The column read the quick way: as dates, or as numbers with this decimal mark."""
-        if any(char.isdigit() for word in self.settings.missing for char in word):
-            return None
-        if ("plain", way) not in self._parsed:
-            self._parsed["plain", way] = None
-            read = dates.plain_dates if way == "date" else numbers.plain_numbers
-            for tidy in (lambda text: text, self._without_words):
-                start = tidy(self.text[:_FIRST_LOOK])
-                if read(start) is not None and (column := read(tidy(self.text))) is not None:
-                    if way != "," or column.type == pa.int64():
-                        self._parsed["plain", way] = column
-                    break
-        return self._parsed["plain", way]
+    def _plain(self, dates: bool) -> Plain | None:
+        if isinstance(self.text, Early):
+            return self.text.plain if self.text.plain.are_dates == dates else None
+        if dates not in self._plains:
+            self._plains[dates] = read_plain(self.text, self.settings.missing, dates)
+        return self._plains[dates]
 
-    def _without_words(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
-        """Trimmed, and with null for the usual spellings of "missing"."""
-        text = pc.ascii_trim_whitespace(text)
-        gaps = pc.is_in(text, pa.array(["", *_USUAL_WORDS, *self.settings.missing], text.type))
-        words = text.filter(gaps)
-        words = words.filter(pc.not_equal(words, ""))
-        self._worded = len(words), pc.unique(words).to_pylist()
-        return pc.if_else(gaps, None, text) if pc.any(gaps).as_py() else text
+    def _plain_numbers(self, decimal: str) -> Plain | None:
+        plain = self._plain(dates=False)
+        return None if plain and plain.is_real and decimal == "," else plain
 
     def _values(self, meaning: Meaning) -> pa.Array:
         """Each distinct value in this storage, or null."""
@@ -159,7 +147,7 @@ class TextColumn:
                     value=cells.first(codes)[1],
                 )
             return None
-        fractions = matches(cells.values.filter(good), f"[{meaning.decimal}%eE．]").any()
+        fractions = (good & holds(cells.values, f"{meaning.decimal}%eE．")).any()
         whole = not fractions and numbers.are_whole(values)
         if strays.any():
             if (
@@ -175,7 +163,7 @@ class TextColumn:
         return replace(meaning, storage="integer" if whole else "real")
 
     def _say_how_numbers_are_read(self, meaning: Meaning, habit: Habit, good: np.ndarray) -> None:
-        marked = good & matches(self.cells.values, "[.,]")
+        marked = good & holds(self.cells.values, ".,")
         if self.settings.decimal != "auto" or not marked.any():
             return
         shown = numbers.decimal_shown(self.cells.values)
@@ -220,6 +208,8 @@ class TextColumn:
 
     def _as_dates(self) -> Meaning | None:
         cells = self.cells
+        if are_digits(cells.values):
+            return None
         if matches(cells.values, dates.MAYBE_DATE).any():
             timed = matches(cells.values, dates.HAS_CLOCK).any()
             notes = len(self.decided.notes)
@@ -270,26 +260,28 @@ class TextColumn:
         """The column in this storage. Whatever does not fit becomes null, and is counted."""
         storage = meaning.storage
         if storage in ("integer", "real"):
-            column = self._parsed.get(("plain", ","))
-            column = self._plain(meaning.decimal) if column is None else column
+            plain = self._plain_numbers(meaning.decimal)
         else:
-            column = self._plain("date") if storage in ("date", "timestamp") else None
-        if column is None:
+            plain = self._plain(dates=True) if storage in ("date", "timestamp") else None
+        if plain:
+            column = plain.column()
+            found.worded += plain.worded
+            found.words |= plain.words
+        else:
             cells = self.cells
             gaps = cells.declared_missing
             if storage == "string":
                 column = cells.as_text()
-                found.add_texts(
-                    cells.some_texts(MOST_COMPARED + 1) if found.texts is not None else ()
-                )
+                if found.texts is not None:
+                    found.add_texts(cells.some_texts(MOST_COMPARED + 1))
             else:
                 column = cells.spread(self._values(meaning))
                 gaps = gaps | (cells.present & ~cells.meaningful)
                 self._count(meaning, found)
-            self._worded = (cells.count(gaps), cells.typed(gaps)) if gaps.any() else (0, ())
+            if gaps.any():
+                found.worded += cells.count(gaps)
+                found.words.update(cells.typed(gaps))
         found.good += len(column) - column.null_count
-        found.worded += self._worded[0]
-        found.words.update(self._worded[1])
         kind = arrow_type(storage)
         if storage == "integer" and column.type != kind:
             found.has_fractions = found.has_fractions or not numbers.are_whole(column)
@@ -304,7 +296,7 @@ class TextColumn:
             found.strays += cells.count(strays)
             found.first_stray = found.first_stray or (int(self.lines[row]), value)
         if meaning.storage in ("integer", "real"):
-            found.percentages += cells.count(good & matches(cells.values, "[%％]"))
+            found.percentages += cells.count(good & holds(cells.values, "%％"))
             priced = cells.values.filter(good & matches(cells.values, numbers.CURRENCY))
             signs = pc.extract_regex(priced, f"(?P<sign>{numbers.CURRENCY})").field("sign")
             found.currencies |= dict.fromkeys(pc.unique(signs).to_pylist())

@@ -57,15 +57,6 @@ def parse_times(text: pa.Array) -> pa.Array:
     return pa.array(clock, pa.duration("us"), mask=~(is_clock & mask(parts.is_valid())))
 
 
-def plain_dates(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
-    """The quick way, for a column of nothing but ISO dates and times. Otherwise None."""
-    kind = pa.timestamp("us")
-    try:
-        return pa.chunked_array([chunk.cast(kind) for chunk in column.chunks], kind)
-    except pa.ArrowInvalid:
-        return None
-
-
 def _figures(parts: pa.StructArray, name: str) -> np.ndarray:
     text = parts.field(name)
     return pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64()).fill_null(0).to_numpy()

@@ -6,11 +6,13 @@ import csv
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from ponkan.nodes.reading import fixed_width
-from ponkan.nodes.reading.blocks import Body, joined, split_rows
+from ponkan.nodes.reading.blocks import Body, split_rows
+from ponkan.nodes.reading.gathering import gathered
 from ponkan.nodes.reading.grid import Row, find_layout, tidied
 from ponkan.nodes.reading.options import SourceSettings
 from ponkan.nodes.reading.pieces import tidied_pieces
@@ -30,8 +32,11 @@ def read(path: Path, settings: SourceSettings, context: Context, rows: int | Non
     file = survey(path, settings.encoding, context, whole=rows is None)
     if (body := _body(file, settings, context)) is None:
         return fixed_width.read(file, settings, context, rows)
-    block = joined(body.blocks(context)) if rows is None else body.start(rows, context)
-    raw = tidied(block.columns, block.lines, body.layout, context)
+    if rows is None:
+        raw = gathered(partial(tidied_pieces, body), settings, context)
+    else:
+        block = body.start(rows, context)
+        raw = tidied(block.columns, block.lines, body.layout, context)
     raw.decisions |= {"encoding": file.encoding, "separator": body.separator}
     return raw
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ponkan.nodes.reading.cells import mask, matches, normalized
+from ponkan.nodes.reading.cells import are_digits, holds, is_ascii, mask, matches, normalized
 from ponkan.streams.lazy import np, pa, pc
 
 CURRENCY = "(?:US\\$|HK\\$|R\\$|[$€£¥￥₹₩₽元])"
 # Written with care, these are codes: 007, +8613800000000, a card number.
 CODE = r"^0\d|^\+\d{8,}$|^\d{16,}$"
-_LONGEST_INTEGER = 10**15
+LONGEST_INTEGER = 10**15
 _VOTERS = 20_000
 
 
@@ -27,7 +27,7 @@ def _pattern(decimal: str) -> str:
 
 def _narrowed(text: pa.Array) -> pa.Array:
     """Full-width digits and typographic signs as their plain kin. 10² must not become 102."""
-    if pc.all(pc.string_is_ascii(text)).as_py() is not False:
+    if is_ascii(text):
         return text
     text = normalized(pc.replace_substring_regex(text, r"\p{No}", "x"), "NFKC")
     return pc.replace_substring_regex(text, "[−–]", "-")
@@ -39,6 +39,8 @@ def are_numbers(text: pa.Array, decimal: str) -> np.ndarray:
 
 def parse_numbers(text: pa.Array, decimal: str) -> pa.Array:
     """Null for whatever is not a number with this decimal mark."""
+    if are_digits(text):
+        return text.cast(pa.float64())
     simple = matches(text, rf"^-?\d+([{decimal}]\d+)?$")
     numbers = _as_floats(pc.if_else(simple, text, None), decimal)
     others = mask(text.is_valid()) & ~simple
@@ -68,7 +70,7 @@ def _parse_dressed(text: pa.Array, decimal: str) -> pa.Array:
 
 def decimal_shown(text: pa.Array) -> str | None:
     """The decimal mark that these values prove, if any does: 1,234 alone proves nothing."""
-    marked = text.filter(matches(text, "[.,．，]"))
+    marked = text.filter(holds(text, ".,．，"))
     if not len(marked):
         return None
     text = marked.take(np.arange(0, len(marked), len(marked) // _VOTERS + 1))
@@ -78,37 +80,5 @@ def decimal_shown(text: pa.Array) -> str | None:
 
 
 def are_whole(numbers: pa.Array | pa.ChunkedArray) -> bool:
-    whole = pc.and_(
-        pc.equal(numbers, pc.floor(numbers)), pc.less(pc.abs(numbers), _LONGEST_INTEGER)
-    )
+    whole = pc.and_(pc.equal(numbers, pc.floor(numbers)), pc.less(pc.abs(numbers), LONGEST_INTEGER))
     return pc.all(whole).as_py() is not False
-
-
-def plain_numbers(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
-    """The quick way, for a column of nothing but 12 and 12.5. Otherwise None."""
-    for kind in (pa.int64(), pa.float64()):
-        try:
-            column[:100].cast(kind)  # A failing cast still visits every value.
-            numbers = pa.chunked_array([chunk.cast(kind) for chunk in column.chunks], kind)
-        except pa.ArrowInvalid:
-            continue
-        extremes = [value or 0 for value in pc.min_max(numbers).as_py().values()]
-        modest = all(abs(value) < _LONGEST_INTEGER for value in extremes)
-        if kind == pa.float64() and not pc.all(pc.is_finite(numbers), min_count=0).as_py():
-            return None
-        return numbers if modest and not any(map(_may_hold_codes, column.chunks)) else None
-    return None
-
-
-def _may_hold_codes(text: pa.Array) -> bool:
-    """Whether any value starts like 07, 0x7 or +7. Reads Arrow's buffers, for speed."""
-    _validity, offsets, data = text.buffers()
-    if not data:
-        return False
-    width = "int64" if pa.types.is_large_string(text.type) else "int32"
-    starts: np.ndarray = np.frombuffer(offsets, width)[text.offset : text.offset + len(text) + 1]
-    letters = np.frombuffer(data, np.uint8)
-    first = letters.take(starts[:-1], mode="clip")
-    rows = np.flatnonzero((first == ord("0")) | (first == ord("+")))
-    begins = starts[rows][starts[rows + 1] - starts[rows] > 1]
-    return bool((letters[begins + 1] != ord(".")).any())

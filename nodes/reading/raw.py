@@ -32,6 +32,13 @@ class Raw:
     decimals: dict[str, str] = field(default_factory=dict)
     # In an untyped table, the columns whose text is declared to be text.
     verbatim: frozenset[str] = frozenset()
+    # Text from all through each column, where some columns are `Early` and have none.
+    sample: list[pa.ChunkedArray] | None = None
+
+
+def run_length(columns: int) -> int:
+    """How many rows in a run are looked at to learn the file's decimal mark."""
+    return max(min(20_000 // columns, 2000) // 4, 1)
 
 
 def check_width(columns: int) -> None:

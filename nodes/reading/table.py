@@ -14,7 +14,8 @@ from ponkan.nodes.reading.findings import Findings
 from ponkan.nodes.reading.frames import arrow_type, as_values, stored
 from ponkan.nodes.reading.numbers import are_whole, decimal_shown
 from ponkan.nodes.reading.options import SourceSettings
-from ponkan.nodes.reading.raw import Raw
+from ponkan.nodes.reading.plain import Early
+from ponkan.nodes.reading.raw import Raw, run_length
 from ponkan.streams.context import Context, Note
 from ponkan.streams.errors import StreamError, with_suggestion
 from ponkan.streams.language import N_, _
@@ -22,7 +23,6 @@ from ponkan.streams.lazy import np, pa, pc, pd
 from ponkan.streams.node import State
 from ponkan.streams.schema import Field, Schema
 
-_SAMPLE_CELLS = 20_000
 _ROWS_WORTH_THREADS = 50_000
 _ROWS_WORTH_RELEASING = 500_000
 _MEANING = ("storage", "decimal", "date_order")
@@ -103,7 +103,7 @@ class Interpreter:
         if self._is_judging:
             _check_names(self._settings, raw)
             self.columns = {name: _Column(None) for name in raw.columns}
-            habit = _habit(raw, rows, self._settings)
+            habit = _habit(raw, self._settings)
         else:
             self._naming = Context()
             _match_names(raw, list(self.columns), self._naming)
@@ -176,7 +176,9 @@ def _summed(notes: list[Note]) -> list[Note]:
     return list(kinds.values())
 
 
-def _is_text(column: pa.ChunkedArray) -> bool:
+def _is_text(column: pa.ChunkedArray | Early) -> bool:
+    if isinstance(column, Early):
+        return True
     return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
 
 
@@ -197,17 +199,22 @@ def _record(name: str, meaning: Meaning, raw: Raw) -> dict[str, Any]:
     return {"name": name, **record, **declared}
 
 
-def _habit(raw: Raw, rows: int, settings: SourceSettings) -> Habit:
+def _habit(raw: Raw, settings: SourceSettings) -> Habit:
     separator = raw.decisions.get("separator", ",")
     if settings.decimal != "auto":
         return Habit(settings.decimal, True, separator)
     shown = None
-    if raw.untyped and rows and (text := [c for c in raw.columns.values() if _is_text(c)]):
+    text = raw.sample or [c for c in raw.columns.values() if raw.untyped and _is_text(c)]
+    if text and (rows := len(text[0])):
         # Runs of rows from all through the file.
-        length = max(min(_SAMPLE_CELLS // len(text), 2000) // 4, 1)
-        starts = np.unique(np.linspace(0, max(rows - length, 0), 4).astype(int))
-        runs = [chunk for c in text for s in starts for chunk in c[s : s + length].chunks]
-        sample = pa.concat_arrays([run.cast(pa.string()) for run in runs])
+        length = run_length(len(text))
+        starts = np.linspace(0, max(rows - length, 0), 4).astype(int)
+        table = pa.table(text, names=[""] * len(text))
+        runs = pa.concat_tables(table.slice(start, length) for start in np.unique(starts))
+        chunks = (chunk for column in runs.combine_chunks().columns for chunk in column.chunks)
+        sample = pa.concat_arrays(
+            [c if pa.types.is_string(c.type) else c.cast("string") for c in chunks]
+        )
         shown = decimal_shown(pc.utf8_trim(pc.unique(sample), SPACES))
     # Where commas separate, one quoted "1,5" says nothing about the other columns.
     if shown == "," and separator == "," and raw.decisions.get("separator"):

@@ -156,9 +156,12 @@ def read_table(
     The encoding, separator and title rows belong to each file, and are found afresh.
     """
     path, reading = _existing(settings), replace(context, notes=[])
-    [(raw, _fraction)] = _pieces(path, settings, reading, state, rows)
-    _check_unchanged(path, context.memo.get("version", _version(path)))
-    table = interpret(raw, settings, context, state)
+    try:
+        [(raw, _fraction)] = _pieces(path, settings, reading, state, rows)
+        table = interpret(raw, settings, context, state)
+    finally:  # A change is the true cause of whatever else went wrong.
+        if "version" in context.memo:
+            _check_unchanged(path, context.memo["version"])
     if state is None and "header_row" in raw.decisions:
         table.state["headed"] = raw.decisions["header_row"] > 0
     if state:

@@ -1,0 +1,117 @@
+"""Joins a long table's pieces, keeping plain numbers and dates in place of their text."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+
+from ponkan.nodes.reading.grid import as_array
+from ponkan.nodes.reading.options import SourceSettings
+from ponkan.nodes.reading.plain import Early, Plain, read_plain
+from ponkan.nodes.reading.raw import Raw, run_length
+from ponkan.streams.context import Context
+
+Pieces = Callable[[Context], Iterator[tuple[Raw, float]]]
+
+
+@dataclass
+class _Column:
+    """Has its text or its plain values. If a late value is not plain, it has neither."""
+
+    text: list[pa.Array] | None = None
+    plain: Plain | None = None
+    sample: list[pa.Array] = field(default_factory=list)
+
+    def start(self, text: pa.ChunkedArray, missing: tuple[str, ...]) -> None:
+        self.plain = read_plain(text, missing, False) or read_plain(text, missing, True)
+        if self.plain is None or self.plain.is_empty:
+            self.plain, self.text = None, text.chunks
+
+    def add(self, text: pa.ChunkedArray, missing: tuple[str, ...]) -> None:
+        if self.text is not None:
+            self.text += text.chunks
+        elif self.plain and (more := read_plain(text, missing, self.plain.are_dates)):
+            self.plain.extend(more)
+        else:
+            self.plain = None
+
+
+def gathered(pieces: Pieces, settings: SourceSettings, context: Context) -> Raw:
+    rest = pieces(context)
+    first, fraction = next(rest)
+    if (second := next(rest, None)) is None:
+        return first
+    chosen = {name for name, storage in settings.storage.items() if storage != "auto"}
+    columns = {name: _Column([] if name in chosen else None) for name in first.columns}
+    length, lines = run_length(len(columns)), []
+
+    def take(name: str, text: pa.ChunkedArray, is_first: bool) -> None:
+        column = columns[name]
+        (column.start if is_first and column.text is None else column.add)(text, settings.missing)
+        if text.num_chunks:  # A copy, which does not hold on to the whole piece.
+            column.sample.append(pa.concat_arrays(text[:length].chunks))
+
+    # One piece is converted while the next is parsed.
+    with ThreadPoolExecutor(2) as pool:
+        work: list[Future[None]] = []
+        for piece, done in chain([(first, fraction), second], rest):
+            for each in work:
+                each.result()
+            texts = {name: piece.columns.pop(name) for name in columns}
+            work = [pool.submit(take, name, text, not lines) for name, text in texts.items()]
+            lines.append(range(0) if piece.lines is None else piece.lines)
+            context.progress(done)
+        for each in work:
+            each.result()
+
+    again = _Again(pieces, replace(context, notes=[]))
+    lost = again.texts([name for name, c in columns.items() if c.text is None and not c.plain])
+    raw = replace(first, columns={}, lines=_joined(lines), sample=[])
+    for name, column in columns.items():
+        if column.plain:
+            again.spare.append(name)
+            raw.columns[name] = Early(column.plain, partial(again.text, name))
+        else:
+            raw.columns[name] = lost[name] if name in lost else _chunked(column.text or ())
+    raw.sample = [_chunked(column.sample) for column in columns.values()]
+    return raw
+
+
+class _Again:
+    """Reads the file once more, for text that was let go and is needed after all."""
+
+    def __init__(self, pieces: Pieces, context: Context) -> None:
+        self._pieces, self._context, self._lock = pieces, context, threading.Lock()
+        self._texts: dict[str, pa.ChunkedArray] | None = None
+        self.spare: list[str] = []
+
+    def texts(self, names: list[str]) -> dict[str, pa.ChunkedArray]:
+        chunks: dict[str, list[pa.Array]] = {name: [] for name in names}
+        for piece, _fraction in self._pieces(self._context) if names else ():
+            for name in names:
+                chunks[name] += piece.columns[name].chunks
+        return {name: _chunked(chunks[name]) for name in names}
+
+    def text(self, name: str) -> pa.ChunkedArray:
+        """One pass serves all the `spare` columns."""
+        with self._lock:
+            if self._texts is None:
+                self._texts = self.texts(self.spare)
+            return self._texts.pop(name)
+
+
+def _chunked(chunks: Iterable[pa.Array]) -> pa.ChunkedArray:
+    return pa.chunked_array(list(chunks), pa.string())
+
+
+def _joined(parts: list[range | np.ndarray]) -> range | np.ndarray:
+    parts = [part for part in parts if len(part)]
+    span = range(parts[0][0], parts[-1][-1] + 1)
+    return span if len(span) == sum(map(len, parts)) else np.concatenate([*map(as_array, parts)])

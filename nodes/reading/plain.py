@@ -1,0 +1,136 @@
+"""The quick way, for a column of nothing but 12 and 12.5, or of nothing but ISO dates.
+
+It takes only what `numbers` and `dates` would read in the same way, and leaves the rest to them.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from ponkan.nodes.reading.cells import letters
+from ponkan.nodes.reading.numbers import LONGEST_INTEGER
+from ponkan.streams.lazy import np, pa, pc
+
+_USUAL_WORDS = ("", "?", "NA", "N/A", "NaN", "nan", "NULL", "null", "None")
+_FIRST_LOOK = 100
+_FIGURE = re.compile(r"\s*[-+.\d]")
+
+
+@dataclass
+class Plain:
+    are_dates: bool
+    chunks: list[pa.Array] = field(default_factory=list)
+    # The missing values that were written as words: how many, and the words.
+    worded: int = 0
+    words: set[str] = field(default_factory=set)
+    has_clock: bool = False
+
+    def extend(self, more: Plain) -> None:
+        self.chunks += more.chunks
+        self.worded += more.worded
+        self.words |= more.words
+        self.has_clock |= more.has_clock
+
+    @property
+    def is_empty(self) -> bool:
+        return all(chunk.null_count == len(chunk) for chunk in self.chunks)
+
+    @property
+    def is_real(self) -> bool:
+        return any(pa.types.is_floating(chunk.type) for chunk in self.chunks)
+
+    def column(self) -> pa.ChunkedArray:
+        kind = (
+            pa.timestamp("us") if self.are_dates else pa.float64() if self.is_real else pa.int64()
+        )
+        return pa.chunked_array([c if c.type == kind else c.cast(kind) for c in self.chunks], kind)
+
+
+@dataclass(frozen=True)
+class Early:
+    """A column that was read the quick way as its file was, so that its text need not be kept."""
+
+    plain: Plain
+    read_again: Callable[[], pa.ChunkedArray]
+
+    def __len__(self) -> int:
+        return sum(map(len, self.plain.chunks))
+
+
+def read_plain(column: pa.ChunkedArray, missing: Sequence[str], dates: bool) -> Plain | None:
+    """None unless every value is a plain number (or date), or a usual spelling of "missing"."""
+    if any(char.isdigit() for word in missing for char in word):
+        return None
+    words = [*_USUAL_WORDS, *missing]
+    first = column[0].as_py() if len(column) else None
+    if first and not _FIGURE.match(first) and first.strip() not in words:
+        return None
+    # A failing cast still visits every value.
+    if len(column) > 10 * _FIRST_LOOK and not read_plain(column[:_FIRST_LOOK], missing, dates):
+        return None
+    plain = Plain(dates)
+    for chunk in filter(len, column.chunks):
+        text = _without_words(chunk, words, plain)
+        if (values := _as_dates(text) if dates else _as_numbers(text)) is None:
+            return None
+        plain.chunks.append(values)
+        if dates and not plain.has_clock:
+            plain.has_clock = (pc.max(pc.binary_length(text)).as_py() or 0) > len("2000-01-01")
+    return plain
+
+
+def _without_words(text: pa.Array, words: list[str], plain: Plain) -> pa.Array:
+    """Trimmed, and with null for the words, which are counted."""
+    starts, data = letters(text)
+    if not len(data):
+        return pa.nulls(len(text), text.type)
+    if data.min() <= ord(" "):
+        text = pc.ascii_trim_whitespace(text)
+    elif np.count_nonzero(starts[1:] == starts[:-1]) == text.null_count:
+        # Searching the bytes is far quicker than looking each value up.
+        typed = data.tobytes()
+        if not any(word.encode()[0] in typed for word in words if word):
+            return text
+    gaps = pc.is_in(text, pa.array(words, text.type))
+    if not gaps.true_count:
+        return text
+    for each in pc.value_counts(text.filter(gaps)).to_pylist():
+        if each["values"]:
+            plain.worded += each["counts"]
+            plain.words.add(each["values"])
+    return pc.if_else(gaps, pa.scalar(None, text.type), text)
+
+
+def _as_dates(text: pa.Array) -> pa.Array | None:
+    try:
+        return text.cast(pa.timestamp("us"))
+    except pa.ArrowInvalid:
+        return None
+
+
+def _as_numbers(text: pa.Array) -> pa.Array | None:
+    starts, data = letters(text)
+    if len(data) and _may_hold_codes(starts, data):
+        return None
+    has_point = b"." in data.tobytes()
+    for kind in ("float64",) if has_point else ("int64", "float64"):
+        try:
+            numbers = text.cast(kind)
+        except pa.ArrowInvalid:
+            continue
+        values = np.frombuffer(numbers.buffers()[1], kind)[numbers.offset :][: len(numbers)]
+        # Not true of NaN either.
+        return (
+            numbers if values.min() > -LONGEST_INTEGER and values.max() < LONGEST_INTEGER else None
+        )
+    return None
+
+
+def _may_hold_codes(starts: np.ndarray, data: np.ndarray) -> bool:
+    """Whether any value starts like 07, 0x7 or +7."""
+    begins = starts[:-1].astype(np.intp)
+    first = data.take(begins, mode="clip")
+    odd = ((first == ord("0")) | (first == ord("+"))) & (starts[1:] - starts[:-1] > 1)
+    return bool(odd.any() and (odd & (data[1:].take(begins, mode="clip") != ord("."))).any())
