@@ -28,7 +28,7 @@ _FORMATS = {"date": "SDATE10", "timestamp": "DATETIME20", "time": "TIME11", "boo
 
 def write(path: Path, table: pa.Table, schema: Schema, context: Context) -> None:
     columns: dict[str, pd.Series] = {}
-    about: dict[str, dict[str, Any]] = defaultdict(dict)
+    about: dict[str, Any] = defaultdict(dict)
     names = _legal_names(schema.names)
     for field, name in zip(schema, names, strict=True):
         context.check()
