@@ -81,6 +81,10 @@ def summary(state: State) -> list[Block]:
     )
     method = _("Method: {method}.", method=_(METHOD_NAMES[model["method"]]))
     blocks: list[Block] = [Text(verdict, "verdict"), Text(method)]
+    if len(reasons := {net["reason"] for net in nets}) == 1:
+        blocks.append(
+            Text(_("Training stopped because {reason}.", reason=_(_REASONS[reasons.pop()])))
+        )
     if len(nets) > 1:
         text = _(
             "{count} nets were trained apart. The network joins those that proved useful, and "

@@ -115,7 +115,8 @@ def test_the_report_gives_the_coding_the_curve_and_why_training_stopped():
     assert rows[0][:5] == [1, 4, 0, 7, 7]
     assert rows[0][-1] == "it reached the most cycles allowed"
     assert ["x", "Continuous", "1", "(x − 10) / 40, held between 0 and 1", 0.5] in rows
-    assert rows[2:5] == [["a", "01"], ["b", "10"], ["c", "11"]]
+    codes = [block.rows for block in blocks if isinstance(block, Table) and block.title == "y"]
+    assert codes == [[["a", "01"], ["b", "10"], ["c", "11"]]]
     [chart] = [block for block in blocks if isinstance(block, Chart)]
     assert [series.x for series in chart.series] == [[1, 2, 3, 4, 5, 6, 7]]
 

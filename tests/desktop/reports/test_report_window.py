@@ -219,6 +219,7 @@ def test_a_models_chart_reads_out_and_zooms(qtbot, document):
     qtbot.waitUntil(lambda: not view.host.unbuilt)
     qtbot.wait(20)
     chart = view.findChild(ChartWidget)
+    view.page.ensureWidgetVisible(chart)
     chart.grab()
     qtbot.waitUntil(lambda: chart.drawing is not None, timeout=SLOW)
     mark = chart.drawing.marks[1]
