@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -59,6 +61,8 @@ def _test(field: Field, test: Test) -> str:
         return f"(@NULL({name}) or @BLANK({name}))" if has_blanks else f"@NULL({name})"
     if isinstance(test, bool):
         return name if test else f"not({name})"
+    if test in (math.inf, -math.inf):  # which CLEM cannot write
+        return f"{name} {'> ' if test == math.inf else '< -'}{sys.float_info.max}"
     if isinstance(test, Span):
         ends = ((">=", test.low), ("<=" if test.closed else "<", test.high))
         parts = [f"{name} {sign} {_literal(field, end)}" for sign, end in ends if end is not None]

@@ -6,12 +6,16 @@ so each field remembers what it came from.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from ponkan.streams.context import Context
 from ponkan.streams.language import N_
 from ponkan.streams.schema import Field, Schema
+
+# Tells a prediction that has been saved to a file and read again.
+MODEL_OUTPUT_NAME = re.compile(r"\$[A-Z]{1,4}\d*-")
 
 
 def with_derived(schema: Schema, made: Iterable[tuple[Field, Iterable[str]]]) -> Schema:
@@ -80,4 +84,5 @@ def _named(field: Field) -> Field:
 
 
 def _is_outcome(field: Field) -> bool:
-    return field.role == "target" or field.prediction is not None or field.lineage.tells_outcome
+    is_prediction = field.prediction or MODEL_OUTPUT_NAME.match(field.name)
+    return bool(is_prediction) or field.role == "target" or field.lineage.tells_outcome

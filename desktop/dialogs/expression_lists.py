@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 from ponkan.desktop.dialogs.draft import Draft
 from ponkan.desktop.dialogs.editors.expression_box import insertion
 from ponkan.desktop.dialogs.grid import Cell, Column, Grid
-from ponkan.desktop.dialogs.widgets import Combo, Label, SearchBox, column
+from ponkan.desktop.dialogs.widgets import Combo, Label, SearchBox, column, row
 from ponkan.nodes.clem.catalog import GROUPS
 from ponkan.nodes.clem.expression import written
 from ponkan.streams.language import _
@@ -60,7 +60,7 @@ class Lists(QWidget):
         self._known: object = None
         self._fields: list[Entry] = []
         title = Column("", lambda entry: Cell(entry.title, tip=entry.help))
-        self.fields = _List(_("Fields"), [title, Column("", lambda e: Cell(e.kind, "muted"), 10)])
+        self.fields = _List(_("Fields"), [title, Column("", lambda e: Cell(e.kind, "muted"), 8)])
         self.functions = _List(_("Functions"), [title])
         self.search = SearchBox()
         self.search.setPlaceholderText(_("Search fields and functions"))
@@ -70,10 +70,12 @@ class Lists(QWidget):
         self.group.addItems([_("All functions"), *map(_, GROUPS)])
         self.help = Label(_("Double-click a field or function to insert it."), "muted")
         self.help.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.help.setFixedHeight(self.fontMetrics().lineSpacing() * 4)
-        layout = column(self.search, self.fields, self.group, self.functions, self.help, spacing=6)
-        layout.setStretchFactor(self.fields, 1)
-        layout.setStretchFactor(self.functions, 1)
+        self.help.setFixedHeight(self.fontMetrics().lineSpacing() * 3)
+        lists = row(self.fields, column(self.group, self.functions, spacing=6))
+        lists.setStretch(0, 1)
+        lists.setStretch(1, 1)
+        layout = column(self.search, lists, self.help, spacing=6)
+        layout.setStretchFactor(lists, 1)
         self.setLayout(layout)
         self.search.textChanged.connect(self._narrow)
         self.search.entered.connect(self._enter)

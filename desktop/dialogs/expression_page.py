@@ -20,7 +20,8 @@ from ponkan.streams.language import _
 from ponkan.streams.stream import Stream
 
 _PAUSE_MS = 200
-_LISTS_WIDTH = 310
+_FORM_WIDTH, _ASIDE_WIDTH = 560, 480
+_LEAST_HEIGHT, _ROOM_TO_WRITE = 490, 40
 _ROWS_IN_VIEW = 4
 
 
@@ -106,13 +107,13 @@ class ExpressionPage(Page):
     def build(self) -> None:
         self.form = Form(self.draft)
         self.lists, self.preview = Lists(self.draft), Preview(self.draft)
-        self.lists.setFixedWidth(_LISTS_WIDTH)
-        self.lists.setContentsMargins(0, 16, 20, 12)
-        self.preview.setContentsMargins(20, 4, 20, 12)
         self._latest: QWidget | None = None
-        left = column(self.form.scrolling(), self.preview, spacing=4)
-        left.setStretch(0, 1)
-        self.setLayout(row(left, self.lists, spacing=0))
+        aside = QWidget()
+        aside.setLayout(layout := column(self.lists, self.preview))
+        layout.setStretchFactor(self.lists, 1)
+        aside.setContentsMargins(8, 16, 20, 14)
+        aside.setFixedWidth(_ASIDE_WIDTH)
+        self.setLayout(row(self.form.scrolling(), aside, spacing=0))
         self.lists.chosen.connect(self._put)
         self.draft.checked.connect(self._follow)
         application = QApplication.instance()
@@ -121,8 +122,7 @@ class ExpressionPage(Page):
         self._follow()
 
     def room(self) -> tuple[int, int]:
-        width, height = super().room()
-        return width + _LISTS_WIDTH, max(height + self.preview.sizeHint().height() + 8, 500)
+        return _FORM_WIDTH + _ASIDE_WIDTH, max(super().room()[1] + _ROOM_TO_WRITE, _LEAST_HEIGHT)
 
     def stop(self) -> None:
         self.preview.stop()
@@ -140,7 +140,7 @@ class ExpressionPage(Page):
         editor = self._editor()
         self.lists.refresh()
         self.lists.setEnabled(editor is not None)
-        self.preview.setVisible(editor is not None or self.draft.values.get("mode") == "set")
+        self.preview.setEnabled(editor is not None)
         is_ready = editor and editor.value().strip() and not editor.error
         self.preview.ask(editor.question() if editor and is_ready else None)
 

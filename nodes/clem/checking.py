@@ -85,6 +85,9 @@ class Checker:
             ]
             return run(rows, *values) if function.needs else run(*values)
 
+        # As in member('Sex', ["F"]) with no such field: a test whose answer is known beforehand.
+        if storage == "boolean" and all(item.fixed for t in given for item in t.items or [t]):
+            self._question(*given)
         return Term(storage, span, apply, not function.needs and all(t.fixed for t in given))
 
     def expect(self, term: Term, kind: str, user: str = "") -> Term:
@@ -197,7 +200,7 @@ class Checker:
                 function = FUNCTIONS[token.value]
                 (taken, other), storage = self._fitted(function, [left, right], span)
                 if fixed and storage == "boolean":
-                    self._refuse_misspelt(left, right)
+                    self._question(left, right)
                 if not steps or left.storage == "null":
                     first, steps = taken, []
                 steps.append((function.run, taken.storage, [other]))
@@ -211,11 +214,13 @@ class Checker:
 
         return replace(left, run=apply)
 
-    def _refuse_misspelt(self, *terms: Term) -> None:
+    def _question(self, *terms: Term) -> None:
         """'Drg' = "A" compares two texts, and would quietly be false in every row."""
         for term in terms:
             if error := self.names.misspelt(term):
                 raise error
+            if term.might_be_field:
+                self.names.doubts.add(term.value)
 
 
 def _number(digits: str, span: Span) -> Term:

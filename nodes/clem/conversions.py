@@ -48,17 +48,24 @@ def to_number(x: Column) -> Column:
     return x if x.storage == "integer" else converted(x, "real")
 
 
-def _only(values: pa.Array, pattern: str) -> pa.Array:
-    return pc.if_else(pc.match_substring_regex(values, pattern), values, None)
+def _only(x: Column, pattern: str) -> pa.Array:
+    """The numerals that fit, as Arrow reads them; null for the rest."""
+    trimmed = pc.utf8_trim_whitespace(x.values)
+    return pc.if_else(pc.match_substring_regex(trimmed, pattern), pc.utf8_ltrim(trimmed, "+"), None)
 
 
 def _number(x: Column, storage: str) -> Column:
-    trimmed = pc.utf8_ltrim(_only(pc.utf8_trim_whitespace(x.values), _NUMBER), "+")
-    reals = real(from_arrow(trimmed.cast(pa.float64()), "real").values)
+    try:
+        floats = x.values.cast(pa.float64())
+    except pa.ArrowInvalid:  # Arrow reads all or nothing, and sifting first takes much longer
+        floats = _only(x, _NUMBER).cast(pa.float64())
+    reals = real(from_arrow(floats, "real").values)
     if storage == "real":
         return reals
+    if not (np.abs(reals.values) >= 2.0**53).any():
+        return numbers.truncated(reals)
     # A float would lose the last digits of a long identifier.
-    exact = from_arrow(_only(trimmed, r"^-?[0-9]{1,18}$").cast(pa.int64()), "integer")
+    exact = from_arrow(_only(x, r"^[+-]?[0-9]{1,18}$").cast(pa.int64()), "integer")
     return choose(exact.is_null, numbers.truncated(reals), exact)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from ponkan.nodes.clem.columns import DAY, Column, masked, real
 from ponkan.nodes.clem.numbers import Binary
-from ponkan.streams.lazy import np
+from ponkan.streams.lazy import np, pa, pc
 
 _DAYS_FROM_1900 = 25_567
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # of the years 1 to 9999
@@ -57,13 +57,8 @@ def weekday(date: Column) -> Column:
 
 def calendar_part(name: str) -> Callable[[Column], Column]:
     def apply(date: Column) -> Column:
-        months = _days(date).view("M8[D]").astype("M8[M]")
-        if name == "day":
-            values = _days(date) - months.astype("M8[D]").view("int64") + 1
-        else:
-            count = months.view("int64")
-            values = count // 12 + 1970 if name == "year" else count % 12 + 1
-        return Column("integer", values, date.nulls)
+        days = pa.array(_days(date).astype("int32"), pa.date32())
+        return Column("integer", np.asarray(getattr(pc, name)(days)), date.nulls)
 
     return apply
 

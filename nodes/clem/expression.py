@@ -37,6 +37,8 @@ class Expression:
     reads: frozenset[str]
     # The (field, @GLOBAL_ function) pairs that must be learned before it runs.
     statistics: frozenset[tuple[str, str]]
+    # Names in single quotes that were read as text, and tested against nothing from the rows.
+    doubts: frozenset[str]
 
     @property
     def storage(self) -> str:
@@ -68,7 +70,8 @@ def check(
             term = checker.expect(term, kind)
     except ClemError as error:
         raise _unquoted(error, text, schema) or error from None
-    return Expression(text, term, frozenset(names.reads), frozenset(names.statistics))
+    reads, statistics = frozenset(names.reads), frozenset(names.statistics)
+    return Expression(text, term, reads, statistics, frozenset(names.doubts))
 
 
 def _unquoted(error: ClemError, text: str, schema: Schema) -> ClemError | None:

@@ -32,6 +32,7 @@ class Names:
     current: str | None = None
     # Gathered as names are looked up.
     reads: set[str] = dataclasses.field(default_factory=set)
+    doubts: set[str] = dataclasses.field(default_factory=set)
     statistics: set[tuple[str, str]] = dataclasses.field(default_factory=set)
 
     def field(self, name: str, span: Span) -> Term:

@@ -101,6 +101,13 @@ class ExpressionNode(Node[S]):
     def fit(self, settings: S, inputs: Sequence[Data], context: Context) -> State:
         return {"statistics": learn(self._all(settings, inputs[0].schema), inputs[0])}
 
+    def warn_of_doubts(self, settings: S, schema: Schema, context: Context) -> None:
+        if doubts := {name for e in self._all(settings, schema) for name in e.doubts}:
+            context.warn(
+                N_("No field has these names in single quotes, so they count as text: {names}."),
+                names=sorted(doubts),
+            )
+
     def _all(self, settings: S, schema: Schema) -> list[Expression]:
         return [
             e for name in settings.each_field() for e in self.expressions(settings, schema, name)

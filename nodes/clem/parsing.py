@@ -15,24 +15,21 @@ from ponkan.streams.language import N_, _
 LONGEST = 20_000
 DEEPEST = 100
 
-_LEVELS = {
-    "EQUALITY": "= /= matches",
-    "ORDER": "< <= > >=",
-    "PLUS": "+ ><",
-    "MINUS": "-",
-    "TIMES": "* / && || << >>",
-    "POWER": "**",
-    "DIVISION": "div rem mod",
-    "OPEN": "(",
-    "CLOSE": ")",
-    "OPEN_LIST": "[",
-    "CLOSE_LIST": "]",
-    "_COMMA": ",",
-}
-_TERMINALS = {word: word.upper() for word in ("or", "and", "if", "endif")}
-_TERMINALS |= {word: "_" + word.upper() for word in ("then", "elseif", "else")}
-_TERMINALS |= {symbol: name for name, symbols in _LEVELS.items() for symbol in symbols.split()}
-_CHAINS = ("expression", "both", "equality", "order", "sum", "product", "power", "division")
+# Loosest first.
+_LEVELS = (
+    "or",
+    "and",
+    "= /= matches",
+    "< <= > >=",
+    "+ - ><",
+    "* / && || << >>",
+    "**",
+    "div rem mod",
+)
+_LEVEL = {operator: level for level, written in enumerate(_LEVELS) for operator in written.split()}
+_TERMINALS = dict.fromkeys(_LEVEL, "OPERATOR") | {"-": "MINUS", ",": "_COMMA"}
+_TERMINALS |= {"(": "OPEN", ")": "CLOSE", "[": "OPEN_LIST", "]": "CLOSE_LIST"}
+_TERMINALS |= {"if": "IF", "then": "_THEN", "elseif": "_ELSEIF", "else": "_ELSE", "endif": "ENDIF"}
 _OTHERS = ("negation", "number", "text", "quoted", "name", "call", "bracketed", "items", "choice")
 _INSTEAD = {"%": "rem", "^": "**", "&": "and", "|": "or", "!": "not(…)", "{": "[", ";": ","}
 _MISSING = {
@@ -83,8 +80,20 @@ def _parser() -> Any:
 
     grammar = files(__package__).joinpath("grammar.lark").read_text("utf-8")
     builders = {rule: partial(_tree, rule) for rule in _OTHERS}
-    builders |= dict.fromkeys(_CHAINS, partial(_tree, "chain"))
-    return lark.Lark(grammar, parser="lalr", lexer="basic", transformer=SimpleNamespace(**builders))
+    transformer = SimpleNamespace(**builders, expression=_chain)
+    return lark.Lark(grammar, parser="lalr", lexer="basic", transformer=transformer)
+
+
+def _chain(children: list[Any]) -> Tree:
+    """Values with operators between them, split at the loosest. Each level stays flat."""
+    if len(children) == 1:
+        return children[0]
+    levels = {at: _LEVEL[children[at].value.value] for at in range(1, len(children), 2)}
+    loosest, parts, start = min(levels.values()), [], 0
+    for at in (at for at, level in levels.items() if level == loosest):
+        parts += [_chain(children[start:at]), children[at]]
+        start = at + 1
+    return _tree("chain", [*parts, _chain(children[start:])])
 
 
 def _tree(kind: str, children: list[Any]) -> Tree:

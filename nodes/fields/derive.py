@@ -121,10 +121,15 @@ class DeriveSettings(ExpressionSettings):
         texts = list(
             map(shown, [self.true_value, self.false_value] if self.mode == "flag" else given)
         )
-        for storage, pattern, convert in _NUMERALS:
-            if any(texts) and all(re.fullmatch(pattern, text) for text in texts if text):
-                return [convert(text) if text else None for text in texts], storage
-        return [text or None for text in texts], "string"
+        return numbers_or_text(texts)
+
+
+def numbers_or_text(texts: Sequence[str]) -> tuple[list[Any], Storage]:
+    """Typed values as numbers if all of them are, and with null for an empty one."""
+    for storage, pattern, convert in _NUMERALS:
+        if any(texts) and all(re.fullmatch(pattern, text) for text in texts if text):
+            return [convert(text) if text else None for text in texts], storage
+    return [text or None for text in texts], "string"
 
 
 # A leading zero makes a code, which stays text.
@@ -184,6 +189,7 @@ class Derive(ExpressionNode[DeriveSettings]):
         self, settings: DeriveSettings, inputs: Sequence[Data], state: State, context: Context
     ) -> pd.DataFrame:
         data, added = inputs[0], {}
+        self.warn_of_doubts(settings, data.schema, context)
         for current in settings.each_field():
             context.check()
             name = settings.new_name(current)
@@ -239,8 +245,11 @@ def _combined(settings: DeriveSettings, columns: list[Column]) -> Column:
     if settings.mode == "conditional":
         return choose(columns[0].is_true, columns[1], columns[2])
     labels, storage = settings.labels()
-    chosen = np.array([len(columns)], "int32")
-    for position in reversed(range(len(columns))):
-        chosen = np.where(columns[position].is_true, position, chosen)
+    # The first rule to hold is the one after as many as have failed.
+    failed = ~columns[0].is_true
+    chosen = failed.astype(np.min_scalar_type(len(columns)))
+    for column in columns[1:]:
+        failed = failed & ~column.is_true
+        chosen = chosen + failed
     dtype = {"string": "str", "integer": "Int64"}.get(storage, "float64")
     return from_series(pd.Series(labels, dtype=dtype), storage).take(chosen)

@@ -125,6 +125,7 @@ class Filler(ExpressionNode[FillerSettings]):
         self, settings: FillerSettings, inputs: Sequence[Data], state: State, context: Context
     ) -> pd.DataFrame:
         data, schema = inputs[0], self.configure(settings, [inputs[0].schema], state)
+        self.warn_of_doubts(settings, data.schema, context)
         frame = data.frame.copy(deep=False)
         for name in settings.each_field():
             context.check()

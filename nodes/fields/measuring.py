@@ -9,6 +9,7 @@ from typing import TypedDict
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_
 from ponkan.streams.lazy import pd
+from ponkan.streams.lineage import MODEL_OUTPUT_NAME
 from ponkan.streams.schema import Field, Measurement, Schema, Value
 from ponkan.streams.values import natural_key, plain, shown
 
@@ -30,7 +31,6 @@ _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^(no\.?|index|row|#)$)|[a-z](Id|ID)$"
     r"|[^\x00-\x7f](?i:id)$|(编号|序号|学号|工号|卡号|账号|单号|证号|编码)$"
 )
-_MODEL_OUTPUT_NAME = re.compile(r"\$[A-Z]{1,4}\d*-")
 _TRUE_WORDS = {"1", "yes", "y", "true", "t", "on", "positive", "pos", "+", "是", "有", "真", "对"}
 _TRUE_WORDS |= {"阳性", "正", "正例"}
 _FALSE_WORD = re.compile(r"(0|no|n|false|off|none|否|假)$|(no|not|non)[\W_]|[不未无非没]")
@@ -144,7 +144,7 @@ def _measure(field: Field, found: Profile) -> tuple[Measurement, str]:
     if field.role != "target" and not field.fixed:
         if _is_identifier(field, found):
             return "typeless", IDENTIFIER
-        if _MODEL_OUTPUT_NAME.match(field.name):
+        if MODEL_OUTPUT_NAME.match(field.name):
             return "typeless", MODEL_OUTPUT
     if size is None:
         return ("typeless", TOO_MANY) if field.storage == "string" else ("range", "")

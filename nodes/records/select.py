@@ -56,6 +56,7 @@ class Select(ExpressionNode[SelectSettings]):
     ) -> pd.DataFrame:
         data = inputs[0]
         condition = settings.expression("condition", data.schema)
+        self.warn_of_doubts(settings, data.schema, context)
         met = evaluate(condition, data, state, settings.seed, "").spread(len(data))
         kept = (met if settings.mode == "include" else negation(met)).is_true
         if met.nulls is not None:

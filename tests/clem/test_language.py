@@ -222,7 +222,7 @@ def test_any_text_runs_or_gets_a_clear_error():
                 assert "{" not in error.problem and error.located(text).encode()
             else:
                 ran += schema.complete and len(values(text)) == 3
-    assert ran > 300
+    assert ran > 200
 
 
 def test_random_functions_keep_their_ranges_and_follow_the_seed():

@@ -124,6 +124,13 @@ def test_a_mistake_shows_before_any_rows_flow(node, words):
         raise StreamError(stream.plan()[node[0]].error)
 
 
+@pytest.mark.parametrize("condition", ["'Region' = \"east\"", "member('Region', [\"east\"])"])
+def test_a_quoted_field_that_is_gone_does_not_pass_for_text_in_silence(condition):
+    results = chain(GAPS, ("derive", {"mode": "flag", "condition": condition})).run()
+    assert "count as text: Region" in notes(results, "warning")
+    assert notes(chain(GAPS, ("select", {"condition": "s = 'a'"})).run(), "warning") == ""
+
+
 def gappy():
     table = customers()
     table.loc[::7, "visits"] = None
@@ -182,10 +189,20 @@ def test_what_comes_from_the_target_is_no_input_wherever_the_target_is_chosen(ty
     assert roles(stream, stream.add("type", after=asked))["a"] == "input"
 
 
+def test_renaming_the_target_does_not_hide_what_came_from_it():
+    renamed = ("filter", {"rename": {"spend": "y"}})
+    stream = chain(customers(), derive("a", "spend * 2"), renamed, targets("y"))
+    stream.run()
+    assert roles(stream, "type")["a"] == "none"
+
+
 def test_what_comes_from_a_prediction_is_no_input():
     stream = chain(customers(), targets("left"), NET, derive("sure", "'$NC-left' * 100"))
     stream.run()
     assert roles(stream, "derive")["sure"] == "none"
+    read_again = chain(stream.run()["neural_net"], derive("sure", "'$NC-left' * 100"))
+    read_again.run()
+    assert roles(read_again, "derive")["sure"] == "none"
 
 
 def test_a_target_that_is_a_formula_of_the_inputs_draws_a_warning():

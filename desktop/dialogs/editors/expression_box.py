@@ -10,13 +10,14 @@ from PySide6.QtCore import QEvent, QStringListModel, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QFontDatabase,
+    QFontInfo,
     QInputMethodEvent,
     QKeyEvent,
     QSyntaxHighlighter,
     QTextCharFormat,
     QTextCursor,
 )
-from PySide6.QtWidgets import QCompleter, QPlainTextEdit, QTextEdit
+from PySide6.QtWidgets import QCompleter, QDialog, QPlainTextEdit, QTextEdit
 
 from ponkan.desktop.theme import colours
 from ponkan.nodes.clem.catalog import FUNCTIONS
@@ -73,7 +74,7 @@ class ExpressionBox(QPlainTextEdit):
         self.completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
         self.completer.activated[str].connect(self._complete)  # type: ignore[index]
         font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
-        font.setFamilies([font.family(), *self.font().families()[1:]])
+        font.setFamilies([QFontInfo(font).family(), *self.font().families()[1:]])
         font.setPointSizeF(self.font().pointSizeF())
         self.setFont(font)
         self.setTabChangesFocus(True)
@@ -136,8 +137,10 @@ class ExpressionBox(QPlainTextEdit):
         with_control = bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier)
         if is_offering and key in (*_ENTER, Qt.Key.Key_Tab, Qt.Key.Key_Escape):
             event.ignore()  # the completer takes it
-        elif key in _ENTER and (self._one_line or with_control):
-            event.ignore()  # the table or the dialog takes it
+        elif key in _ENTER and with_control and isinstance(dialog := self.window(), QDialog):
+            dialog.accept()
+        elif key in _ENTER and self._one_line:
+            event.ignore()  # the table takes it
         elif with_control and key == Qt.Key.Key_Space:
             self._offer(asked=True)
         else:
