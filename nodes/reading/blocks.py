@@ -123,8 +123,6 @@ class Body:
         # Arrow takes neither of these separators, nor a space before an opening quote.
         if self.separator in " ，" or (quoted and _has_spaced_quote(data, self.separator)):
             return None
-        if not quoted:
-            data = _without_padding(data, self.separator)
         names = [str(place) for place in range(self.layout.width)]
         try:
             table = arrow_csv.read_csv(
@@ -228,16 +226,6 @@ class Body:
                 ),
                 line=min(met.swallowing.values()),
             )
-
-
-def _without_padding(data: bytes, separator: str) -> bytes:
-    """One space after each separator goes far more quickly here than value by value."""
-    if data.count(f"{separator} ".encode(), 0, 4000) < 50:
-        return data
-    codes = np.frombuffer(data, np.uint8)
-    kept = np.ones(len(codes), bool)
-    np.logical_or(codes[1:] != ord(" "), codes[:-1] != ord(separator), out=kept[1:])
-    return codes[kept].tobytes()
 
 
 def _has_spaced_quote(data: bytes, separator: str) -> bool:

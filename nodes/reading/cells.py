@@ -26,10 +26,14 @@ def matches(text: pa.Array, pattern: str) -> np.ndarray:
 
 def holds(text: pa.Array, characters: str) -> np.ndarray:
     """Which values have any of these. It is quick to find that none has."""
+    found = may_hold(text, characters)
+    return matches(text, f"[{characters}]") if found else np.zeros(len(text), bool)
+
+
+def may_hold(text: pa.Array, characters: str) -> bool:
+    """False only if no value has any of these. Searches the bytes, which costs almost nothing."""
     typed = letters(text)[1].tobytes()
-    if any(character.encode()[-1] in typed for character in characters):
-        return matches(text, f"[{characters}]")
-    return np.zeros(len(text), bool)
+    return any(character.encode()[-1] in typed for character in characters)
 
 
 def are_digits(text: pa.Array) -> bool:
@@ -75,7 +79,9 @@ class Cells:
         else:
             self._shared, self._typed = False, column.cast(pa.large_string()).combine_chunks()
         text = _trimmed(self._typed)
-        self.declared_missing = mask(pc.is_in(text, pa.array(missing, text.type)))
+        self.declared_missing = np.zeros(len(text), bool)
+        if "" in missing or may_hold(text, "".join(word[0] for word in missing)):
+            self.declared_missing = mask(pc.is_in(text, pa.array(missing, text.type)))
         starts = letters(text)[0]
         absent = self.declared_missing | (starts[1:] == starts[:-1])
         self.values = pc.if_else(absent, None, text) if absent.any() else text

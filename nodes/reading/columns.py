@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ponkan.nodes.reading import dates, numbers
-from ponkan.nodes.reading.cells import Cells, are_digits, holds, mask, matches
+from ponkan.nodes.reading.cells import Cells, are_digits, holds, mask, matches, may_hold
 from ponkan.nodes.reading.findings import MOST_COMPARED, Findings
 from ponkan.nodes.reading.frames import arrow_type
 from ponkan.nodes.reading.options import DATE_ORDER_NAMES, SourceSettings
@@ -23,7 +23,7 @@ _MOST_CODES = 10
 _DATE_NAME = re.compile(
     r"(?i)(^|[\W_])(date|datum|birth|dob$)|date($|[\W_])|ed[ _](at|on)$|日期|时间|生日|年月"
 )
-_MAYBE_FIGURE = "[0-9０-９]"
+_DIGITS = "0123456789０１２３４５６７８９"
 # Of numbers and dates, only the likes of US$5 and March 3 start with a letter.
 _FIGURE_START = r"^([^A-Za-z]|[A-Z]{1,2}[$＄﹩]|[A-Za-z.]{3,9} \d)"
 
@@ -76,11 +76,15 @@ class TextColumn:
             return Meaning("real" if plain.is_real else "integer", habit.decimal)
         if (plain := self._plain(dates=True)) and not plain.is_empty:
             return Meaning("timestamp" if plain.has_clock else "date")
-        if not all(
-            matches(self.cells.values, sign).any() for sign in (_FIGURE_START, _MAYBE_FIGURE)
-        ):
+        if not self._may_be_figures():
             return Meaning("string")
         return self._as_numbers(habit) or self._as_dates() or Meaning("string")
+
+    def _may_be_figures(self) -> bool:
+        text = self.cells.values
+        return may_hold(text, _DIGITS) and (
+            are_digits(text) or (matches(text, _FIGURE_START).any() and holds(text, _DIGITS).any())
+        )
 
     def _warn_of_serial_dates(self, plain: Plain) -> None:
         ends = pc.min_max(plain.column()).as_py() if _DATE_NAME.search(self.name) else None

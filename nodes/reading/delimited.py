@@ -89,7 +89,7 @@ def _separator(start: list[str]) -> str:
     ):
         return ";"  # One column, with decimal commas.
     # Only the separators matter to the sniffer, and it is far quicker without the rest.
-    marks = [found for line in bare if (found := re.sub(f"[^{_SEPARATORS}]", "", line))]
+    marks = [found for line in bare if (found := re.sub(f"[^{_SEPARATORS}]+", "", line))]
     if len(marks) * 2 < len(bare) and _is_spaced(bare):
         return " "
     sniffer = csv.Sniffer()

@@ -8,8 +8,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
-from ponkan.nodes.reading.cells import letters
+from ponkan.nodes.reading.cells import letters, may_hold
 from ponkan.nodes.reading.numbers import LONGEST_INTEGER
 from ponkan.streams.lazy import np, pa, pc
 
@@ -61,9 +62,10 @@ class Early:
 
 def read_plain(column: pa.ChunkedArray, missing: Sequence[str], dates: bool) -> Plain | None:
     """None unless every value is a plain number (or date), or a usual spelling of "missing"."""
-    if any(char.isdigit() for word in missing for char in word):
+    if any(map(str.isdigit, "".join(missing))):
         return None
     words = [*_USUAL_WORDS, *missing]
+    initials = "".join({word[:1] for word in words})
     first = column[0].as_py() if len(column) else None
     if first and not _FIGURE.match(first) and first.strip() not in words:
         return None
@@ -72,7 +74,7 @@ def read_plain(column: pa.ChunkedArray, missing: Sequence[str], dates: bool) -> 
         return None
     plain = Plain(dates)
     for chunk in filter(len, column.chunks):
-        text = _without_words(chunk, words, plain)
+        text = _without_words(chunk, words, initials, plain)
         if (values := _as_dates(text) if dates else _as_numbers(text)) is None:
             return None
         plain.chunks.append(values)
@@ -81,25 +83,24 @@ def read_plain(column: pa.ChunkedArray, missing: Sequence[str], dates: bool) -> 
     return plain
 
 
-def _without_words(text: pa.Array, words: list[str], plain: Plain) -> pa.Array:
+def _without_words(text: pa.Array, words: list[str], initials: str, plain: Plain) -> pa.Array:
     """Trimmed, and with null for the words, which are counted."""
     starts, data = letters(text)
     if not len(data):
         return pa.nulls(len(text), text.type)
     if data.min() <= ord(" "):
         text = pc.ascii_trim_whitespace(text)
-    elif np.count_nonzero(starts[1:] == starts[:-1]) == text.null_count:
-        # Searching the bytes is far quicker than looking each value up.
-        typed = data.tobytes()
-        if not any(word.encode()[0] in typed for word in words if word):
-            return text
+        starts = letters(text)[0]
+    if np.count_nonzero(starts[1:] == starts[:-1]) == text.null_count and not may_hold(
+        text, initials
+    ):
+        return text
     gaps = pc.is_in(text, pa.array(words, text.type))
     if not gaps.true_count:
         return text
-    for each in pc.value_counts(text.filter(gaps)).to_pylist():
-        if each["values"]:
-            plain.worded += each["counts"]
-            plain.words.add(each["values"])
+    met = text.filter(gaps)
+    plain.worded += int(np.count_nonzero(np.diff(letters(met)[0])))
+    plain.words.update(filter(None, met.unique().to_pylist()))
     return pc.if_else(gaps, pa.scalar(None, text.type), text)
 
 
@@ -117,7 +118,7 @@ def _as_numbers(text: pa.Array) -> pa.Array | None:
     has_point = b"." in data.tobytes()
     for kind in ("float64",) if has_point else ("int64", "float64"):
         try:
-            numbers = text.cast(kind)
+            numbers = pc.call_function("cast", [text], _cast_to(kind))
         except pa.ArrowInvalid:
             continue
         values = np.frombuffer(numbers.buffers()[1], kind)[numbers.offset :][: len(numbers)]
@@ -126,6 +127,11 @@ def _as_numbers(text: pa.Array) -> pa.Array | None:
             numbers if values.min() > -LONGEST_INTEGER and values.max() < LONGEST_INTEGER else None
         )
     return None
+
+
+@cache
+def _cast_to(kind: str) -> pc.CastOptions:
+    return pc.CastOptions.safe(kind)
 
 
 def _may_hold_codes(starts: np.ndarray, data: np.ndarray) -> bool:

@@ -6,6 +6,7 @@ import codecs
 import gzip
 import io
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -28,8 +29,8 @@ _ENCODINGS = [
     "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
     "gb18030", "big5hkscs", "cp932", "cp949", "cp1252", "cp1251",
 ]  # fmt: skip
-# A word or two may fit several. Big5 is rarer than GBK, and a lone £ is not Cyrillic.
-_ODDS = {"gb18030": 1.5, "cp949": 1.5, "cp1251": 0.5}
+# A word or two may fit several. Then GBK and Western are the likeliest, and a lone £ no Cyrillic.
+_ODDS = {"gb18030": 2, "cp1252": 2, "cp1251": 0.5}
 
 
 @dataclass(frozen=True)
@@ -146,12 +147,21 @@ def survey(
             check_size(size if limited else 0)
             context.check()
     if encoding == "auto":
-        encoding = detect(path, evidence)
+        encoding = detect(path, _telling(evidence))
         if not encoding.startswith("utf"):
             context.note(
                 N_("Read the text as {encoding}."), encoding=Message(ENCODING_NAMES[encoding])
             )
     return TextFile(path, encoding)
+
+
+def _telling(evidence: bytes) -> bytes:
+    """The distinct cells that are not ASCII. Among many digits, chardet overlooks a few 汉字."""
+    if b"\0" in evidence:  # Cutting at single bytes would break characters of two.
+        return evidence
+    cells = dict.fromkeys(cell for cell in re.split(rb"[,;\t\r\n]", evidence) if not cell.isascii())
+    signature = re.findall(rb"\A[ -~]{1,8}", evidence)  # by which a PDF, say, is known
+    return b" ".join([*signature, *cells]) if cells else evidence
 
 
 def detect(path: Path, evidence: bytes) -> str:

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 from helpers import write_lines
 
-from ponkan.nodes.reading import blocks, parquet
+from ponkan.nodes.reading import blocks, columns, gathering, parquet
 from ponkan.nodes.reading.options import SourceSettings
 from ponkan.nodes.sources.source import Source, StartAgain, read_table
 from ponkan.streams import StreamError
@@ -79,6 +79,15 @@ def test_every_way_of_reading_gives_the_same_rows_and_notes(tmp_path, monkeypatc
     assert outcome(whole, settings) == judged
     monkeypatch.setattr(blocks.Body, "_by_arrow", lambda *_: None)
     assert outcome(whole, settings) == judged
+    for module in (columns, gathering):
+        monkeypatch.setattr(module, "read_plain", lambda *_: None)
+    assert outcome(whole, settings) == judged
+
+
+def test_numbers_are_read_again_when_the_end_shows_a_decimal_comma(tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 50)
+    path = write_lines(tmp_path / "a.csv", "a;b / " + "1.200;1 / " * 40 + "1.200;1,5")
+    assert set(whole(SourceSettings(path=str(path)))[0]["a"]) == {1200}
 
 
 def trained(tmp_path, lines, later):

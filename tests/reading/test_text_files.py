@@ -56,6 +56,15 @@ def test_chinese_is_read_in_each_encoding(tmp_path, encoding, packed):
     assert output(path).to_dict("list") == {"名称": ["镕", "喆"], "类别": ["是", "否"], "n": [1, 2]}
 
 
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [("张三", "gbk"), ("年龄", "gbk"), ("Gößmann", "cp1252"), ("£", "cp1252"), ("臺中", "big5")],
+)
+def test_one_word_among_numbers_shows_the_encoding(tmp_path, word, encoding):
+    path = write_lines(tmp_path / "a.csv", "n,w / " + "1,x / " * 50 + f"2,{word}", encoding)
+    assert output(path)["w"].iloc[-1] == word
+
+
 def test_the_encoding_is_found_from_characters_far_into_the_file(tmp_path):
     path = write_lines(tmp_path / "a.csv", "n,city / " + "1,x / " * 80_000 + "2,北京市", "gbk")
     assert output(path)["city"].iloc[-1] == "北京市"
