@@ -50,7 +50,9 @@ def _overview(graph: Graph, picture: bytes | None) -> Report:
     made = _("Made with Ponkan {version} on {date}.", version=version("ponkan"), date=date.today())
     links = _(", ").join(f"{graph[a].label} → {graph[b].label}" for a, b in graph.links)
     pictures = [Picture(picture, links)] if picture else []
-    return Report(_("Stream"), [*pictures, Text(made, "aside")])
+    rows = [[name, str(held.value)] for name, held in graph.parameters.items()]
+    tables = [Table([_("Name"), _("Value")], rows, _("Stream parameters"))] if rows else []
+    return Report(_("Stream"), [*pictures, *tables, Text(made, "aside")])
 
 
 def _named(report: Report, node: Placed, graph: Graph) -> Report:
