@@ -48,6 +48,14 @@ class Data:
     def where(self, rows: np.ndarray) -> Data:
         return Data(self.frame[rows].reset_index(drop=True), self.schema)
 
+    def originals(self) -> np.ndarray | None:
+        """Below a Balance, a number from 0 for each row, which its copies share."""
+        field = self.schema.originals
+        if field is None:
+            return None
+        codes = pd.factorize(self.frame[field.name])[0]
+        return pd.factorize(np.where(codes < 0, -1 - np.arange(len(codes)), codes))[0]
+
     def parts(self) -> list[Part]:
         """The partitions that have rows, training first; none without a partition field."""
         field = self.schema.partition

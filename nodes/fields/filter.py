@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 
+from ponkan.nodes.records.rows import renamed
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import pd
 from ponkan.streams.node import Node, State
-from ponkan.streams.schema import Field, Schema
+from ponkan.streams.schema import Schema
 from ponkan.streams.settings import Settings, setting
 
 
@@ -78,15 +78,6 @@ class Filter(Node[FilterSettings]):
 def in_order(names: Iterable[str], first: Iterable[str]) -> list[str]:
     known = dict.fromkeys(names)
     return list(dict.fromkeys(name for name in first if name in known) | known)
-
-
-def renamed(field: Field, names: Mapping[str, str]) -> Field:
-    """The field under its new name. A prediction follows its target's and its model's."""
-    if tie := field.prediction:
-        target, predicted = (names.get(name, name) for name in (tie.target, tie.predicted))
-        field = field.but(prediction=replace(tie, target=target, predicted=predicted))
-    name = names.get(field.name, field.name)
-    return field if name == field.name else field.but(name=name)
 
 
 def _passing(settings: FilterSettings, schema: Schema) -> dict[str, str]:

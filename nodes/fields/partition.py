@@ -94,10 +94,14 @@ class Partition(Node[PartitionSettings]):
         self, settings: PartitionSettings, inputs: Sequence[Data], state: State, context: Context
     ) -> pd.DataFrame:
         data = inputs[0]
+        # Copies go with their original, or the test would hold rows that were learned.
+        originals = data.originals()
+        drawn = data if originals is None else data.where(~pd.Index(originals).duplicated())
         if settings.stratified:
-            draws = _even_draws(_strata(data), settings.seed)
+            draws = _even_draws(_strata(drawn), settings.seed)
         else:
-            draws = percent_draws(settings.seed, len(data))
+            draws = percent_draws(settings.seed, len(drawn))
+        draws = draws if originals is None else draws[originals]
         # One past the last part stands for the rows that the shares leave over.
         part = np.searchsorted(np.cumsum(settings.shares), np.arange(100), side="right")[draws]
         counts = np.bincount(part, minlength=len(PARTS) + 1)

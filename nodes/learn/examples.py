@@ -20,12 +20,15 @@ class Examples:
 
     `case_weights` says how much each record counts. They are positive, and are scaled here to a
     mean of 1; left out, they are all 1.
+
+    `originals`, where some records are copies, gives each a number from 0 that its copies share.
     """
 
     inputs: Floats
     targets: Floats
     codes: tuple[Matrix | None, ...]
     case_weights: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
+    originals: Integers | None = None
 
     def __post_init__(self) -> None:
         for name in ("inputs", "targets"):
@@ -57,8 +60,16 @@ class Examples:
         """`count` pairs of training and held-back rows, the held-back ones as distinct as can be.
 
         Each class gives its share and keeps at least one row to train on. Nothing is held back
-        where that would be too few rows to judge by.
+        where that would be too few rows to judge by. Copies of a row all go the same way, or a
+        net would be judged on rows that it has learned.
         """
+        if self.originals is not None:
+            firsts = np.unique(self.originals, return_index=True)[1]
+            distinct = Examples(self.inputs[firsts, :0], self.targets[firsts], self.codes)
+            masks = (
+                np.isin(self.originals, held) for _, held in distinct.splits(share, count, random)
+            )
+            return [(np.flatnonzero(~held), np.flatnonzero(held)) for held in masks]
         everything = np.arange(len(self), dtype=np.int64)
         numeric = self.numeric
         # Random factors give every combination of classes a number of its own.
@@ -69,7 +80,9 @@ class Examples:
         splits = []
         for index in range(count):
             held = np.zeros(len(self), bool)
-            held[order] = spare & (((everything + 0.5) * share + index / count) % 1 < share)
+            # The small shift keeps round shares off the boundary, where rounding would decide.
+            turns = (everything + 0.5) * share + index / count + 1e-6
+            held[order] = spare & (turns % 1 < share)
             if held.sum() < FEWEST_HELD_BACK:
                 return [(everything.copy(), everything[:0]) for _ in range(count)]
             splits.append((everything[~held], everything[held]))

@@ -151,6 +151,7 @@ def examples_of(lesson: Lesson, context: Context) -> Examples:
         lesson.inputs.matrix(lesson.data, context),
         lesson.targets.matrix(lesson.data, context, tally),
         tuple(None if coder.is_number else coder.codes for coder in lesson.targets),
+        originals=lesson.data.originals(),
     )
     tally.report(context)
     return examples if lesson.weights is None else replace(examples, case_weights=lesson.weights)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from ponkan.nodes.clem.expression import Expression
 from ponkan.nodes.clem.node import ExpressionNode, ExpressionSettings, evaluate
-from ponkan.nodes.records.rows import fresh_name, rows_at, seed_setting, typed_for
+from ponkan.nodes.records.rows import fresh_name, refuse_too_large, rows_at, seed_setting, typed_for
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
@@ -19,7 +19,6 @@ from ponkan.streams.settings import Settings, setting
 
 ORIGINAL_ROW = "$Original"
 MOST_CLASSES = 250
-_MOST_ROWS = 50_000_000
 
 
 def _factor() -> Any:
@@ -141,15 +140,7 @@ class Balance(ExpressionNode[BalanceSettings]):
         else:
             wanted = np.floor(sizes * np.array(factors) + 0.5).astype(np.int64)
         total = int(len(data) + wanted.sum() - sizes.sum())
-        if total > max(_MOST_ROWS, len(data)):
-            raise StreamError(
-                _(
-                    "Balancing would make {count} rows, and the limit is {limit}. Use smaller "
-                    "factors, or drop rows of the larger classes.",
-                    count=total,
-                    limit=_MOST_ROWS,
-                )
-            )
+        refuse_too_large(total, [data.frame], _("Use smaller factors, or drop rows instead."))
         rows = np.repeat(np.arange(len(data)), _repeats(classes, sizes, wanted, settings.seed))
         context.note(
             N_("Balanced {count:row|rows} into {total}. A model's confidence follows the new mix."),

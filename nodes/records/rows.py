@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
-from ponkan.streams.lazy import np, pd
-from ponkan.streams.schema import STORAGE_NAMES, Field, Schema, Value
+from ponkan.streams.lazy import np, pa, pd
+from ponkan.streams.schema import STORAGE_NAMES, Field, Schema, Storage, Value
 from ponkan.streams.settings import setting
-from ponkan.streams.values import shown, typed
+from ponkan.streams.values import plain, shown, storage_of, typed
+
+# For columns that may hold nulls.
+DTYPES = {"string": "str", "integer": "Int64", "real": "float64", "boolean": "boolean"}
+_MOST_BYTES = 4 * 10**9
 
 
 def seed_setting() -> Any:
@@ -24,9 +29,46 @@ def rows_at(frame: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
     return frame.take(rows).reset_index(drop=True)
 
 
+def taken(column: pd.Series, rows: np.ndarray) -> pd.Series:
+    """The given rows, with a null for each −1 and the storage kept."""
+    has_gaps = bool(rows.min(initial=0) < 0)
+    if has_gaps and column.dtype.kind in "iub":
+        column = column.astype(DTYPES[storage_of(column)])
+    return pd.Series(column.array.take(rows, allow_fill=has_gaps), copy=False)
+
+
+def as_text(column: pd.Series, storage: Storage) -> pd.Series:
+    if storage == "string":
+        return column
+    if storage in ("integer", "real"):
+        return pd.Series(pa.array(column).cast(pa.large_string()), dtype="str")
+    codes, values = pd.factorize(column)
+    return taken(pd.Series([shown(plain(value)) for value in values], dtype="str"), codes)
+
+
+def refuse_too_large(rows: int, frames: Sequence[pd.DataFrame], cause: str) -> None:
+    """Before multiplying the rows of these frames, set side by side."""
+    sizes = [int(frame.memory_usage(index=False).sum()) for frame in frames]
+    # Each new row also needs its number in each frame.
+    needed = rows * sum(8 + n / max(len(f), 1) for n, f in zip(sizes, frames, strict=True))
+    if needed > _MOST_BYTES + 2 * sum(sizes):
+        raise StreamError(
+            _(
+                "This would make {count} rows and need about {size} GB, over the limit of "
+                "{limit} GB. {cause}",
+                count=rows,
+                size=round(needed / 1e9),
+                limit=_MOST_BYTES // 10**9,
+                cause=cause,
+            )
+        )
+
+
 def groups(data: Data, names: Sequence[str]) -> np.ndarray:
     """A number for each row's combination of values, counting from 0 in order of appearance.
     Nulls and blanks are one value."""
+    if len(names) == 1:
+        return pd.factorize(data.valid(names[0]), use_na_sentinel=False)[0]
     return combined((pd.factorize(data.valid(name))[0] for name in names), len(data))
 
 
@@ -52,6 +94,18 @@ def first_rows(codes: np.ndarray) -> np.ndarray:
 def fresh_name(name: str, taken: Container[str]) -> str:
     names = (f"{name}_{number}" if number > 1 else name for number in count(1))
     return next(each for each in names if each not in taken)
+
+
+def renamed(field: Field, names: Mapping[str, str]) -> Field:
+    """The field under its new name. A prediction follows its target's and its model's."""
+    if tie := field.prediction:
+        target, predicted = (names.get(name, name) for name in (tie.target, tie.predicted))
+        field = field.but(prediction=replace(tie, target=target, predicted=predicted))
+    name = names.get(field.name, field.name)
+    if name == field.name:
+        return field
+    lineage = replace(field.lineage, known_as=field.lineage.known_as or field.name)
+    return field.but(name=name, lineage=lineage)
 
 
 def refuse_taken(names: Iterable[str], schema: Schema) -> None:

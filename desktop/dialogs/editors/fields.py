@@ -104,9 +104,12 @@ class FieldsEditor(Editor):
         self._chosen = dict.fromkeys(value or ())
         self.refresh()
 
+    def offer(self) -> tuple[dict[str, Field], str]:
+        """The fields to choose from, and what to say if there are none."""
+        return offered(self), no_fields_text(self)
+
     def refresh(self) -> None:
-        self._fields = offered(self)
-        self.grid.empty_text = no_fields_text(self)
+        self._fields, self.grid.empty_text = self.offer()
         self.grid.set_keys([*self._fields, *(n for n in self._chosen if n not in self._fields)])
         self.count.say(_("{count} chosen", count=len(self._chosen)))
 

@@ -5,9 +5,11 @@ from ponkan.desktop.dialogs.editors import (
     expression,
     fields,
     filter_grid,
+    inputs,
     records,
     sheet,
     simple,
+    value_map,
 )
 from ponkan.desktop.dialogs.editors.base import editor_type, make_editor
 from ponkan.desktop.dialogs.type_grid import editor as type_grid
@@ -18,9 +20,11 @@ __all__ = [
     "expression",
     "fields",
     "filter_grid",
+    "inputs",
     "make_editor",
     "records",
     "sheet",
     "simple",
     "type_grid",
+    "value_map",
 ]

@@ -1,0 +1,233 @@
+"""The Binning node: turns numbers into ordered bands."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Literal
+
+from ponkan.nodes.fields.measuring import LARGEST_SET
+from ponkan.nodes.records.rows import DTYPES, chosen_fields, refuse_taken, taken
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import np, pd
+from ponkan.streams.lineage import note_kept_from_models, with_derived
+from ponkan.streams.node import Node, State
+from ponkan.streams.schema import Field, Schema
+from ponkan.streams.settings import Settings, setting
+from ponkan.streams.values import as_numbers
+
+_ENDINGS = {"tiles": "_TILE", "deviation": "_SDBIN"}
+
+
+class BinningSettings(Settings):
+    fields: tuple[str, ...] = setting(
+        (),
+        N_("Fields"),
+        N_("Each gets a new field that holds its bin."),
+        editor="fields",
+        accepts=lambda field: field.is_numeric,
+    )
+    method: Literal["width", "step", "tiles", "deviation", "cuts"] = setting(
+        "width",
+        N_("Method"),
+        N_("A bin includes its lower edge. The first and last have no outer edge."),
+        labels={
+            "width": N_("A number of bins of equal width"),
+            "step": N_("Bins of a given width"),
+            "tiles": N_("Tiles, with equal numbers of rows"),
+            "deviation": N_("Mean and standard deviation"),
+            "cuts": N_("Edges of your own"),
+        },
+    )
+    bins: int = setting(
+        5,
+        N_("Bins"),
+        N_("Equal values always share a bin, so there may be fewer."),
+        ge=2,
+        le=LARGEST_SET,
+        when={"method": ("width", "tiles")},
+    )
+    width: float = setting(
+        10.0, N_("Width"), N_("The edges are its multiples."), gt=0, when={"method": ("step",)}
+    )
+    deviations: int = setting(
+        1,
+        N_("Deviations"),
+        N_("Edges on each side of the mean: 1 gives three bins, 2 five and 3 seven."),
+        ge=1,
+        le=3,
+        when={"method": ("deviation",)},
+    )
+    cuts: tuple[float, ...] = setting(
+        (),
+        N_("Edges"),
+        N_("For example: 18, 40, 65"),
+        max_length=LARGEST_SET - 1,
+        when={"method": ("cuts",)},
+    )
+    labels: Literal["ranges", "numbers"] = setting(
+        "ranges",
+        N_("Bins are called"),
+        N_("Either way, the new field is an ordered set."),
+        labels={"ranges": N_("By number and range, as 2: [30, 40)"), "numbers": N_("By number")},
+        affects="output",
+    )
+    suffix: str = setting(
+        "",
+        N_("Name ending"),
+        N_("Left empty, it is _BIN, _TILE or _SDBIN, by the method."),
+        affects="output",
+        expert=True,
+    )
+
+    def new_name(self, name: str) -> str:
+        return name + (self.suffix.strip() or _ENDINGS.get(self.method, "_BIN"))
+
+
+class Binning(Node[BinningSettings]):
+    type_id = "binning"
+    title = N_("Binning")
+    help = N_("Turn numbers into ordered bands, such as age groups.")
+    category = "fields"
+    settings_type = BinningSettings
+
+    def row_by_row(self, settings: BinningSettings) -> bool:
+        return True
+
+    def learns(self, settings: BinningSettings) -> bool:
+        return settings.method != "cuts"
+
+    def learns_from_values(self, settings: BinningSettings) -> bool:
+        return self.learns(settings)
+
+    def reads(self, settings: BinningSettings, schema: Schema) -> set[str]:
+        return set(settings.fields)
+
+    def writes(self, settings: BinningSettings, schema: Schema) -> set[str]:
+        return set(map(settings.new_name, settings.fields))
+
+    def configure(
+        self, settings: BinningSettings, inputs: Sequence[Schema], state: State | None
+    ) -> Schema:
+        fields = chosen_fields(settings.fields, inputs[0])
+        for field in fields:
+            if not (field.is_numeric or field.storage == "unknown"):
+                raise StreamError(
+                    _(
+                        "“{field}” does not hold numbers. Reclassify groups other values.",
+                        field=field.name,
+                    )
+                )
+        if settings.method == "cuts" and not settings.cuts:
+            raise StreamError(_("There are no edges. Type at least one."))
+        refuse_taken((settings.new_name(field.name) for field in fields), inputs[0])
+        made = [
+            (_new_field(settings, f.name, _edges(settings, state, f.name)), [f.name])
+            for f in fields
+        ]
+        return with_derived(inputs[0], made)
+
+    def fit(self, settings: BinningSettings, inputs: Sequence[Data], context: Context) -> State:
+        edges = {}
+        for name in dict.fromkeys(settings.fields):
+            context.check()
+            numbers = as_numbers(inputs[0].valid(name))
+            finite = np.isfinite(numbers)
+            if not finite.any():
+                raise StreamError(_("“{field}” has no values to find bins from.", field=name))
+            edges[name] = _learned(settings, numbers if finite.all() else numbers[finite], name)
+            if settings.method in ("width", "tiles") and len(edges[name]) + 1 < settings.bins:
+                context.note(
+                    N_("So many values of “{field}” are equal that it has {count:bin|bins}."),
+                    field=name,
+                    count=len(edges[name]) + 1,
+                )
+        return {"edges": edges}
+
+    def apply(
+        self, settings: BinningSettings, inputs: Sequence[Data], state: State, context: Context
+    ) -> pd.DataFrame:
+        data, added = inputs[0], {}
+        schema = self.configure(settings, [data.schema], state)
+        for name in settings.fields:
+            context.check()
+            field, numbers = schema[settings.new_name(name)], as_numbers(data.valid(name))
+            bins = np.zeros(len(data), np.int16)
+            for edge in _edges(settings, state, name) or ():
+                bins += numbers >= edge
+            bins[np.isnan(numbers)] = -1
+            added[field.name] = taken(pd.Series(field.values, dtype=DTYPES[field.storage]), bins)
+        note_kept_from_models(data.schema, schema, context)
+        return pd.concat([data.frame, pd.DataFrame(added, copy=False)], axis=1)
+
+
+def _edges(settings: BinningSettings, state: State | None, name: str) -> list[float] | None:
+    if settings.method == "cuts":
+        return sorted(set(settings.cuts))
+    return state["edges"][name] if state else None
+
+
+def _learned(settings: BinningSettings, numbers: np.ndarray, name: str) -> list[float]:
+    low, high = float(numbers.min()), float(numbers.max())
+    if low == high:
+        return []
+    if settings.method == "tiles":
+        return _tile_edges(np.sort(numbers), settings.bins)
+    if settings.method == "deviation":
+        start, step = float(numbers.mean()), float(numbers.std(ddof=1))
+        steps = [n for n in range(-settings.deviations, settings.deviations + 1) if n]
+    elif settings.method == "width":
+        start, step = low, high / settings.bins - low / settings.bins
+        steps = list(range(1, settings.bins))
+    else:
+        start, step = 0, settings.width
+        if not (high - low) / step < LARGEST_SET - 1:
+            raise StreamError(
+                _(
+                    "That width would cut “{field}” into more than {limit} bins. Make it wider.",
+                    field=name,
+                    limit=LARGEST_SET,
+                )
+            )
+        steps = list(range(math.floor(low / step), math.ceil(high / step) + 1))
+    # Three steps of 0.1 must come to 0.3, or that value would fall in the bin below.
+    edges = sorted({round(start + n * step, _decimals(step, 10)) for n in steps})
+    return [edge for edge in edges if low < edge <= high or settings.method == "deviation"]
+
+
+def _tile_edges(values: np.ndarray, tiles: int) -> list[float]:
+    """Each tile's lowest value. Ties stay in the lower tile, unless they reach the top."""
+    lasts = values[(np.arange(1, tiles) * len(values) - 1) // tiles]
+    nexts = np.searchsorted(values, lasts, side="right").clip(max=len(values) - 1)
+    return np.unique(values[nexts]).tolist()
+
+
+def _decimals(size: float, digits: int) -> int:
+    """The decimal places that show so many digits of a number of this size."""
+    return digits - 1 - math.floor(math.log10(size)) if 0 < size < math.inf else 0
+
+
+def _new_field(settings: BinningSettings, name: str, edges: list[float] | None) -> Field:
+    by_number = settings.labels == "numbers"
+    field = Field(settings.new_name(name), "integer" if by_number else "string", "ordered_set")
+    if edges is None:
+        return field
+    ranges = tuple(enumerate(_ranges(edges), 1))
+    if by_number:
+        return field.but(values=tuple(n for n, _range in ranges), value_labels=ranges)
+    # The number keeps them in order wherever they are sorted as text.
+    width = len(str(len(ranges)))
+    return field.but(values=tuple(f"{n:0{width}}: {text}" for n, text in ranges))
+
+
+def _ranges(edges: list[float]) -> list[str]:
+    if not edges:
+        return ["(-∞, ∞)"]
+    gap = min((high - low for low, high in pairwise(edges)), default=abs(edges[0]))
+    places = max(_decimals(gap, 5), 2)
+    texts = [f"{round(edge, places) + 0:.16g}" for edge in edges]
+    return [f"< {texts[0]}", *(f"[{a}, {b})" for a, b in pairwise(texts)), f"≥ {texts[-1]}"]

@@ -1,0 +1,161 @@
+"""The Aggregate node: one row of summaries for each group."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ponkan.nodes.records.rows import first_rows, groups, refuse_taken, rows_at
+from ponkan.nodes.records.sort import sorted_rows
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import np, pd
+from ponkan.streams.lineage import note_kept_from_models, with_derived
+from ponkan.streams.node import Node, State
+from ponkan.streams.schema import Field, Schema, Storage
+from ponkan.streams.settings import Settings, setting
+
+# By setting: the ending of the new field's name, and pandas's name for the statistic.
+_STATISTICS = {
+    "sum": ("Sum", "sum"),
+    "mean": ("Mean", "mean"),
+    "min": ("Min", "min"),
+    "max": ("Max", "max"),
+    "sdev": ("SDev", "std"),
+    "median": ("Median", "median"),
+    "count": ("Count", "count"),
+    "distinct": ("Distinct", "nunique"),
+}
+
+
+class Summaries(Settings):
+    sum: bool = setting(False, N_("Sum"), N_("Null where a group has no value."))
+    mean: bool = setting(False, N_("Mean"), N_("Missing values are left out."))
+    min: bool = setting(False, N_("Min"), N_("Missing values are left out."))
+    max: bool = setting(False, N_("Max"), N_("Missing values are left out."))
+    sdev: bool = setting(False, N_("SD"), N_("The standard deviation, dividing by n − 1."))
+    median: bool = setting(False, N_("Median"), N_("Missing values are left out."))
+    count: bool = setting(False, N_("Count"), N_("How many values are not missing."))
+    distinct: bool = setting(False, N_("Unique"), N_("How many different values there are."))
+
+
+class AggregateSettings(Settings):
+    by: tuple[str, ...] = setting(
+        (),
+        N_("Key fields"),
+        N_("Each combination of their values gives one row. With none, all rows give one."),
+        editor="fields",
+    )
+    summaries: dict[str, Summaries] = setting(
+        {}, N_("Summaries"), N_("Each tick adds a field, such as Age_Mean.")
+    )
+    count_field: str = setting(
+        "Record_Count",
+        N_("Row count"),
+        N_("The field that counts each group's rows. Leave it empty for none."),
+    )
+
+    def wanted(self) -> Iterator[tuple[str, str, str]]:
+        """Each summary's field, statistic and new name."""
+        for name, ticks in self.summaries.items():
+            for statistic, (ending, _method) in _STATISTICS.items():
+                if getattr(ticks, statistic):
+                    yield name, statistic, f"{name}_{ending}"
+
+
+class Aggregate(Node[AggregateSettings]):
+    type_id = "aggregate"
+    title = N_("Aggregate")
+    help = N_("Sum up each group of rows in one row.")
+    category = "records"
+    settings_type = AggregateSettings
+
+    def reads(self, settings: AggregateSettings, schema: Schema) -> set[str]:
+        return {*settings.by, *(name for name, _statistic, _new in settings.wanted())}
+
+    def configure(
+        self, settings: AggregateSettings, inputs: Sequence[Schema], state: State | None
+    ) -> Schema:
+        schema = inputs[0]
+        keys = Schema(tuple(schema[name] for name in dict.fromkeys(settings.by)))
+        # What is worked out for each value of a target gives that value away.
+        outcomes = [field.name for field in keys if field.role == "target" or field.prediction]
+        made = [
+            (Field(new, _storage(schema[name], statistic)), [name, *outcomes])
+            for name, statistic, new in settings.wanted()
+        ]
+        if name := settings.count_field.strip():
+            made.append((Field(name, "integer"), outcomes))
+        if not (made or keys.fields):
+            raise StreamError(_("No field is chosen. Choose at least one."))
+        names = [field.name for field, _sources in made]
+        refuse_taken(names, keys)
+        derived = with_derived(schema, made)
+        return keys.with_fields(derived[name] for name in names)
+
+    def apply(
+        self, settings: AggregateSettings, inputs: Sequence[Data], state: State, context: Context
+    ) -> pd.DataFrame:
+        data, by = inputs[0], list(dict.fromkeys(settings.by))
+        schema = self.configure(settings, [data.schema], state)
+        codes = groups(data, by)
+        sizes = np.bincount(codes, minlength=0 if by else 1)
+        grouping = pd.Categorical.from_codes(codes, pd.RangeIndex(len(sizes)), validate=False)
+        values = {name: data.valid(name) for name, _statistic, _new in settings.wanted()}
+        grouped = pd.DataFrame(values, data.frame.index, copy=False).groupby(
+            grouping, observed=False
+        )
+        keys = Data(rows_at(data.frame[by], first_rows(codes)), data.schema)
+        columns: dict[str, Any] = {name: keys.valid(name) for name in by}
+        for name, statistic, new in settings.wanted():
+            context.check()
+            if statistic == "sum":
+                _refuse_overflow(values[name], codes, name)
+            options = {"min_count": 1} if statistic == "sum" else {}
+            found = getattr(grouped[name], _STATISTICS[statistic][1])(**options)
+            found = found.reset_index(drop=True)
+            if schema[new].storage == "real":
+                found = found.astype("float64")
+            elif schema[new].storage == "integer" and found.dtype.kind == "f":
+                found = found.astype("Int64")
+            columns[new] = found
+        if name := settings.count_field.strip():
+            columns[name] = sizes
+        if data.schema.partition and not schema.partition:
+            context.warn(
+                N_("Training and test rows were summed up together. Add “{field}” to the keys."),
+                field=data.schema.partition.name,
+            )
+        note_kept_from_models(data.schema, schema, context)
+        frame = pd.DataFrame(columns, copy=False)
+        if not by:
+            return frame
+        return rows_at(frame, sorted_rows(Data(frame, schema), dict.fromkeys(by, True)))
+
+
+def _storage(field: Field, statistic: str) -> Storage:
+    if statistic in ("count", "distinct"):
+        return "integer"
+    if statistic in ("min", "max") or field.storage == "unknown":
+        return field.storage
+    if not (field.is_numeric or field.storage == "boolean"):
+        raise StreamError(
+            _(
+                "“{field}” does not hold numbers, so it has only a minimum, a maximum and counts.",
+                field=field.name,
+            )
+        )
+    return "integer" if statistic == "sum" and field.storage != "real" else "real"
+
+
+def _refuse_overflow(column: pd.Series, codes: np.ndarray, name: str) -> None:
+    if column.dtype.kind not in "iu" or not column.count():
+        return
+    if max(-int(column.min()), int(column.max())) * len(column) < 2**63:
+        return
+    if np.abs(np.bincount(codes, column.to_numpy("float64", na_value=0))).max() >= 2**63 * 0.999:
+        raise StreamError(
+            _("The sum of “{field}” is too large for an integer. Store it as Real.", field=name)
+        )

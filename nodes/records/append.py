@@ -1,0 +1,107 @@
+"""The Append node: the rows of several inputs, one after another."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Literal
+
+from ponkan.nodes.records.combining import (
+    column_for,
+    common_storage,
+    order_setting,
+    ordered,
+    united,
+)
+from ponkan.nodes.records.rows import refuse_taken, taken
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import np, pd
+from ponkan.streams.node import Node, State
+from ponkan.streams.schema import Field, Schema
+from ponkan.streams.settings import Settings, setting
+
+
+class AppendSettings(Settings):
+    order: tuple[int, ...] = order_setting(N_("Their rows follow one another in this order."))
+    fields: Literal["all", "first", "common"] = setting(
+        "all",
+        N_("Fields"),
+        N_("They are matched by name. One that an input lacks is null in its rows."),
+        labels={
+            "all": N_("Those of any input"),
+            "first": N_("Those of the first input"),
+            "common": N_("Those that every input has"),
+        },
+    )
+    tag: str = setting(
+        "",
+        N_("Input number"),
+        N_("A new field that says which input each row came from. Leave it empty for none."),
+    )
+
+
+class Append(Node[AppendSettings]):
+    type_id = "append"
+    title = N_("Append")
+    help = N_("Put the rows of several inputs one after another.")
+    category = "records"
+    settings_type = AppendSettings
+    min_inputs = 2
+    max_inputs = None
+
+    def configure(
+        self, settings: AppendSettings, inputs: Sequence[Schema], state: State | None
+    ) -> Schema:
+        schemas, found = ordered(inputs, settings.order), defaultdict(list)
+        for field in (field for schema in schemas for field in schema):
+            found[field.name].append(field)
+        needed = {"all": [], "first": schemas[:1], "common": schemas}[settings.fields]
+        fields = tuple(
+            united(alike, common_storage(alike, numbers_as_text=True))
+            for name, alike in found.items()
+            if all(name in schema for schema in needed)
+        )
+        schema = Schema(fields, all(schema.complete for schema in schemas))
+        if schema.complete and not fields:
+            raise StreamError(_("The inputs have no field in common. Rename some with a Filter."))
+        if tag := settings.tag.strip():
+            refuse_taken([tag], schema)
+            numbers = tuple(range(1, len(inputs) + 1))
+            return schema.with_fields([Field(tag, "integer", "set", "none", numbers)])
+        return schema
+
+    def apply(
+        self, settings: AppendSettings, inputs: Sequence[Data], state: State, context: Context
+    ) -> pd.DataFrame:
+        schema = self.configure(settings.but(tag=""), [data.schema for data in inputs], state)
+        tables, frames = ordered(inputs, settings.order), []
+        for number, data in enumerate(tables, 1):
+            context.check()
+            _note_differences(number, data.schema, schema, context)
+            columns = {field.name: _column(data, field, tables) for field in schema}
+            if tag := settings.tag.strip():
+                columns[tag] = pd.Series(np.full(len(data), number))
+            frames.append(pd.DataFrame(columns, copy=False))
+        return pd.concat(frames, ignore_index=True)
+
+
+def _column(data: Data, field: Field, tables: list[Data]) -> pd.Series:
+    if field.name in data.schema:
+        return column_for(data, field)
+    other = next(table for table in tables if field.name in table.schema)
+    return taken(column_for(other, field)[:0], np.full(len(data), -1))
+
+
+def _note_differences(number: int, own: Schema, schema: Schema, context: Context) -> None:
+    if lacking := [name for name in schema.names if name not in own]:
+        text = N_("Null in the rows of input {n}, which lacks them: {fields}.")
+        context.warn(text, n=number, fields=lacking)
+    if left_out := [name for name in own.names if name not in schema]:
+        context.note(N_("Left out of input {n}: {fields}."), n=number, fields=left_out)
+    numbers = (field.name for field in own if field.is_numeric and field.name in schema)
+    if texts := [name for name in numbers if schema[name].storage == "string"]:
+        text = N_("Input {n}'s numbers became text, as another input holds text there: {fields}.")
+        context.warn(text, n=number, fields=texts)

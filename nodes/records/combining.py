@@ -1,0 +1,118 @@
+"""What Merge and Append share: the order of their inputs, and one field out of several."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from ponkan.nodes.records.rows import DTYPES, as_text
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import pd
+from ponkan.streams.schema import STORAGE_NAMES, Field, Storage
+from ponkan.streams.settings import setting
+
+T = TypeVar("T")
+
+_WIDER: dict[frozenset[str], Storage] = {
+    frozenset({"integer", "real"}): "real",
+    frozenset({"date", "timestamp"}): "timestamp",
+}
+
+
+def order_setting(help: str) -> Any:
+    """The links' numbers, counting from 1 as they were drawn. Those not listed follow."""
+    return setting((), N_("Inputs"), help, editor="input_order")
+
+
+def ordered(inputs: Sequence[T], order: Sequence[int]) -> list[T]:
+    numbers = range(1, len(inputs) + 1)
+    return [inputs[n - 1] for n in dict.fromkeys([*order, *numbers]) if n in numbers]
+
+
+def common_storage(fields: Sequence[Field], numbers_as_text: bool = False) -> Storage:
+    storages = frozenset(field.storage for field in fields)
+    if "unknown" in storages:
+        return "unknown"
+    if len(storages) == 1:
+        return fields[0].storage
+    if storages in _WIDER:
+        return _WIDER[storages]
+    if numbers_as_text and storages <= {"string", "integer", "real"}:
+        return "string"
+    raise StreamError(
+        _(
+            "“{field}” is stored differently in the inputs: {storages}. Give it one storage, in "
+            "the Source nodes or with a Filler.",
+            field=fields[0].name,
+            storages=[_(STORAGE_NAMES[field.storage]) for field in fields],
+        )
+    )
+
+
+def united(fields: Sequence[Field], storage: Storage) -> Field:
+    """A field for the values of all of these. What only some rows showed is forgotten."""
+    first = fields[0]
+    if len(fields) == 1:
+        return first
+    lineage = replace(
+        first.lineage,
+        sources=frozenset().union(*(field.lineage.sources for field in fields)),
+        tells_outcome=any(field.lineage.tells_outcome for field in fields),
+        filled=any(field.lineage.filled for field in fields),
+    )
+    role = next((field.role for field in fields if field.role != "input"), "input")
+    bare = Field(first.name, storage, role=role, label=first.label, lineage=lineage)
+    bare = bare.but(
+        prediction=first.prediction,
+        numbers_originals=any(field.numbers_originals for field in fields),
+    )
+    if any(field.storage != storage for field in fields):
+        return bare
+    if _share_blanks(fields):
+        bare = bare.but(blanks=first.blanks, blank_ranges=first.blank_ranges)
+    if all(field.value_labels in (first.value_labels, ()) for field in fields):
+        bare = bare.but(value_labels=first.value_labels)
+    declared = next((f for f in fields if f.measurement and not f.guessed), None)
+    if declared is None:
+        return bare
+    listed = tuple(dict.fromkeys(v for f in (declared, *fields) for v in f.values))
+    fixed, outgrown = declared.fixed, declared.measurement == "flag" and len(listed) > 2
+    return bare.but(
+        measurement="set" if outgrown else declared.measurement,
+        values=declared.values if fixed else listed if declared.is_categorical else (),
+        bounds=declared.bounds if fixed else None,
+        fixed=fixed,
+        true_value=None if outgrown else declared.true_value,
+        coding=declared.coding,
+        reason=declared.reason,
+    )
+
+
+def column_for(data: Data, field: Field) -> pd.Series:
+    """An input's column as the united field holds it. Blanks that it lacks become nulls."""
+    own = data.schema[field.name]
+    kept = _share_blanks([own, field])
+    return stored_as(data.frame[field.name] if kept else data.valid(field.name), own, field.storage)
+
+
+def stored_as(column: pd.Series, field: Field, storage: Storage) -> pd.Series:
+    if field.storage == storage or storage == "timestamp":
+        return column
+    if storage == "string":
+        return as_text(column, field.storage)
+    if column.count() and max(-int(column.min()), int(column.max())) > 2**53:
+        raise StreamError(
+            _(
+                "“{field}” is Real in one input, which cannot hold another's long integers "
+                "exactly. Store it as Integer or String in all of them.",
+                field=field.name,
+            )
+        )
+    return column.astype(DTYPES[storage])
+
+
+def _share_blanks(fields: Sequence[Field]) -> bool:
+    return len({(frozenset(f.blanks), frozenset(f.blank_ranges)) for f in fields}) == 1

@@ -1,0 +1,69 @@
+"""The Distinct node: removes or finds repeated rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+from ponkan.nodes.records.rows import rows_at
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.language import N_
+from ponkan.streams.lazy import np, pd
+from ponkan.streams.node import Node, State
+from ponkan.streams.schema import Schema
+from ponkan.streams.settings import Settings, setting
+
+
+class DistinctSettings(Settings):
+    keep: Literal["first", "last", "repeats"] = setting(
+        "first",
+        N_("Keep"),
+        N_("Sort the rows above this node to choose which comes first."),
+        labels={
+            "first": N_("The first row of each group"),
+            "last": N_("The last row of each group"),
+            "repeats": N_("Only the repeats: all but the first"),
+        },
+    )
+    fields: tuple[str, ...] = setting(
+        (),
+        N_("Key fields"),
+        N_("Rows that agree in these form a group. With none chosen, every field counts."),
+        editor="fields",
+    )
+
+
+class Distinct(Node[DistinctSettings]):
+    type_id = "distinct"
+    title = N_("Distinct")
+    help = N_("Remove repeated rows, or find them.")
+    category = "records"
+    settings_type = DistinctSettings
+
+    def reads(self, settings: DistinctSettings, schema: Schema) -> set[str]:
+        # A repeat that was drawn into another partition is a repeat all the same.
+        compared = (f.name for f in schema if f.role != "partition" and not f.numbers_originals)
+        return set(settings.fields) or set(compared) or set(schema.names)
+
+    def writes(self, settings: DistinctSettings, schema: Schema) -> set[str]:
+        return set()
+
+    def configure(
+        self, settings: DistinctSettings, inputs: Sequence[Schema], state: State | None
+    ) -> Schema:
+        for name in settings.fields:
+            inputs[0][name]
+        return inputs[0]
+
+    def apply(
+        self, settings: DistinctSettings, inputs: Sequence[Data], state: State, context: Context
+    ) -> pd.DataFrame:
+        data = inputs[0]
+        names = self.reads(settings, data.schema)
+        keys = pd.DataFrame({name: data.valid(name) for name in names}, copy=False)
+        repeats = keys.duplicated(keep="last" if settings.keep == "last" else "first").to_numpy()
+        if settings.keep == "repeats":
+            return rows_at(data.frame, np.flatnonzero(repeats))
+        context.note(N_("Dropped {count:repeated row|repeated rows}."), count=int(repeats.sum()))
+        return rows_at(data.frame, np.flatnonzero(~repeats))

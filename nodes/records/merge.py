@@ -1,0 +1,228 @@
+"""The Merge node: joins inputs side by side, by key fields or by order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+from ponkan.nodes.records.combining import (
+    column_for,
+    common_storage,
+    order_setting,
+    ordered,
+    united,
+)
+from ponkan.nodes.records.matching import Matching
+from ponkan.nodes.records.rows import fresh_name, refuse_too_large, renamed, rows_at, taken
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError, with_suggestion
+from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import np, pd
+from ponkan.streams.lineage import guarded, note_kept_from_models
+from ponkan.streams.node import Node, State
+from ponkan.streams.schema import Field, Schema
+from ponkan.streams.settings import Settings, setting
+from ponkan.streams.values import plain, shown
+
+_EXAMPLES = 3
+
+
+class MergeSettings(Settings):
+    order: tuple[int, ...] = order_setting(N_("The first gives the rows their order."))
+    join: Literal["inner", "left", "outer", "anti", "order"] = setting(
+        "inner",
+        N_("Join"),
+        N_("Which rows come out. A missing key matches nothing."),
+        labels={
+            "inner": N_("Inner: only rows that match"),
+            "left": N_("Left: every row of the first input"),
+            "outer": N_("Outer: every row of every input"),
+            "anti": N_("Anti: rows of the first input with no match"),
+            "order": N_("By order: row beside row, with no keys"),
+        },
+    )
+    keys: tuple[str, ...] = setting(
+        (),
+        N_("Key fields"),
+        N_("Every input needs them under the same names. A Filter can rename them."),
+        editor="common_fields",
+        when={"join": ("inner", "left", "outer", "anti")},
+    )
+
+    @property
+    def key_names(self) -> list[str]:
+        return [] if self.join == "order" else list(dict.fromkeys(self.keys))
+
+
+class Merge(Node[MergeSettings]):
+    type_id = "merge"
+    title = N_("Merge")
+    help = N_("Join inputs side by side, by key fields or by order.")
+    category = "records"
+    settings_type = MergeSettings
+    min_inputs = 2
+    max_inputs = None
+
+    def reads(self, settings: MergeSettings, schema: Schema) -> set[str]:
+        return set(settings.key_names)
+
+    def configure(
+        self, settings: MergeSettings, inputs: Sequence[Schema], state: State | None
+    ) -> Schema:
+        schemas = ordered(inputs, settings.order)
+        if settings.join != "order" and not settings.keys:
+            raise StreamError(_("Choose the key fields, whose values must match."))
+        for name in settings.key_names:
+            for number, schema in enumerate(schemas, 1):
+                if schema.complete and name not in schema:
+                    text = _("Input {n} has no key field called “{name}”.", n=number, name=name)
+                    raise StreamError(with_suggestion(text, name, schema.names))
+            common_storage([schema[name] for schema in schemas])
+        merged = schemas[0]
+        for number, schema in enumerate(schemas[1:], 2):
+            merged = _joined_schema(settings, merged, schema, number)
+        return merged
+
+    def apply(
+        self, settings: MergeSettings, inputs: Sequence[Data], state: State, context: Context
+    ) -> pd.DataFrame:
+        merged, *others = ordered(inputs, settings.order)
+        for number, right in enumerate(others, 2):
+            context.check()
+            merged = _joined(settings, merged, right, number, context)
+        return merged.frame
+
+
+def _new_names(settings: MergeSettings, left: Schema, right: Schema, n: int) -> dict[str, str]:
+    """What the fields that input n brings are called from here on."""
+    used, names, keys = {*left.names, *right.names}, {}, settings.key_names
+    for name in right.names if settings.join != "anti" else ():
+        if name not in keys:
+            names[name] = fresh_name(f"{name}_{n}", used) if name in left else name
+            used.add(names[name])
+    return names
+
+
+def _joined_schema(settings: MergeSettings, left: Schema, right: Schema, n: int) -> Schema:
+    if settings.join == "anti":
+        return left
+    names, fields = _new_names(settings, left, right, n), []
+    for name in settings.key_names if settings.join == "outer" else ():
+        both = [left[name], right[name]]
+        fields.append(united(both, common_storage(both)))
+    for old, new in names.items():
+        field = renamed(right[old], names)
+        if new != old:
+            field = _second_of_its_name(field, left[old])
+        if left.partition and field.role == "partition":
+            field = field.but(role="none")
+        fields.append(field)
+    return guarded(left.with_fields(fields).but(complete=left.complete and right.complete), ())
+
+
+def _second_of_its_name(field: Field, first: Field) -> Field:
+    """It may well be a copy of the first, and so give a target away."""
+    sources = field.lineage.sources | {first.lineage.known_as or first.name}
+    field = field.but(lineage=replace(field.lineage, known_as=field.name, sources=sources))
+    return field if first.role == "input" else field.but(role="none")
+
+
+def _joined(settings: MergeSettings, left: Data, right: Data, n: int, context: Context) -> Data:
+    schema = _joined_schema(settings, left.schema, right.schema, n)
+    names = _new_names(settings, left.schema, right.schema, n)
+    if settings.join == "order":
+        left_rows, right_rows = _side_by_side(len(left), len(right), n, context)
+    else:
+        left_rows, right_rows = _by_keys(settings, left, right, n, context)
+    if clashes := [new for old, new in names.items() if old != new]:
+        context.note(N_("Renamed, as the names were taken: {fields}."), fields=clashes)
+    before = left.schema.with_fields(renamed(right.schema[old], names) for old in names)
+    note_kept_from_models(before, schema, context)
+    added = right.frame[list(names)].set_axis(list(names.values()), axis=1)
+    frame = pd.concat([_rows(left.frame, left_rows), _rows(added, right_rows)], axis=1)
+    for name in settings.key_names if settings.join == "outer" else ():
+        both = pd.concat([column_for(data, schema[name]) for data in (left, right)])
+        frame[name] = taken(both, np.where(left_rows < 0, len(left) + right_rows, left_rows))
+    return Data(frame, schema)
+
+
+def _rows(frame: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+    if len(rows) == len(frame) and np.array_equal(rows, np.arange(len(rows))):
+        return frame
+    if rows.min(initial=0) >= 0:
+        return rows_at(frame, rows)
+    columns = {name: taken(frame[name], rows) for name in frame}
+    return pd.DataFrame(columns, pd.RangeIndex(len(rows)), copy=False)
+
+
+def _side_by_side(left: int, right: int, n: int, context: Context) -> list[np.ndarray]:
+    if left != right:
+        context.warn(
+            N_("Input {n} has {count:row|rows} beside {other}, so the shorter ends in nulls."),
+            n=n,
+            count=right,
+            other=left,
+        )
+    sides = [np.arange(max(left, right)) for _side in range(2)]
+    sides[0][left:] = sides[1][right:] = -1
+    return sides
+
+
+def _by_keys(
+    settings: MergeSettings, left: Data, right: Data, n: int, context: Context
+) -> list[np.ndarray]:
+    join, keys = settings.join, settings.key_names
+    matching = Matching(left, right, keys)
+    lone_left, lone_right = matching.unmatched
+    if join == "anti":
+        return [lone_left, np.zeros(0, int)]
+    pairs, matched = int(matching.partners.sum()), len(left) - len(lone_left)
+    if pairs > matched:
+        example = _examples(left, keys, matching.partners.argmax(keepdims=True))
+        cause = _("Keys such as {keys} repeat in input {n}.", keys=example, n=n)
+        refuse_too_large(pairs, [left.frame, right.frame], cause)
+        context.warn(
+            N_(
+                "Keys such as {keys} repeat in input {n}, so {count:row|rows} became {total}. If "
+                "that is not meant, add a key field, or use Distinct or Aggregate first."
+            ),
+            keys=example,
+            n=n,
+            count=matched,
+            total=pairs,
+        )
+    # Rows that the first input loses are seldom meant to go; a lookup table's spare ones are.
+    if len(lone_left):
+        tell = context.warn if join == "inner" or not matched else context.note
+        tell(
+            N_("Dropped {count:row|rows} with no match in input {n}, such as {keys}.")
+            if join == "inner"
+            else N_("Kept {count:row|rows} with no match in input {n}, such as {keys}."),
+            count=len(lone_left),
+            n=n,
+            keys=_examples(left, keys, lone_left),
+        )
+    if len(lone_right):
+        context.note(
+            N_("Added {count:row|rows} of input {n} that matched nothing, such as {keys}.")
+            if join == "outer"
+            else N_("Left out {count:row|rows} of input {n} that matched nothing, such as {keys}."),
+            count=len(lone_right),
+            n=n,
+            keys=_examples(right, keys, lone_right),
+        )
+    if missing := sum(matching.missing):
+        context.note(N_("A key is missing in {count:row|rows}."), count=missing)
+    left_rows, right_rows = matching.pairs(keep_unmatched=join != "inner")
+    if join != "outer":
+        return [left_rows, right_rows]
+    return [np.append(left_rows, np.full(len(lone_right), -1)), np.append(right_rows, lone_right)]
+
+
+def _examples(data: Data, keys: list[str], rows: np.ndarray) -> list[str]:
+    """Quoted, so that a stray space shows."""
+    head = data.frame[keys].iloc[rows[: 10 * _EXAMPLES]].itertuples(index=False)
+    texts = (f"“{' / '.join(shown(plain(value)) for value in key)}”" for key in head)
+    return list(dict.fromkeys(texts))[:_EXAMPLES]
