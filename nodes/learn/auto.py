@@ -1,7 +1,8 @@
-"""The default method: ReLU nets of two styles, trained on batches and joined into one network.
+"""The default method: ReLU nets of several styles, trained on batches and joined into one network.
 
-Sharp nets see every number cut into ramps, and find thresholds. Smooth nets see one signal for
-each input, and do better where many inputs act together. The held-back rows weigh the two.
+Sharp nets see every number cut into ramps, and find thresholds. Sparse nets do too, but are pressed
+to ignore most of them. Smooth nets see one signal for each input, and do better where many inputs
+act together. The held-back rows weigh the styles.
 """
 
 import math
@@ -23,30 +24,33 @@ from ponkan.nodes.learn.workspace import Integers
 @dataclass(frozen=True)
 class Style:
     signals: Callable[[Sequence[ramps.Cuts]], np.ndarray]
-    hidden: tuple[int, ...]
     tuning: Tuning  # for a table of `_USUAL_ROWS`
 
 
 _SHARED = Tuning(0.008, decay=0.1, square_memory=0.97, gain_decay=0.05)
-STYLES = (
-    Style(ramps.apart, (64, 48), replace(_SHARED, rate=0.006, lasso=0.01, gain_pace=8)),
-    Style(ramps.blended, (64, 48), replace(_SHARED, lasso=0.02, smoothing=0.04, gain_pace=2)),
-)
+_SHARP = replace(_SHARED, rate=0.004, gain_pace=16)
+SHARP = Style(ramps.apart, replace(_SHARP, lasso=0.01, gain_lasso=0.07))
+SPARSE = Style(ramps.apart, replace(_SHARP, gain_lasso=0.3))
+SMOOTH = Style(ramps.blended, replace(_SHARED, lasso=0.02, smoothing=0.04, gain_pace=2))
 _USUAL_ROWS = 1000
-# Under so many rows: how many nets of each style, and the percent that each holds back.
-FOLDS = ((2000, 5, 20), (4500, 2, 15), (math.inf, 1, 10))
+# Under so many rows: the styles, how many nets of each, and the percent that a net holds back.
+_PLANS = (
+    (2000, (SHARP, SMOOTH, SPARSE), 4, 20),
+    (4500, (SHARP, SMOOTH), 2, 15),
+    (math.inf, (SHARP, SMOOTH), 1, 10),
+)
 _MOST_EVIDENCE = 25_000  # adders for each style
 
 
 def auto(
     examples: Examples, recipe: Recipe, random: np.random.Generator, trainer: Trainer
 ) -> Trained:
-    _, folds, percent = next(rule for rule in FOLDS if len(examples) < rule[0])
+    styles: Sequence[Style]
+    _, styles, folds, percent = next(plan for plan in _PLANS if len(examples) < plan[0])
     if recipe.hidden:  # exactly the layers asked for, so one net with nothing added
-        styles, folds = [replace(STYLES[-1], hidden=tuple(recipe.hidden))], 1
+        styles, folds = [SMOOTH], 1
         cuts, goals = None, Goals(examples)
     else:
-        styles = list(STYLES)
         cuts, goals = ramps.find_cuts(examples.inputs, random), Goals(examples, _crowded(examples))
     plain = ramps.unchanged(examples.inputs.shape[1])
     signals = [style.signals(cuts) if cuts else plain for style in styles]
@@ -70,8 +74,15 @@ def auto(
     ]
     entry = (ramps.cutting_layer(cuts),) if cuts else ()
     evidence = _evidence(examples, goals, entry, nets, [fold[0].held_back for fold in grid])
-    network = Network(tuple(map(_rounded, (*entry, *_joined(nets, evidence, goals, examples)))))
-    return Trained(network, tuple(run.history() for fold in grid for run in fold))
+    shares = readout.style_shares(evidence, goals, examples.codes)
+    useful = np.flatnonzero(shares.any(axis=1)).tolist() or [0]
+    members = [_scaled(fold[at], shares[at] * len(useful)) for at in useful for fold in nets]
+    *hidden, last = merge(members).layers
+    ending = readout.output_layers(last, evidence.mixed(shares), goals, examples)
+    return Trained(
+        Network(tuple(map(_rounded, (*entry, *hidden, *ending)))),
+        tuple(fold[at].history() for at in useful for fold in grid),
+    )
 
 
 def _crowded(examples: Examples) -> frozenset[int]:
@@ -101,14 +112,22 @@ def _run(
         rate=given(recipe.learning_rate, style.tuning.rate),
         decay=style.tuning.decay * restraint,
         lasso=style.tuning.lasso * restraint,
+        gain_lasso=style.tuning.gain_lasso * restraint,
         averaging=1 / float(np.clip(3 * steps, 20, 1000)),
     )
-    start = _random_start([int(signals["is_last"].sum()), *style.hidden, goals.size], random)
+    hidden = recipe.hidden or _hidden(len(examples), goals.size)
+    start = _random_start([int(signals["is_last"].sum()), *hidden, goals.size], random)
     batch = math.ceil(len(rows) / steps)
     learner = BatchLearner(start, examples, batch, tuning, signals, goals, bool(len(held_back)))
     persistence = int(np.clip(600 // steps, 6 if steps < 1000 else 2, 30))
     stopping = recipe.stopping(200, persistence, min_gain=0.002)
     return Run(learner, rows.copy(), held_back, stopping, random if recipe.shuffle else None)
+
+
+def _hidden(rows: int, outputs: int) -> tuple[int, ...]:
+    if rows < 2000:
+        return (64, 48) if outputs >= 8 else (48, 32)
+    return (96, 64) if outputs >= 8 or rows >= 50_000 else (64, 48)
 
 
 def _random_start(sizes: list[int], random: np.random.Generator) -> Network:
@@ -147,22 +166,10 @@ def _evidence(
     ]
     rows = np.concatenate(samples)
     return readout.Evidence(
-        np.concatenate(adders, axis=1), goals.labels[rows], examples.case_weights[rows]
+        np.concatenate(adders, axis=1),
+        goals.labels[rows].astype(np.float64),
+        examples.case_weights[rows].astype(np.float64),
     )
-
-
-def _joined(
-    nets: list[list[Network]], evidence: readout.Evidence, goals: Goals, examples: Examples
-) -> list[Layer]:
-    shares = readout.style_shares(evidence, goals, examples.codes)
-    useful = np.flatnonzero(shares.any(axis=1)).tolist() or [0]
-    members = [_scaled(fold[at], shares[at] * len(useful)) for at in useful for fold in nets]
-    *hidden, last = merge(members).layers
-    outputs = tuple("linear" if numeric else "sigmoid" for numeric in examples.numeric)
-    if goals.size == len(outputs):
-        return [*hidden, replace(last, activation=outputs)]
-    mixed = replace(evidence, adders=(evidence.adders * shares[:, None]).sum(0, keepdims=True))
-    return [*hidden, *readout.coding_layers(last, mixed, goals, examples.codes, outputs)]
 
 
 def _scaled(net: Network, factors: Matrix) -> Network:

@@ -32,7 +32,8 @@ class Tuning:
     averaging: float = 1.0  # each step's share in the running average of the weights
     smoothing: float = 0.0  # how far a class's code is moved towards the mean code
     gain_pace: float = 0.0  # how many times as fast as the weights the signals' gains learn
-    gain_decay: float = 0.0
+    gain_decay: float = 0.0  # as `decay` and `lasso`, for the gains
+    gain_lasso: float = 0.0
 
 
 _TUNING = np.dtype([(field.name, np.float64) for field in fields(Tuning)])

@@ -13,9 +13,9 @@ from ponkan.nodes.learn.batch_layout import RAMP
 from ponkan.nodes.learn.network import Layer, Matrix, Network
 from ponkan.nodes.learn.workspace import Floats
 
-RAMPS_PER_INPUT = 8
-RAMP_HEIGHT = 0.6
-_MOST_RAMPS = 256
+_RAMPS_PER_INPUT = 12
+_RAMP_HEIGHT = 0.6
+_MOST_RAMPS = 240
 _MOST_INPUTS = 500  # the first layer's size grows with the square of this
 _ROWS_SAMPLED = 20_000
 _NARROWEST = 1e-4  # a steeper ramp would magnify rounding errors
@@ -44,7 +44,7 @@ def find_cuts(inputs: Floats, random: np.random.Generator) -> list[Cuts] | None:
     numeric = np.count_nonzero(np.diff(columns), axis=1) >= 3
     if not numeric.any():
         return None
-    count = int(np.clip(_MOST_RAMPS // numeric.sum(), 2, RAMPS_PER_INPUT))
+    count = int(np.clip(_MOST_RAMPS // numeric.sum(), 2, _RAMPS_PER_INPUT))
     none = np.zeros(0)
     return [
         _cut(column.astype(np.float64), count) if cut else Cuts(float(low), none, none, none)
@@ -79,7 +79,7 @@ def apart(cuts: Sequence[Cuts]) -> np.ndarray:
     for source, cut in enumerate(cuts):
         ramps.append((source, len(ramps), 1, cut.floor, _ENDLESS, 0, 1))
         for low, high, mean in zip(cut.edges, cut.edges[1:], cut.means, strict=False):
-            ramps.append((source, len(ramps), 1, low, high, mean, RAMP_HEIGHT / (high - low)))
+            ramps.append((source, len(ramps), 1, low, high, mean, _RAMP_HEIGHT / (high - low)))
     return np.array(ramps, RAMP)
 
 

@@ -1,19 +1,20 @@
 """Joining nets into one, with the shares and the confidence that the held-back rows bear out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ponkan.nodes.learn.batch_layout import NUMBER, SEPARATE
 from ponkan.nodes.learn.batch_learner import Goals
+from ponkan.nodes.learn.examples import Examples
 from ponkan.nodes.learn.network import Layer, Matrix, class_probabilities
 
-DOUBT = 0.25  # how far a fitted factor is expected to lie from its default
+_DOUBT = 0.25  # how far a fitted factor is expected to lie from its default
 _FLAG = np.array([[0.0], [1.0]])
 _NEWTON_STEPS = 8
 # How far below even odds a class's further units wake, and the usual strength of all their votes.
-MARGINS, GAINS = (2.0, 0.0), (0.1, 0.4, 0.3)
+_MARGINS, _GAINS = (2.0, 0.0), (0.1, 0.4, 0.3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,9 @@ class Evidence:
     adders: Matrix  # style, row, unit
     labels: Matrix
     weights: Matrix
+
+    def mixed(self, shares: Matrix) -> "Evidence":
+        return replace(self, adders=(self.adders * shares[:, None]).sum(axis=0, keepdims=True))
 
 
 def style_shares(evidence: Evidence, goals: Goals, codes: Sequence[Matrix | None]) -> Matrix:
@@ -51,7 +55,7 @@ def style_shares(evidence: Evidence, goals: Goals, codes: Sequence[Matrix | None
 def _fit_number(guesses: Matrix, actual: Matrix, weights: Matrix, usual: Matrix) -> Matrix:
     variance = np.average((usual @ guesses - actual) ** 2, weights=weights) + 1e-9
     weighed = guesses * weights / variance
-    ridge = np.eye(len(usual)) / DOUBT**2
+    ridge = np.eye(len(usual)) / _DOUBT**2
     return _not_negative(weighed @ guesses.T + ridge, weighed @ actual + ridge @ usual)
 
 
@@ -59,7 +63,7 @@ def _fit_class(
     terms: Matrix, wanted: Matrix, codes: Matrix, weights: Matrix, usual: Matrix
 ) -> Matrix:
     """The likeliest factors for U = Σ factor · term, drawn to the usual ones."""
-    scores, ridge = terms @ codes.T, np.eye(len(usual)) / DOUBT**2
+    scores, ridge = terms @ codes.T, np.eye(len(usual)) / _DOUBT**2
     observed = (terms * wanted).sum(axis=2)
 
     def cost(factors: Matrix) -> float:
@@ -95,7 +99,17 @@ def _not_negative(curve: Matrix, pull: Matrix) -> Matrix:
     return solution
 
 
-def coding_layers(
+def output_layers(
+    last: Layer, evidence: Evidence, goals: Goals, examples: Examples
+) -> tuple[Layer, ...]:
+    """The joined nets' last layer, and whatever must follow it to give the targets' own codes."""
+    outputs = tuple("linear" if numeric else "sigmoid" for numeric in examples.numeric)
+    if goals.size == len(outputs):
+        return (replace(last, activation=outputs),)
+    return _coding_layers(last, evidence, goals, examples.codes, outputs)
+
+
+def _coding_layers(
     last: Layer,
     evidence: Evidence,
     goals: Goals,
@@ -120,13 +134,15 @@ def coding_layers(
             parts = [(own, 0.0, onto), (-own, 0.0, -onto)]
         else:
             # The first margin is so wide that the likeliest class is always awake.
-            margins, signs = (np.log(len(table)) + 1.5, *MARGINS), 2 * table - 1
-            gains = np.array(GAINS)
+            margins, signs = (np.log(len(table)) + 1.5, *_MARGINS), 2 * table - 1
+            gains = np.array(_GAINS)
             if len(labels):
                 adders = evidence.adders[0, :, span]
                 terms = np.array([np.maximum(adders + margin, 0) @ signs for margin in margins])
                 gains = _fit_class(terms, table[labels.astype(int)], table, evidence.weights, gains)
                 gains[0] = max(gains[0], 0.01)
+                voted = np.tensordot(gains, terms, 1)
+                gains = gains * _honest_sharpness(voted, table, labels, evidence.weights)
             pairs = zip(margins, gains, strict=True)
             parts = [(own, margin, gain * signs @ onto) for margin, gain in pairs if gain]
         for source, shift, vote in parts:
@@ -138,3 +154,18 @@ def coding_layers(
         Layer(last.weights @ picks, last.biases @ picks + np.concatenate(shifts), "relu"),
         Layer(np.vstack(votes), np.zeros(len(outputs)), outputs),
     )
+
+
+def _honest_sharpness(adders: Matrix, codes: Matrix, labels: Matrix, weights: Matrix) -> float:
+    """The factor on the adders that makes the confidence foretell best which answers are right.
+
+    Doubt between two codes spills onto the codes between them, so the likeliest fit is too modest.
+    """
+    right = (adders @ codes.T).argmax(axis=1) == labels
+
+    def cost(factor: float) -> float:
+        confidence = class_probabilities(adders * factor, codes).max(axis=1)
+        # The last term keeps the factor near 1 where few answers are wrong.
+        return (confidence - right) ** 2 @ weights + np.log(factor) ** 2 / 2
+
+    return min(np.geomspace(0.7, 4, 19).tolist(), key=cost)

@@ -122,7 +122,7 @@ def _adam_step(
     share, fresh = spread(1 / count), spread(1 - tuning.square_memory)
     for start, stop, rate, decay, lasso in (
         (0, gains, tuning.rate, tuning.decay, tuning.lasso),
-        (gains, size, tuning.rate * tuning.gain_pace, tuning.gain_decay, 0.0),
+        (gains, size, tuning.rate * tuning.gain_pace, tuning.gain_decay, tuning.gain_lasso),
     ):
         pace, kept, toll = spread(rate * unbiased), spread(1 - rate * decay), spread(rate * lasso)
         for at in range(start, stop, LANES):
