@@ -144,7 +144,7 @@ class _Recoding:
         places = np.where((places < 0) & missing, len(self.old), places)
         new = pd.Series(self.new, dtype=DTYPES.get(self.storage, column.dtype))
         if not self.keeps:
-            return taken(new, places)
+            return taken(new, places % len(new))
         kept = nulled(column, missing)
         kept = as_text(kept, self.field.storage) if self.storage == "string" else kept
         both = pd.concat([new, kept.astype(new.dtype)])
