@@ -65,13 +65,12 @@ def auto(
     trainer.train([run for fold in grid for run in fold])
 
     grid = _far_enough(grid)
-    nets = [
-        [
-            ramps.above_cuts(run.network(), own, cuts) if cuts else run.network()
-            for run, own in zip(fold, signals, strict=False)
+    nets = [[run.network() for run in fold] for fold in grid]
+    if cuts:
+        nets = [
+            [ramps.above_cuts(net, own, cuts) for net, own in zip(fold, signals, strict=False)]
+            for fold in nets
         ]
-        for fold in grid
-    ]
     entry = (ramps.cutting_layer(cuts),) if cuts else ()
     evidence = _evidence(examples, goals, entry, nets, [fold[0].held_back for fold in grid])
     shares = readout.style_shares(evidence, goals, examples.codes)
@@ -179,4 +178,7 @@ def _scaled(net: Network, factors: Matrix) -> Network:
 
 def _rounded(layer: Layer) -> Layer:
     """To the precision that it was trained in, which halves the stream file."""
-    return replace(layer, weights=layer.weights.astype(np.float32).astype(np.float64))
+    weights, biases = (
+        part.astype(np.float32).astype(float) for part in (layer.weights, layer.biases)
+    )
+    return Layer(weights, biases, layer.activation)

@@ -44,7 +44,8 @@ def find_cuts(inputs: Floats, random: np.random.Generator) -> list[Cuts] | None:
     numeric = np.count_nonzero(np.diff(columns), axis=1) >= 3
     if not numeric.any():
         return None
-    count = int(np.clip(_MOST_RAMPS // numeric.sum(), 2, _RAMPS_PER_INPUT))
+    most = np.clip(len(inputs) // 20, _RAMPS_PER_INPUT // 2, _RAMPS_PER_INPUT)
+    count = int(np.clip(_MOST_RAMPS // numeric.sum(), 2, most))
     none = np.zeros(0)
     return [
         _cut(column.astype(np.float64), count) if cut else Cuts(float(low), none, none, none)
