@@ -13,10 +13,7 @@ from ponkan.desktop.reports.matrix import HeatMapWidget
 from ponkan.desktop.reports.table import TableWidget
 from ponkan.desktop.reports.windows import open_model, open_preview, open_report
 from ponkan.streams import Stream
-from ponkan.streams.node import Node
-from ponkan.streams.registry import node_types
-from ponkan.streams.reports.blocks import Matrix, Report, Section, Table
-from ponkan.streams.settings import Settings
+from ponkan.streams.reports.blocks import Matrix, Report, Section, Table, walk
 
 LEFT = Qt.MouseButton.LeftButton
 CONTROL = Qt.KeyboardModifier.ControlModifier
@@ -147,28 +144,19 @@ def test_a_cell_never_shows_rows_of_newer_data(qtbot, window, document, data_fil
     qtbot.waitUntil(lambda: "have changed" in window.view.drawer.pending.message.text())
 
 
-def test_select_is_offered_only_where_that_node_exists(qtbot, document, monkeypatch):
-    class SelectSettings(Settings):
-        condition: str = ""
-
-    class Select(Node):
-        type_id, title, help, category = "select", "Select", "", "records"
-        settings_type = SelectSettings
-
-    monkeypatch.delitem(node_types(), "select", raising=False)
+def test_a_cell_generates_a_select_of_its_rows(qtbot, document):
     window = opened(qtbot, document, document.outputs["analysis"])
-    click_cell(qtbot, window, 0, 1)
-    assert not window.view.drawer.generate_button.isVisible()
-    window.close()
-
-    monkeypatch.setitem(node_types(), "select", Select())
-    window = opened(qtbot, document, document.outputs["analysis"])
-    click_cell(qtbot, window, 0, 1)
+    click_cell(qtbot, window, 1, 2)
     qtbot.mouseClick(window.view.drawer.generate_button, LEFT)
     assert document.graph.inputs("select") == ["neural_net"]
     assert document.graph["select"].settings.condition == (
-        """'Partition' = "2_Testing" and 'plan' = "basic" and '$N-plan' = "plus\""""
+        """'Partition' = "2_Testing" and 'plan' = "plus" and '$N-plan' = "senior\""""
     )
+    with qtbot.waitSignal(document.run(["select"]).done, timeout=SLOW):
+        pass
+    matrices = (b for b in walk(document.outputs["analysis"].report.blocks) if type(b) is Matrix)
+    tested = next(matrix for matrix in matrices if matrix.within == {"Partition": "2_Testing"})
+    assert document.results["select"].rows == tested.counts[1][2] > 0
     document.history.undo()
     assert "select" not in document.graph.nodes
 
