@@ -32,6 +32,7 @@ class Placed:
     comment: str = ""
     # For a pinned model: the fit keys, by node id, that it and the nodes above it keep.
     pin: Mapping[str, str] = field(default_factory=dict)
+    inside: str = ""  # a SuperNode's id
 
     @property
     def kind(self) -> Node[Any]:
@@ -57,6 +58,18 @@ class Sticky:
 
     text: str
     position: tuple[float, float]
+    inside: str = ""
+
+
+@dataclass(frozen=True)
+class SuperNode:
+    """A grouping that only the canvas folds. Links and runs know nothing of it."""
+
+    id: str  # which no node has
+    name: str = ""
+    position: tuple[float, float] | None = None
+    comment: str = ""
+    inside: str = ""
 
 
 @dataclass(frozen=True)
@@ -66,6 +79,7 @@ class Graph:
     links: tuple[Link, ...] = ()
     stickies: tuple[Sticky, ...] = ()
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
+    supernodes: Mapping[str, SuperNode] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # Settings carry the parameters that they use, so a change outdates those nodes alone.
@@ -124,7 +138,15 @@ class Graph:
 
     def free_id(self, stem: str) -> str:
         candidates = (stem if number == 1 else f"{stem}{number}" for number in count(1))
-        return next(name for name in candidates if name not in self.nodes)
+        return next(n for n in candidates if n not in self.nodes and n not in self.supernodes)
+
+    def path_to(self, supernode: str) -> list[str]:
+        """The SuperNodes from the outermost down to this one; none for "", the top level."""
+        path = []
+        while supernode:
+            path.append(supernode)
+            supernode = self.supernodes[supernode].inside
+        return path[::-1]
 
     def refusal(self, source: str, target: str) -> str | None:
         """Why these two cannot be linked, or None if they can."""
@@ -157,9 +179,14 @@ class Graph:
         return replace(self, parameters=dict(parameters))
 
     def without_nodes(self, nodes: Iterable[str]) -> Graph:
+        """A SuperNode among them goes with all that it holds."""
         gone = set(nodes)
+        gone |= {id for id in self.supernodes if not gone.isdisjoint(self.path_to(id))}
+        gone |= {id for id, node in self.nodes.items() if node.inside in gone}
         return replace(
             self,
+            supernodes={id: held for id, held in self.supernodes.items() if id not in gone},
+            stickies=tuple(sticky for sticky in self.stickies if sticky.inside not in gone),
             nodes={id: node for id, node in self.nodes.items() if id not in gone},
             links=tuple(link for link in self.links if gone.isdisjoint(link)),
         )

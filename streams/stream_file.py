@@ -6,6 +6,7 @@ import json
 import os
 import zlib
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,7 +14,7 @@ import pydantic
 
 from ponkan.streams.context import Note
 from ponkan.streams.errors import StreamError
-from ponkan.streams.graph import Graph, Placed, Sticky
+from ponkan.streams.graph import Graph, Placed, Sticky, SuperNode
 from ponkan.streams.language import Message, _
 from ponkan.streams.parameters import ParameterStorage, parameter
 from ponkan.streams.plan import Memory, origin, plan
@@ -48,6 +49,7 @@ class _NodeRecord(_Record):
     name: str = ""
     position: tuple[float, float] | None = None
     comment: str = ""
+    inside: str = ""
     pinned: bool = False
     settings: dict[str, Any] = {}
     fingerprint: str = ""
@@ -57,6 +59,15 @@ class _NodeRecord(_Record):
 class _StickyRecord(_Record):
     text: str
     position: tuple[float, float]
+    inside: str = ""
+
+
+class _SuperNodeRecord(_Record):
+    id: str = pydantic.Field(min_length=1)
+    name: str = ""
+    position: tuple[float, float] | None = None
+    comment: str = ""
+    inside: str = ""
 
 
 class _ParameterRecord(_Record):
@@ -69,6 +80,7 @@ class _StreamRecord(_Record):
     parameters: dict[str, _ParameterRecord] = {}
     nodes: list[_NodeRecord] = []
     links: list[tuple[str, str]] = []
+    supernodes: list[_SuperNodeRecord] = []
     stickies: list[_StickyRecord] = []
 
 
@@ -86,26 +98,34 @@ def dumps(graph: Graph, memory: Memory, folder: Path | None) -> str:
             name=node.name,
             position=node.position,
             comment=node.comment,
+            inside=node.inside,
             pinned=bool(node.pin),
             settings=settings.model_dump(mode="json"),
             fingerprint=memory.fingerprints.get(origin(node), ""),
             fitted=_fitted_record(key, memory.fitted[key]) if key in memory.fitted else None,
         )
         nodes.append(record.model_dump(exclude_defaults=True))
-    stickies = {"stickies": list(map(vars, graph.stickies))} if graph.stickies else {}
+    supernodes = [_SuperNodeRecord(**vars(held)) for held in graph.supernodes.values()]
+    stickies = [_StickyRecord(**vars(sticky)) for sticky in graph.stickies]
+    drawn = {
+        name: [record.model_dump(exclude_defaults=True) for record in records]
+        for name, records in (("supernodes", supernodes), ("stickies", stickies))
+        if records
+    }
     parameters = {name: vars(held) for name, held in graph.parameters.items()}
     head = {"format": FORMAT, **({"parameters": parameters} if parameters else {})}
-    return _layout({**head, "nodes": nodes, "links": graph.links, **stickies}) + "\n"
+    return _layout({**head, "nodes": nodes, "links": graph.links, **drawn}) + "\n"
 
 
 def loads(content: str | bytes, folder: Path | None) -> tuple[Graph, Memory]:
     """Raises StreamError with the cause; the caller says which file it was."""
     stream = _parse(content)
-    stickies = tuple(Sticky(record.text, record.position) for record in stream.stickies)
+    stickies = tuple(Sticky(**vars(record)) for record in stream.stickies)
     parameters = {n: parameter(n, p.value, p.storage) for n, p in stream.parameters.items()}
     graph, memory = Graph(stickies=stickies, parameters=parameters), Memory()
+    graph = replace(graph, supernodes=_read_supernodes(stream))
     for record in stream.nodes:
-        if record.id in graph.nodes:
+        if record.id in graph.nodes or record.id in graph.supernodes:
             raise StreamError(_("Two nodes have the id “{id}”.", id=record.id))
         try:
             graph = graph.with_node(_read_node(record, folder, memory))
@@ -162,6 +182,29 @@ def _parse(content: str | bytes) -> _StreamRecord:
         ) from None
 
 
+def _read_supernodes(stream: _StreamRecord) -> dict[str, SuperNode]:
+    supernodes: dict[str, SuperNode] = {}
+    for record in stream.supernodes:
+        if record.id in supernodes:
+            raise StreamError(_("Two nodes have the id “{id}”.", id=record.id))
+        supernodes[record.id] = SuperNode(**vars(record))
+    homes = [*(node.inside for node in stream.nodes), *(s.inside for s in stream.stickies)]
+    for id in dict.fromkeys([*homes, *supernodes]):
+        passed = set()
+        while id:
+            if id not in supernodes or id in passed:
+                raise StreamError(
+                    _(
+                        "The SuperNode “{id}” is missing, or lies inside itself. Mend the "
+                        "“inside” entries in a text editor, or go back to a copy.",
+                        id=id,
+                    )
+                )
+            passed.add(id)
+            id = supernodes[id].inside
+    return supernodes
+
+
 def _read_node(record: _NodeRecord, folder: Path | None, memory: Memory) -> Placed:
     settings = node_type(record.type).settings_type.parse(record.settings)
     # A stream saved with backslashes opens anywhere.
@@ -172,7 +215,7 @@ def _read_node(record: _NodeRecord, folder: Path | None, memory: Memory) -> Plac
     if record.fitted:
         memory.fitted[record.fitted.key] = _read_fitted(record.fitted)
         memory.latest[node.id] = record.fitted.key
-    return node
+    return node.but(inside=record.inside)
 
 
 def _fitted_record(key: str, fitted: Fitted) -> _FittedRecord:

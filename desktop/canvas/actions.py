@@ -18,6 +18,7 @@ from ponkan.desktop.canvas.commands import COMMANDS
 from ponkan.desktop.canvas.editor import Spot
 from ponkan.desktop.canvas.gestures import Linking
 from ponkan.desktop.canvas.items import LABEL_TOP, STICKY_WIDTH, NodeItem, StickyItem
+from ponkan.desktop.canvas.level import Level
 from ponkan.desktop.icons import icon
 from ponkan.streams.language import _
 from ponkan.streams.node import is_model
@@ -27,14 +28,15 @@ if TYPE_CHECKING:
 
 # Context menus, in groups. What does not apply is left out.
 _SELECTION_MENU = (
-    "edit preview output browse step",
+    "enter edit preview output browse step",
     "run_node run_from train_again",
     "pin unpin nugget",
     "add link insert bypass unlink",
+    "fold expand",
     "rename comment",
     "cut copy duplicate delete",
 )
-_CANVAS_MENU = ("add add_sticky paste", "select_all", "fit tidy export_picture")
+_CANVAS_MENU = ("leave", "add add_sticky paste", "select_all", "fit tidy export_picture")
 
 
 class Actions:
@@ -54,9 +56,12 @@ class Actions:
         commands = {command.id: command for command in COMMANDS}
         has_selection = scene.selection or scene.selected_link
         spot = None if has_selection or at is None else Spot((at.x(), at.y()))
+        repeated = "edit" if self.action("enter") else ""
         for group in _SELECTION_MENU if has_selection else _CANVAS_MENU:
             menu.addSeparator()
-            for command in (commands[id] for id in group.split() if self.action(id)):
+            for command in (
+                commands[id] for id in group.split() if id != repeated and self.action(id)
+            ):
                 action = menu.addAction(_(command.title))
                 action.setShortcut(QKeySequence(command.shortcut))
                 if command.icon:
@@ -75,17 +80,20 @@ class Actions:
         chosen, nodes, link = scene.selection, scene.selected_nodes, scene.selected_link
         is_linked = not set(nodes).isdisjoint(chain.from_iterable(scene.links))
         is_sticky = len(chosen) == 1 and not nodes
+        own = scene.own_nodes or scene.selected_stickies
         return {
-            "cut": (chosen, self._cut),
-            "copy": (chosen, self._copy),
+            "cut": (own, self._cut),
+            "copy": (own, self._copy),
             "paste": (True, self._paste),
-            "duplicate": (chosen, editor.duplicate),
-            "delete": (chosen or link, lambda: editor.delete(_("Delete"))),
+            "duplicate": (own, editor.duplicate),
+            "delete": (own or link, lambda: editor.delete(_("Delete"))),
             "select_all": (scene.boxes, lambda: scene.select(scene.boxes)),
             "add_sticky": (True, self._write_sticky),
             "add": (True, lambda: view.offer_nodes(self._menu_spot or view.next_spot())),
             "edit": (is_sticky, self._edit_sticky),
             "unlink": (is_linked, lambda: editor.unlink(nodes)),
+            "fold": (scene.own_nodes, editor.fold),
+            "leave": (scene.path, lambda: view.select([scene.path[-1]])),
             "run_from": (nodes, self._run_from),
             "zoom_in": (view.zoom < MOST_ZOOM, lambda: view.zoom_to(view.zoom * ZOOM_STEP)),
             "zoom_out": (view.zoom > LEAST_ZOOM, lambda: view.zoom_to(view.zoom / ZOOM_STEP)),
@@ -96,11 +104,40 @@ class Actions:
         }
 
     def _for_one_node(self) -> dict[str, tuple[object, Callable[[], object]]]:
-        view, editor, graph = self.view, self.editor, self.scene.graph
+        view, editor, graph, level = self.view, self.editor, self.scene.graph, self.scene.level
         item = self.scene.selection[0] if len(self.scene.selection) == 1 else None
         if not isinstance(item, NodeItem):
             return {}
         id, node, above = item.id, graph[item.id], graph.inputs(item.id)
+        link = not node.kind.terminal, lambda: self._link(item)
+        if id in level.doors:
+            return {"edit": (True, lambda: view.select([id])), "link": link}
+        return (self._for_star(id) if id in level.members else self._for_real_node(id)) | {
+            "rename": (True, lambda: self._type(item, _("Name"), node.label, 1, editor.rename)),
+            "comment": (
+                True,
+                lambda: self._type(item, _("Comment"), node.comment, 3, editor.comment),
+            ),
+            "link": link,
+            "bypass": (above and graph.outputs(id), lambda: editor.bypass(id)),
+            "insert": (above, lambda: view.offer_nodes(editor.spot_on((above[0], id)))),
+            "run_node": (level.nodes_in([id]), lambda: self.document.run(level.nodes_in([id]))),
+        }
+
+    def _for_star(self, id: str) -> dict[str, tuple[object, Callable[[], object]]]:
+        view, members = self.view, self.scene.level.members[id]
+        models = [node for node in members if self.document.status(node).trained]
+        way_out = self.scene.level.exit_of(id)
+        return {
+            "edit": (True, lambda: view.show_level(id)),
+            "enter": (True, lambda: view.show_level(id)),
+            "expand": (True, lambda: self.editor.expand(id)),
+            "preview": (way_out, lambda: view.preview_requested.emit(way_out)),
+            "browse": (len(models) == 1, lambda: view.browse_requested.emit(models[0])),
+        }
+
+    def _for_real_node(self, id: str) -> dict[str, tuple[object, Callable[[], object]]]:
+        view, editor, node = self.view, self.editor, self.scene.graph[id]
         result = self.document.results.get(id)
         trains = is_model(node.kind) and node.kind.learns(node.settings)
         is_trained = trains and self.document.status(id).trained
@@ -109,20 +146,11 @@ class Actions:
             "edit": (True, lambda: view.edit_requested.emit(id)),
             "preview": (not node.kind.terminal, lambda: view.preview_requested.emit(id)),
             "output": (result and result.report, lambda: view.output_requested.emit(id)),
-            "rename": (True, lambda: self._type(item, _("Name"), node.label, 1, editor.rename)),
-            "comment": (
-                True,
-                lambda: self._type(item, _("Comment"), node.comment, 3, editor.comment),
-            ),
-            "link": (not node.kind.terminal, lambda: self._link(item)),
-            "bypass": (above and graph.outputs(id), lambda: editor.bypass(id)),
-            "insert": (above, lambda: view.offer_nodes(editor.spot_on((above[0], id)))),
             "browse": (has_model, lambda: view.browse_requested.emit(id)),
             "step": (node.type == "neural_net", lambda: view.step_requested.emit(id)),
             "pin": (is_trained and not node.pin, lambda: editor.pin(id, True)),
             "unpin": (node.pin, lambda: editor.pin(id, False)),
             "nugget": (is_trained, lambda: self._copy_nugget(id)),
-            "run_node": (True, lambda: self.document.run([id])),
             "train_again": (is_trained, lambda: self._train_again(id)),
         }
 
@@ -140,7 +168,7 @@ class Actions:
             self.view.message.emit(_("The clipboard holds no nodes. Copy some first."))
             return
         piece, learned = clipboard.read_piece(mime)
-        at = layout.corner(piece)
+        at = layout.corner(Level(piece).shown)
         is_in_sight = self.view.in_sight().adjusted(40, 40, -40, -40).contains(*at)
         spot = Spot(at, exact=False) if is_in_sight else self.view.open_spot()
         self.editor.add(piece, self._menu_spot or spot, learned)
@@ -158,7 +186,7 @@ class Actions:
             )
 
     def _run_from(self) -> None:
-        graph, nodes = self.scene.graph, self.scene.selected_nodes
+        graph, nodes = self.document.graph, self.scene.level.nodes_in(self.scene.selected_nodes)
         self.document.run(set(nodes).union(*map(graph.descendants, nodes)))
 
     def _tidy(self) -> None:

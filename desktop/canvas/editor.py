@@ -4,8 +4,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ponkan.desktop.canvas import edits, layout
+from ponkan.desktop.canvas import edits, folding, layout
 from ponkan.desktop.canvas.layout import COLUMN, Point
+from ponkan.desktop.canvas.level import SUPERNODE, Level
 from ponkan.desktop.canvas.models import latest_keys, retrained
 from ponkan.desktop.canvas.scene import StreamScene
 from ponkan.streams.errors import StreamError
@@ -41,11 +42,17 @@ class Editor:
 
     @property
     def graph(self) -> Graph:
+        """What is shown, in which a SuperNode is one node."""
         return self.scene.graph
 
+    @property
+    def whole(self) -> Graph:
+        """The stream, with a position for all that is shown."""
+        return self.scene.level.merged(self.graph)
+
     def commit(self, text: str, graph: Graph, merge: str = "") -> None:
-        if graph != self.graph:
-            self.document.edit(text, graph, merge)
+        if graph != self.graph and (whole := self.scene.level.merged(graph)) != self.whole:
+            self.document.edit(text, whole, merge)
 
     def spot_after(self, node: str) -> Spot:
         """Nothing can follow a terminal node, so what is added there goes beside it."""
@@ -62,15 +69,18 @@ class Editor:
     def add(self, piece: Graph, spot: Spot, learned: Memory | None = None) -> list[str]:
         """Add a node or a piece of a stream, select it, and return the new ids."""
         ids = self._fresh_ids(piece)
-        only = next(iter(piece.nodes.values())) if len(piece.nodes) == 1 else None
+        outermost = Level(piece).shown.nodes
+        only = next(iter(outermost.values())) if len(outermost) == 1 else None
         if only and only.kind.max_inputs == 0 and (spot.after or spot.link):
             spot = Spot((layout.corner(self.graph)[0], spot.at[1]), exact=False)
         elif only and only.kind.terminal and spot.link:
             spot = self.spot_after(spot.link[0])
         at = spot.at if spot.exact else edits.room_for(self.graph, piece, spot.at)
-        graph = edits.pasted(self.graph, piece, ids, at)
+        inside = self.scene.level.inside
+        graph = edits.pasted(self.whole, piece, ids, at, inside)
         if only:
-            graph = _attached(graph, ids[only.id], spot)
+            level = Level(graph, inside, self.scene.level.doors)
+            graph = level.merged(_attached(level.shown, ids[only.id], spot))
         if learned:
             self._remember(learned, ids)
         self._commit_new(_("Add {node}", node=only.label) if only else _("Paste"), graph, ids)
@@ -81,14 +91,26 @@ class Editor:
         ids = self._fresh_ids(piece)
         latest = latest_keys(self.document.stream.memory, self.document.steps)
         self._remember(Memory(latest=latest), ids)
-        self._commit_new(_("Duplicate"), edits.duplicated(self.graph, piece, ids), ids)
+        graph = edits.duplicated(self.whole, piece, ids, self.scene.level.inside)
+        self._commit_new(_("Duplicate"), graph, ids)
+
+    def fold(self) -> None:
+        scene, id = self.scene, self._fresh_id(SUPERNODE)
+        graph = folding.folded(scene.level, id, scene.own_nodes, scene.selected_stickies)
+        self.document.edit(_("Fold into SuperNode"), graph)
+        scene.select([scene.nodes[id]])
+
+    def expand(self, star: str) -> None:
+        scene, before = self.scene, set(self.graph.nodes)
+        self.document.edit(_("Expand SuperNode"), folding.expanded(scene.level, star))
+        scene.select(item for id, item in scene.nodes.items() if id not in before)
 
     def selected_piece(self) -> Graph:
-        return edits.part(self.graph, self.scene.selected_nodes, self.scene.selected_stickies)
+        return edits.piece_of(self.scene.level, self.scene.own_nodes, self.scene.selected_stickies)
 
     def delete(self, text: str) -> None:
         scene = self.scene
-        graph = edits.without(self.graph, scene.selected_nodes, scene.selected_stickies)
+        graph = edits.without(self.graph, scene.own_nodes, scene.selected_stickies)
         if scene.selected_link:
             graph = graph.without_link(*scene.selected_link)
         scene.select([])
@@ -103,8 +125,10 @@ class Editor:
         else:
             self.commit(_("Move"), graph, merge)
 
-    def link(self, source: str, target: str) -> None:
+    def link(self, source: str, target: str) -> Link:
+        """Returns the stream's new link, whose ends may lie inside SuperNodes."""
         self.commit(_("Link"), self.graph.with_link(source, target))
+        return self.document.graph.links[-1]
 
     def unlink(self, nodes: Collection[str]) -> None:
         self.commit(_("Remove Links"), edits.unlinked(self.graph, nodes))
@@ -114,7 +138,10 @@ class Editor:
         self.commit(text, edits.bypassed(self.graph, node))
 
     def tidy(self) -> None:
-        self.commit(_("Tidy Layout"), layout.tidy(self.graph))
+        tidied = layout.tidy(self.graph.without_nodes(self.scene.level.doors))
+        places = {node: layout.position(tidied, node) for node in tidied.nodes}
+        graph = replace(layout.moved(self.graph, places), stickies=tidied.stickies)
+        self.commit(_("Tidy Layout"), graph)
 
     def rename(self, node: str, name: str) -> None:
         """With no name, a node goes back to the label that follows its settings."""
@@ -133,12 +160,12 @@ class Editor:
         self.scene.select(self.scene.stickies[index : index + 1] if text else [])
 
     def pin(self, node: str, pinned: bool) -> None:
-        stream = Stream(self.graph, self.document.stream.memory)
+        stream = Stream(self.whole, self.document.stream.memory)
         stream.pin(node, pinned)
-        self.commit(_("Pin Model") if pinned else _("Unpin Model"), stream.graph)
+        self.document.edit(_("Pin Model") if pinned else _("Unpin Model"), stream.graph)
 
     def train_again(self, node: str) -> None:
-        graph = retrained(self.graph, self.document.stream.memory, node)
+        graph = retrained(self.whole, self.document.stream.memory, node)
         if graph is None:
             raise StreamError(
                 _(
@@ -146,13 +173,19 @@ class Editor:
                     "model that follows it."
                 )
             )
-        self.commit(_("Train Again"), graph)
+        self.document.edit(_("Train Again"), graph)
         self.document.run([node])
 
     def _fresh_ids(self, piece: Graph) -> dict[str, str]:
+        return edits.fresh_ids([*piece.nodes, *piece.supernodes], self._taken_ids())
+
+    def _fresh_id(self, stem: str) -> str:
+        return edits.fresh_ids([stem], self._taken_ids())[stem]
+
+    def _taken_ids(self) -> list[str]:
         # A deleted node's results wait for an undo, and must not pass to a new node of its id.
         remembered = [*self.document.results, *self.document.stream.memory.latest]
-        return edits.fresh_ids(piece.nodes, [*self.graph.nodes, *remembered])
+        return [*self.document.graph.nodes, *self.document.graph.supernodes, *remembered]
 
     def _remember(self, learned: Memory, ids: Mapping[str, str]) -> None:
         """What this stream knows already comes first, so that pasting changes no other node."""
@@ -163,9 +196,10 @@ class Editor:
 
     def _commit_new(self, text: str, graph: Graph, ids: Mapping[str, str]) -> None:
         stickies = len(self.graph.stickies)
-        self.commit(text, graph)
+        self.document.edit(text, graph)
         scene = self.scene
-        scene.select([*scene.stickies[stickies:], *(scene.nodes[id] for id in ids.values())])
+        nodes = (scene.nodes[id] for id in ids.values() if id in scene.nodes)
+        scene.select([*scene.stickies[stickies:], *nodes])
 
 
 def _attached(graph: Graph, node: str, spot: Spot) -> Graph:

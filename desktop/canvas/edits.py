@@ -6,6 +6,7 @@ from itertools import count
 
 from ponkan.desktop.canvas import layout
 from ponkan.desktop.canvas.layout import COLUMN, ROW, Point, position
+from ponkan.desktop.canvas.level import Level
 from ponkan.streams.errors import StreamError
 from ponkan.streams.graph import Graph, Link
 from ponkan.streams.language import _
@@ -15,6 +16,28 @@ def part(graph: Graph, nodes: Collection[str], stickies: Collection[int] = ()) -
     """These nodes with the links among them, and these stickies."""
     kept = tuple(sticky for index, sticky in enumerate(graph.stickies) if index in stickies)
     return replace(graph.without_nodes(graph.nodes.keys() - set(nodes)), stickies=kept)
+
+
+def piece_of(level: Level, nodes: Collection[str], stickies: Collection[int]) -> Graph:
+    """These, of what a level shows, with all that they hold, as a stream of their own."""
+    graph, chosen = level.merged(level.shown), set(nodes) - set(level.doors)
+    loose = tuple(replace(s, inside="") for s in part(level.shown, (), stickies).stickies)
+    graph = rehoused(graph, chosen, "")
+    top = Level(graph)
+    graph = graph.without_nodes(top.shown.nodes.keys() - chosen)
+    return replace(graph, stickies=(*(s for s in graph.stickies if s.inside), *loose))
+
+
+def rehoused(graph: Graph, ids: Collection[str], inside: str) -> Graph:
+    """Put nodes and SuperNodes inside another, or at the top."""
+    return replace(
+        graph,
+        nodes={id: n.but(inside=inside) if id in ids else n for id, n in graph.nodes.items()},
+        supernodes={
+            id: replace(held, inside=inside) if id in ids else held
+            for id, held in graph.supernodes.items()
+        },
+    )
 
 
 def without(graph: Graph, nodes: Collection[str], stickies: Collection[int] = ()) -> Graph:
@@ -33,37 +56,49 @@ def fresh_ids(wanted: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
     return ids
 
 
-def pasted(graph: Graph, piece: Graph, ids: Mapping[str, str], at: Point) -> Graph:
+def pasted(
+    graph: Graph, piece: Graph, ids: Mapping[str, str], at: Point, inside: str = ""
+) -> Graph:
     """Add a piece of a stream under new ids, with its top left corner at a point."""
-    piece = layout.with_positions(piece)
-    left, top = layout.corner(piece)
+    level, homes = Level(piece), {**ids, "": inside}
+    shown, (left, top) = level.shown, layout.corner(level.shown)
     step = at[0] - left, at[1] - top
-    piece = layout.shifted(piece, piece.nodes, range(len(piece.stickies)), step)
+    piece = level.merged(layout.shifted(shown, shown.nodes, range(len(shown.stickies)), step))
     nodes = {
-        ids[old]: node.but(id=ids[old], pin={ids.get(n, n): key for n, key in node.pin.items()})
+        ids[old]: node.but(
+            id=ids[old],
+            pin={ids.get(n, n): key for n, key in node.pin.items()},
+            inside=homes[node.inside],
+        )
         for old, node in piece.nodes.items()
     }
+    supernodes = {
+        ids[old]: replace(held, id=ids[old], inside=homes[held.inside])
+        for old, held in piece.supernodes.items()
+    }
+    stickies = (replace(sticky, inside=homes[sticky.inside]) for sticky in piece.stickies)
     return replace(
         graph,
         nodes={**graph.nodes, **nodes},
         links=(*graph.links, *((ids[source], ids[target]) for source, target in piece.links)),
-        stickies=(*graph.stickies, *piece.stickies),
+        stickies=(*graph.stickies, *stickies),
+        supernodes={**graph.supernodes, **supernodes},
         parameters={**piece.parameters, **graph.parameters},
     )
 
 
 def room_for(graph: Graph, piece: Graph, wanted: Point) -> Point:
     """Where a piece's corner can go, at or below a point, so that it covers nothing."""
-    piece = layout.with_positions(piece)
+    piece = Level(piece).shown
     left, top = layout.corner(piece)
     return layout.free_spot(graph, wanted, [(x - left, y - top) for x, y in layout.bodies(piece)])
 
 
-def duplicated(graph: Graph, piece: Graph, ids: Mapping[str, str]) -> Graph:
+def duplicated(graph: Graph, piece: Graph, ids: Mapping[str, str], inside: str = "") -> Graph:
     """Copies go below their originals and are fed as those are, so a model stays trained."""
-    left, _top = layout.corner(piece)
-    bottom = max(y for _x, y in layout.places(piece))
-    copied = pasted(graph, piece, ids, room_for(graph, piece, (left, bottom + ROW)))
+    xs, ys = zip(*layout.places(Level(piece).shown), strict=True)
+    at = room_for(Level(graph, inside).shown, piece, (min(xs), max(ys) + ROW))
+    copied = pasted(graph, piece, ids, at, inside)
     feeds = ((ids.get(s, s), ids[target]) for s, target in graph.links if target in ids)
     return replace(copied, links=(*graph.links, *feeds))
 

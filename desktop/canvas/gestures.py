@@ -13,6 +13,7 @@ from ponkan.desktop.canvas.items import PORT, Box, NodeItem
 from ponkan.desktop.canvas.links import Arrow
 from ponkan.desktop.theme import colours
 from ponkan.streams.graph import Link
+from ponkan.streams.language import _
 
 if TYPE_CHECKING:
     from ponkan.desktop.canvas.view import CanvasView
@@ -158,7 +159,7 @@ class Linking(Gesture):
         self.place = place
         self._arrow.setVisible(other is not self.node)
         other = None if other is self.node else other
-        refusal = self.scene.graph.refusal(*self._link(other)) if other else None
+        refusal = self.scene.level.refusal(*self._link(other)) if other else None
         if other is not self.other:
             self._drop_verdict()
             self.other = other
@@ -175,7 +176,16 @@ class Linking(Gesture):
 
     def finish(self) -> None:
         if self.other:
-            self.view.editor.link(*self._link(self.other))
+            drawn = self._link(self.other)
+            if (made := self.view.editor.link(*drawn)) != drawn:
+                source, target = (self.view.document.graph[node].label for node in made)
+                self.view.message.emit(
+                    _(
+                        "Linked “{source}” to “{target}”. Zoom into the SuperNode to change that.",
+                        source=source,
+                        target=target,
+                    )
+                )
         elif self._arrow.isVisible():
             self.offer_node()
 

@@ -57,11 +57,12 @@ class Face:
     pinned: bool
     has_input: bool
     has_output: bool
+    is_outside: bool = False  # of the SuperNode that is shown
 
     @classmethod
-    def of(cls, node: Placed) -> "Face":
+    def of(cls, node: Placed, is_outside: bool = False) -> "Face":
         ports = node.kind.max_inputs != 0, not node.kind.terminal
-        return cls(node.type, node.label, node.comment, bool(node.pin), *ports)
+        return cls(node.type, node.label, node.comment, bool(node.pin), *ports, is_outside)
 
 
 class Box(QGraphicsRectItem):
@@ -102,8 +103,10 @@ class NodeItem(Box):
 
     def show_face(self, face: Face) -> None:
         self.face = face
+        self.setOpacity(0.55 if face.is_outside else 1)
         self._label = wrapped(face.label, font(13), LABEL_WIDTH - 8, 2)
-        self._comment = wrapped(face.comment, font(11), LABEL_WIDTH - 14, 3) if face.comment else []
+        comment = _("Outside") if face.is_outside else face.comment
+        self._comment = wrapped(comment, font(11), LABEL_WIDTH - 14, 3) if comment else []
         self._label_box = _box(self._label, 13, LABEL_TOP, 5, len(self._label) * _LINE + 2)
         height = len(self._comment) * _SMALL_LINE + 8
         self._comment_box = _box(self._comment, 11, self._label_box.bottom() + 3, 7, height)
@@ -196,7 +199,10 @@ class NodeItem(Box):
             state += " · " + _("{count:row|rows}", count=status.rows)
         model = _("Trained. Double-click the gem to see the model.") if status.trained else ""
         pin = _("Pinned: it keeps this model whatever changes.") if self.face.pinned else ""
-        return [state, status.reason, model, pin, self.face.comment]
+        door = (
+            _("Outside this SuperNode. Double-click to go there.") if self.face.is_outside else ""
+        )
+        return [door, state, status.reason, model, pin, self.face.comment]
 
     def _refresh(self) -> None:
         self.setToolTip(tooltip(self.face.label, *self._details()))

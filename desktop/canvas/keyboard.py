@@ -45,12 +45,20 @@ def press(view: CanvasView, event: QKeyEvent) -> bool:
     elif key in _ARROWS:
         _arrow(view, _ARROWS[key], modifiers)
     elif key == Qt.Key.Key_Escape:
-        view.stream_scene.select([])
+        _escape(view)
     elif typed:
         view.offer_nodes(view.next_spot(), typed)
     else:
         return False
     return True
+
+
+def _escape(view: CanvasView) -> None:
+    scene = view.stream_scene
+    if scene.selection or scene.selected_link:
+        scene.select([])
+    else:
+        view.trigger("leave")
 
 
 def _during_gesture(view: CanvasView, key: int, typed: str) -> None:

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from graphlib import TopologicalSorter
+from graphlib import CycleError, TopologicalSorter
 from typing import TypeVar
 
 from ponkan.streams.graph import Graph
@@ -90,6 +90,8 @@ def with_positions(graph: Graph) -> Graph:
     }
     if not missing:
         return graph
+    if (forward := _without_loops(graph)).links != graph.links:
+        return replace(with_positions(forward), links=graph.links)
     unplaced = {node: graph[node].but(position=None) for node in missing}
     graph = replace(graph, nodes={**graph.nodes, **unplaced})
     if len(missing) == len(graph.nodes):
@@ -104,7 +106,7 @@ def with_positions(graph: Graph) -> Graph:
 
 def tidy(graph: Graph) -> Graph:
     """Left to right, with the longest branch in a straight line and the others below it."""
-    cells = _cells(graph)
+    cells = _cells(_without_loops(graph))
     commented = {row for node, (_column, row) in cells.items() if graph[node].comment}
     left, top = corner(Graph(graph.nodes))
     graph = moved(
@@ -132,6 +134,17 @@ def nearest(points: Mapping[Key, Point], start: Point, direction: Point) -> Key 
         if ahead > 0:
             costs[key] = math.hypot(ahead, 3 * aside)
     return min(costs, key=costs.__getitem__, default=None)
+
+
+def _without_loops(graph: Graph) -> Graph:
+    """A stream has none, but a line that leaves a SuperNode and comes back is shown as one."""
+    while True:
+        try:
+            _in_order(graph)
+        except CycleError as loop:
+            graph = graph.without_link(*loop.args[1][-2:])
+        else:
+            return graph
 
 
 def _in_order(graph: Graph) -> list[str]:

@@ -13,7 +13,7 @@ def as_nugget(node: Placed, step: Step) -> Graph:
     if node.type != Nugget.type_id:
         settings = NuggetSettings.parse(nugget_settings(node, step))
         node = Placed(Nugget.type_id, Nugget.type_id, settings, name=node.label)
-    return Graph({node.id: node})
+    return Graph({node.id: node.but(inside="")})
 
 
 def retrained(graph: Graph, memory: Memory, node: str) -> Graph | None:

@@ -16,8 +16,8 @@ from ponkan.streams.language import _
 _MARGIN, _SCALE, _MOST_PIXELS, _LONGEST_SIDE = 20, 2, 12e6, 16_000
 
 
-def picture(document: Document) -> QImage:
-    scene, area = _scene(document)
+def picture(document: Document, inside: str = "") -> QImage:
+    scene, area = _scene(document, inside)
     width, height = area.width(), area.height()
     scale = min(
         _SCALE, math.sqrt(_MOST_PIXELS / width / height), _LONGEST_SIDE / max(width, height)
@@ -27,23 +27,23 @@ def picture(document: Document) -> QImage:
     return image
 
 
-def export_picture(document: Document, path: Path) -> None:
+def export_picture(document: Document, path: Path, inside: str = "") -> None:
     """As PNG, SVG or PDF, by the name's ending."""
     write = {".png": _write_png, ".svg": _write_svg, ".pdf": _write_pdf}.get(path.suffix.lower())
     if write is None:
         raise StreamError(_("A picture's name must end in .png, .svg or .pdf."))
     document.stream.refuse_data_file(path)
     with replacing(path) as temporary:
-        if not write(document, str(temporary)):
+        if not write(document, inside, str(temporary)):
             raise OSError(_("the picture could not be saved"))
 
 
-def _write_png(document: Document, path: str) -> bool:
-    return picture(document).save(path)
+def _write_png(document: Document, inside: str, path: str) -> bool:
+    return picture(document, inside).save(path)
 
 
-def _write_svg(document: Document, path: str) -> bool:
-    scene, area = _scene(document)
+def _write_svg(document: Document, inside: str, path: str) -> bool:
+    scene, area = _scene(document, inside)
     svg = QSvgGenerator()
     svg.setFileName(path)
     svg.setSize(area.size().toSize())
@@ -51,8 +51,8 @@ def _write_svg(document: Document, path: str) -> bool:
     return _draw(scene, area, svg)
 
 
-def _write_pdf(document: Document, path: str) -> bool:
-    scene, area = _scene(document)
+def _write_pdf(document: Document, inside: str, path: str) -> bool:
+    scene, area = _scene(document, inside)
     pdf = QPdfWriter(path)
     exact = QPageSize.SizeMatchPolicy.ExactMatch
     pdf.setPageSize(QPageSize(QSizeF(area.size()), QPageSize.Unit.Point, "", exact))
@@ -60,8 +60,9 @@ def _write_pdf(document: Document, path: str) -> bool:
     return _draw(scene, area, pdf)
 
 
-def _scene(document: Document) -> tuple[StreamScene, QRectF]:
+def _scene(document: Document, inside: str) -> tuple[StreamScene, QRectF]:
     scene = StreamScene(document, for_print=True)
+    scene.path = [inside]
     scene.mirror_graph()
     scene.mirror_status()
     return scene, scene.itemsBoundingRect().adjusted(-_MARGIN, -_MARGIN, _MARGIN, _MARGIN)

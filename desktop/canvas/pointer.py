@@ -66,7 +66,7 @@ def double_click(view: CanvasView, event: QMouseEvent) -> None:
             view.editor.bypass(box.id)
     elif box is None:
         view.offer_nodes(spot_at(view, point))
-    elif part == "gem":
+    elif part == "gem" and view.can("browse"):
         view.trigger("browse")
     else:
         view.trigger("output" if part == "state" and view.can("output") else "edit")

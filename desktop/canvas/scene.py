@@ -7,8 +7,9 @@ from PySide6.QtCore import QObject, QPointF, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QPixmapCache
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsScene
 
+from ponkan.desktop.canvas.folding import summed_up
 from ponkan.desktop.canvas.items import Box, Face, NodeItem, StickyItem
-from ponkan.desktop.canvas.layout import with_positions
+from ponkan.desktop.canvas.level import Level
 from ponkan.desktop.canvas.links import LinkItem
 from ponkan.desktop.document import Document
 from ponkan.desktop.theme import LIGHT, Colours, colours
@@ -29,8 +30,9 @@ class StreamScene(QGraphicsScene):
         """A scene for print is light whatever the theme, and stays vectors throughout."""
         super().__init__(parent)
         self.document = document
-        # The document's graph, with a position for every node.
-        self.graph = Graph()
+        self.level = Level(Graph())
+        # The SuperNodes from the outermost down to the one that is shown.
+        self.path: list[str] = []
         self.nodes: dict[str, NodeItem] = {}
         self.links: dict[Link, LinkItem] = {}
         self.stickies: list[StickyItem] = []
@@ -46,6 +48,11 @@ class StreamScene(QGraphicsScene):
         self._spinner.timeout.connect(self._spin)
 
     @property
+    def graph(self) -> Graph:
+        """What is shown of the document's graph, with a position for every node."""
+        return self.level.shown
+
+    @property
     def boxes(self) -> list[Box]:
         return [*self.stickies, *self.nodes.values()]
 
@@ -54,12 +61,21 @@ class StreamScene(QGraphicsScene):
         return [box.id for box in self.selection if isinstance(box, NodeItem)]
 
     @property
+    def own_nodes(self) -> list[str]:
+        """The selected nodes, without those that belong outside this level."""
+        return [node for node in self.selected_nodes if node not in self.level.doors]
+
+    @property
     def selected_stickies(self) -> list[int]:
         return [box.index for box in self.selection if isinstance(box, StickyItem)]
 
     def mirror_graph(self) -> list[NodeItem]:
         """Bring the items into line with the graph, and return the nodes that are new."""
-        self.graph = with_positions(self.document.graph)
+        graph = self.document.graph
+        # An undo may have taken away the SuperNode that was shown.
+        inside = next((id for id in reversed(self.path) if id in graph.supernodes), "")
+        doors = self.level.doors if inside and inside == self.level.inside else ()
+        self.level, self.path = Level(graph, inside, doors), graph.path_to(inside)
         added = self._mirror_nodes()
         self._mirror_links()
         self._mirror_stickies()
@@ -69,10 +85,15 @@ class StreamScene(QGraphicsScene):
         return added
 
     def mirror_status(self) -> None:
+        level, status = self.level, self.document.status
         for id, item in self.nodes.items():
-            item.show_status(self.document.status(id))
-        for (source, _target), link in self.links.items():
-            link.show_rows(self.nodes[source].status.rows)
+            if id in level.members:
+                item.show_status(summed_up(level.graph, {n: status(n) for n in level.members[id]}))
+            else:
+                item.show_status(status(id))
+        for link, arrow in self.links.items():
+            sources = {source for source, _target in level.behind[link]}
+            arrow.show_rows(status(sources.pop()).rows if len(sources) == 1 else None)
         if not self._spinner.isActive():
             self._spin()
 
@@ -120,7 +141,7 @@ class StreamScene(QGraphicsScene):
             self.removeItem(self.nodes.pop(id))
         added = []
         for id, node in self.graph.nodes.items():
-            face = Face.of(node)
+            face = Face.of(node, id in self.level.doors)
             if id not in self.nodes:
                 self.nodes[id] = NodeItem(id, face, self._theme)
                 self.addItem(self.nodes[id])

@@ -29,7 +29,7 @@ from ponkan.desktop.canvas.actions import Actions
 from ponkan.desktop.canvas.camera import Camera
 from ponkan.desktop.canvas.editor import Editor, Spot, new_node
 from ponkan.desktop.canvas.gestures import Gesture, Linking, Pan
-from ponkan.desktop.canvas.overlays import ZoomBar, paint_invitation
+from ponkan.desktop.canvas.overlays import Trail, ZoomBar, paint_invitation
 from ponkan.desktop.canvas.popups import QuickAdd, TextEditor
 from ponkan.desktop.canvas.scene import StreamScene
 from ponkan.desktop.document import Document
@@ -61,6 +61,7 @@ class CanvasView(Camera):
         self.is_space_held = False
         self._actions = Actions(self)
         self._zoom_bar = ZoomBar(self, self.trigger)
+        self.trail = Trail(self, self._go_back)
         self._drop_link: tuple[str, str] | None = None
 
         self.setScene(self.stream_scene)
@@ -80,11 +81,24 @@ class CanvasView(Camera):
         return self.stream_scene.selected_nodes
 
     def select(self, ids: Iterable[str]) -> None:
-        """Select these nodes and bring them into sight."""
+        """Select these nodes and bring them into sight, at the level where the last one is."""
+        graph, ids = self.document.graph, list(ids)
+        if ids and (last := graph.nodes.get(ids[-1]) or graph.supernodes.get(ids[-1])):
+            self.show_level(last.inside)
         nodes = self.stream_scene.nodes
         self.stream_scene.select(nodes[id] for id in ids if id in nodes)
         if self.stream_scene.selection:
             self.reveal(self.stream_scene.selection[-1].sceneBoundingRect())
+
+    def show_level(self, supernode: str) -> None:
+        """Show the inside of a SuperNode, or for "" the top of the stream."""
+        scene = self.stream_scene
+        if supernode != scene.level.inside:
+            scene.select([])
+            scene.path = [supernode]
+            self._graph_changed()
+            self._status_changed()
+            self.selection_changed.emit()
 
     def append(self, type_id: str, settings: Mapping[str, Any] | None = None) -> str:
         """Add a node after the selected one, or in the selected link, and return its id."""
@@ -94,7 +108,7 @@ class CanvasView(Camera):
         return picture.picture(self.document)
 
     def export_picture(self, path: str | os.PathLike[str]) -> None:
-        picture.export_picture(self.document, Path(path))
+        picture.export_picture(self.document, Path(path), self.stream_scene.level.inside)
 
     def can(self, command_id: str) -> bool:
         return self._actions.action(command_id) is not None
@@ -279,13 +293,23 @@ class CanvasView(Camera):
         self.end_gesture(finish=False)
         self._end_typing(keeping=False)
         self.keeps_fitting = self.keeps_fitting and not self.isVisible()
-        area = QRectF()
-        for item in self.stream_scene.mirror_graph():
+        scene, area = self.stream_scene, QRectF()
+        was_inside = scene.level.inside
+        for item in scene.mirror_graph():
             area |= item.sceneBoundingRect()
-        if not area.isEmpty():
+        if scene.level.inside != was_inside:
+            self.fit()
+        elif not area.isEmpty():
             self.reveal(area)
+        held = self.document.graph.supernodes
+        names = [(id, held[id].name or _("SuperNode")) for id in scene.path]
+        self.trail.show_levels([("", _("Whole stream")), *names])
         self.viewport().update()
         self._describe()
+
+    def _go_back(self, supernode: str) -> None:
+        path = ["", *self.stream_scene.path]
+        self.select([path[path.index(supernode) + 1]])
 
     def _status_changed(self) -> None:
         self.stream_scene.mirror_status()

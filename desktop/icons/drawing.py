@@ -71,7 +71,7 @@ def outline(look: str) -> QPainterPath:
 
 def paint_node(painter: QPainter, type_id: str, theme: Colours) -> None:
     look = look_of(type_id)
-    colour = _INKS[look][theme.is_dark] if type_id in node_types() else theme.muted
+    colour = _INKS[look][theme.is_dark] if _is_known(type_id) else theme.muted
     painter.setPen(QPen(blend(theme.surface, colour, 0.8), 1.6))
     if look == "nugget":
         painter.setBrush(blend(theme.surface, theme.gold, 0.35))
@@ -87,9 +87,13 @@ def paint_glyph(painter: QPainter, name: str, square: QRectF, colour: str) -> No
     _renderer(name, colour).render(painter, square)
 
 
+def _is_known(type_id: str) -> bool:
+    return type_id == "supernode" or type_id in node_types()
+
+
 @cache
 def _glyph_name(type_id: str) -> str:
-    if type_id not in node_types():
+    if not _is_known(type_id):
         return "help"
     if (_FOLDER / "nodes" / f"{type_id}.svg").exists():
         return f"nodes/{type_id}"
