@@ -41,8 +41,8 @@ def inside(x: str, y: str, corners: Sequence[tuple[float, float]]) -> str:
     times."""
     x, y = quoted(x, "'"), quoted(y, "'")
     crossings = [
-        f"(if {y} >= {_number(min(y0, y1))} and {y} < {_number(max(y0, y1))} and {x} < "
-        f"{_number(x0)} + ({y} - {_number(y0)}) * {_number((x1 - x0) / (y1 - y0))} "
+        f"(if {y} >= {number(min(y0, y1))} and {y} < {number(max(y0, y1))} and {x} < "
+        f"{number(x0)} + ({y} - {number(y0)}) * {number((x1 - x0) / (y1 - y0))} "
         "then 1 else 0 endif)"
         for (x0, y0), (x1, y1) in zip(corners, [*corners[1:], corners[0]], strict=True)
         if y0 != y1
@@ -87,12 +87,12 @@ def _among(field: Field, values: Sequence[Value]) -> str:
 
 def _literal(field: Field, value: Value) -> str:
     if not isinstance(value, str):
-        return _number(value)
+        return number(value)
     text = quoted(value, '"')
     return f"to_{field.storage}({text})" if field.is_temporal else text
 
 
-def _number(value: float) -> str:
+def number(value: float) -> str:
     text = f"{Decimal(str(value)):f}"
     # Without a point, a large real would be read as a whole number too large to hold.
     return text + ".0" if isinstance(value, float) and "." not in text else text

@@ -20,7 +20,7 @@ from ponkan.desktop.network.diagram import Diagram, DiagramView
 from ponkan.desktop.reports.chart import ChartWidget
 from ponkan.desktop.reports.matrix import HeatMapWidget
 from ponkan.desktop.reports.matrix_grid import Grid, is_overview
-from ponkan.desktop.reports.parts import label, varied
+from ponkan.desktop.reports.parts import add_command, label, varied
 from ponkan.desktop.reports.registry import Host, draws, widget_for
 from ponkan.desktop.reports.rows import RowsView
 from ponkan.desktop.reports.table import TableWidget
@@ -226,7 +226,13 @@ def _text(text: Text, host: Host) -> QWidget:
 
 
 def _table(table: Table, host: Host) -> QWidget:
-    return _titled(table.title, BarTable(table) if table.look == "bars" else TableWidget(table))
+    if table.look == "bars":
+        return _titled(table.title, BarTable(table))
+    widget = TableWidget(table)
+    if table.chooser:
+        widget.selectionModel().selectionChanged.connect(lambda: host.selected.emit(widget))
+        add_command(widget, _("Generate"), host.menu_requested.emit)
+    return _titled(table.title, widget)
 
 
 def _diagram(diagram: Diagram, host: Host) -> QWidget:

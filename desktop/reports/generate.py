@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from ponkan.desktop.canvas import layout
+from ponkan.desktop.canvas.level import Level
 from ponkan.desktop.document import Document
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
 from ponkan.streams.reports.offers import Offer, Pick
 from ponkan.streams.stream import Stream
-
-_STEP = (150, 120)
 
 
 def offers_for(document: Document, node: str, pick: Pick) -> list[Offer]:
@@ -20,12 +20,10 @@ def accept(document: Document, node: str, offer: Offer) -> str:
     above = _above(document, node)
     stream = Stream(document.graph)
     added = stream.add(offer.type_id, after=above, **offer.settings)
-    x, y = stream.graph[above].position or (0, 0)
-    x, y = x + _STEP[0], y + _STEP[1]
-    taken = [placed.position for placed in stream.graph.nodes.values() if placed.position]
-    while any(abs(x - left) < _STEP[0] and abs(y - top) < _STEP[1] for left, top in taken):
-        y += _STEP[1]
-    graph = stream.graph.with_node(stream.graph[added].but(position=(x, y)))
+    level = Level(document.graph, document.graph[node].inside)
+    at = layout.free_spot(level.shown, layout.position(level.shown, node))
+    placed = stream.graph[added].but(position=at, inside=level.inside)
+    graph = level.merged(level.shown).with_node(placed).with_link(above, added)
     document.edit(_("Generate {node} node", node=_(graph[added].kind.title)), graph)
     return added
 

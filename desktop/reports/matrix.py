@@ -35,6 +35,7 @@ _STEPS = {
     Qt.Key.Key_Down: (1, 0),
 }
 _PICKING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space)
+_ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 # So that a lone error shows among cells a few pixels wide.
 _FAINTEST = 0.3
 
@@ -49,6 +50,7 @@ class HeatMapWidget(QWidget):
         self.grid = Grid(self.heat, self.font())
         self.current: Place = (0, 0)
         self.picked: Place | None = None
+        self._also_picked: list[Place] = []
         self._hovered: Place | None = None
         self.setFixedSize(self.grid.size)
         self.setMouseTracking(True)
@@ -71,7 +73,7 @@ class HeatMapWidget(QWidget):
             row_title=_("Actual") if matrix.confusion else matrix.row_field,
             row=matrix.named(matrix.row_values[row]),
             column_title=_("Predicted") if matrix.confusion else matrix.column_field,
-            column=matrix.named(matrix.column_values[column]),
+            column=matrix.column_named(matrix.column_values[column]),
             count=matrix.counts[row][column],
             of_row=cell_text(self.heat.share(row, column, "rows")),
             of_column=cell_text(self.heat.share(row, column, "columns")),
@@ -90,10 +92,14 @@ class HeatMapWidget(QWidget):
             return f"<{step:g}{sign}"
         return f"{min(percent, 100 - step):.{decimals}f}{sign}"
 
-    def pick(self) -> None:
+    def pick(self, adding: bool = False) -> None:
+        """Adding a cell that is picked already takes it out again, unless it is the only one."""
         if self._host.has_rows:
-            self.picked = self.current
-            self._host.picked.emit(self, Pick([self.heat.matrix.selection(*self.current)]))
+            before = self._picked_places() if adding else []
+            others = [place for place in before if place != self.current]
+            places = others if others and others != before else [*others, self.current]
+            *self._also_picked, self.picked = places
+            self._host.picked.emit(self, Pick([self.heat.matrix.selection(*p) for p in places]))
             self.update()
 
     def reveal(self) -> None:
@@ -114,7 +120,7 @@ class HeatMapWidget(QWidget):
         if place := self.grid.cell_at(event.position().toPoint()):
             self._move_to(place)
             if event.button() == Qt.MouseButton.LeftButton:
-                self.pick()
+                self.pick(bool(event.modifiers() & _ADDING))
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self._hover(self.grid.cell_at(event.position().toPoint()))
@@ -129,12 +135,12 @@ class HeatMapWidget(QWidget):
             column = min(max(self.current[1] + step[1], 0), self.grid.columns - 1)
             self._move_to((row, column))
             self.reveal()
-            if self.picked:
-                self.pick()
+            if self.picked and not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+                self.pick(bool(event.modifiers() & _ADDING))
             elif self.grid.is_overview:
                 self._explain(self.current)
         elif key in _PICKING_KEYS:
-            self.pick()
+            self.pick(bool(event.modifiers() & _ADDING))
         else:
             super().keyPressEvent(event)
 
@@ -222,7 +228,7 @@ class HeatMapWidget(QWidget):
         for place, pen in (
             (self._hovered, QPen(QColor(theme.muted), 1)),
             (self.current if self.hasFocus() else None, QPen(QColor(theme.accent), 2)),
-            (self.picked, QPen(QColor(theme.text), 2)),
+            *((place, QPen(QColor(theme.text), 2)) for place in self._picked_places()),
         ):
             if place:
                 painter.setPen(pen)
@@ -262,8 +268,13 @@ class HeatMapWidget(QWidget):
         corner = self.mapToGlobal(self.grid.cell(*place).bottomRight() + QPoint(2, -8))
         QToolTip.showText(corner, tooltip(self.read_out(place)), self)
 
+    def _picked_places(self) -> list[Place]:
+        return [*self._also_picked, self.picked] if self.picked else []
+
     def _generate(self) -> None:
-        self._host.generate_requested.emit(Pick([self.heat.matrix.selection(*self.current)]))
+        picked = self._picked_places()
+        places = picked if self.current in picked else [self.current]
+        self._host.generate_requested.emit(Pick([self.heat.matrix.selection(*p) for p in places]))
 
     def _show_figures(self) -> None:
         self.heat = HeatMap(replace(self.heat.matrix, figures=self._host.figures))
@@ -271,7 +282,7 @@ class HeatMapWidget(QWidget):
 
     def _unpick(self, but: QWidget | None) -> None:
         if but is not self:
-            self._redraw(self.picked)
+            self._redraw(*self._picked_places())
             self.picked = None
 
 

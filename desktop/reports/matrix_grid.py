@@ -39,7 +39,7 @@ class Grid:
             () if self.is_overview else map(matrix.named, matrix.row_values)
         )
         self.column_labels = self._labels(
-            () if self.is_overview else map(matrix.named, matrix.column_values)
+            () if self.is_overview else map(matrix.column_named, matrix.column_values)
         )
 
         if self.is_overview:

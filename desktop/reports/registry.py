@@ -28,6 +28,8 @@ class Host(QObject):
     # The widget, and the `Pick` that the reader made in it.
     picked = Signal(object, object)
     generate_requested = Signal(object)  # an `Offer`, or a `Pick` for its Select node
+    selected = Signal(object)  # a table in which the reader selected rows that offer nodes
+    menu_requested = Signal()  # of what can be generated
     move_requested = Signal(str)  # a node that learned from test rows
     # The pick is over, or has moved to the given widget.
     unpicked = Signal(object)

@@ -23,7 +23,7 @@ from ponkan.desktop.reports.table import (
     style_table,
 )
 from ponkan.desktop.worker import pages
-from ponkan.desktop.worker.client import Worker
+from ponkan.desktop.worker.client import Job, Worker
 from ponkan.desktop.worker.pages import Page
 from ponkan.desktop.worker.shelf import ShelvedRows, Sorting
 from ponkan.streams.language import _
@@ -86,6 +86,15 @@ class RowsView(QWidget):
         self.status.setText(_("Copying…"))
         job.done.connect(self._copied)
         job.failed.connect(self._failed)
+
+    def find_offers(self) -> Job:
+        """The nodes that the selected cells can become."""
+        model, selection = self.model, self.table.selectionModel().selection()
+        areas = [
+            (range(area.top(), area.bottom() + 1), range(area.left(), area.right() + 1))
+            for area in map(selection.at, range(selection.count()))
+        ]
+        return model.worker.submit(pages.offers, model.rows.handle, model.sorting, areas)
 
     def _copied(self, text: str) -> None:
         QGuiApplication.clipboard().setText(text)

@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QItemSelectionModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QRectF,
+    QSize,
+    Qt,
+)
 from PySide6.QtGui import QColor, QFocusEvent, QGuiApplication, QKeySequence, QPainter
 from PySide6.QtWidgets import (
     QHeaderView,
@@ -20,7 +28,9 @@ from ponkan.desktop.reports.parts import add_command, tooltip, varied
 from ponkan.desktop.theme import colours
 from ponkan.streams.language import _
 from ponkan.streams.reports.blocks import Table, cell_text
+from ponkan.streams.reports.offers import Offer
 from ponkan.streams.reports.tabbed import as_tabbed
+from ponkan.streams.reports.thumbnails import Thumbnail
 from ponkan.streams.values import shown
 
 Index = QModelIndex | QPersistentModelIndex
@@ -39,6 +49,7 @@ _MEASURED_CELLS = 1500
 _SELECTED = QStyle.StateFlag.State_Selected
 _FOCUSED = QStyle.StateFlag.State_HasFocus
 _WIDEST_COLUMN = 560
+_THUMBNAIL = QSize(110, 26)
 
 
 class _Model(QAbstractTableModel):
@@ -76,11 +87,14 @@ class TableWidget(QTableView):
         style_table(self)
         model = _Model(table, self)
         self.setModel(model)
-        self.setItemDelegate(
-            CellPainter(lambda row, at: cell_text(table.rows[row][at]), model.alignments, self)
-        )
+        self.setItemDelegate(CellPainter(self._text_at, model.alignments, self))
+        if table.chooser:
+            self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setAccessibleName(table.title or _("Table"))
         self.verticalHeader().hide()
+        # Or the header would ask of each of thousands of rows whether it is selected.
+        top = self.horizontalHeader()
+        top.setSelectionModel(QItemSelectionModel(model, top))
         self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
         self._width = self._fit_columns()
         self.horizontalScrollBar().rangeChanged.connect(self.updateGeometry)
@@ -102,9 +116,17 @@ class TableWidget(QTableView):
         return self.sizeHint().boundedTo(QSize(200, 10_000))
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
-        if event.reason() in (Qt.FocusReason.MouseFocusReason, Qt.FocusReason.TabFocusReason):
+        has_left = event.reason() in (
+            Qt.FocusReason.MouseFocusReason,
+            Qt.FocusReason.TabFocusReason,
+        )
+        if has_left and not self.table.chooser:  # whose selection waits for Generate
             self.clearSelection()
         super().focusOutEvent(event)
+
+    def offers(self) -> list[Offer]:
+        rows = [row for run in selected_area(self)[0] for row in run]
+        return self.table.chooser.offers(rows) if self.table.chooser and rows else []
 
     def copy(self) -> None:
         rows, columns = selected_area(self)
@@ -120,12 +142,20 @@ class TableWidget(QTableView):
     def copy_all(self) -> None:
         QGuiApplication.clipboard().setText(as_tabbed([self.table.columns, *self.table.rows]))
 
+    def _text_at(self, row: int, column: int) -> str:
+        cell = self.table.rows[row][column]
+        return cell if isinstance(cell, Thumbnail) else cell_text(cell)
+
     def _fit_columns(self) -> int:
         table, header = self.table, self.horizontalHeader()
         measure, measure_name = self.fontMetrics(), header.fontMetrics()
         # The last row is often the totals, and so the widest.
         sample = [*table.rows[: _MEASURED_CELLS // max(len(table.columns), 1)], *table.rows[-1:]]
         for at, name in enumerate(table.columns):
+            if sample and isinstance(sample[0][at], Thumbnail):
+                header.resizeSection(at, _THUMBNAIL.width() + 2 * PADDING)
+                self.verticalHeader().setDefaultSectionSize(_THUMBNAIL.height() + 8)
+                continue
             longest = sorted({cell_text(row[at]) for row in sample}, key=len)[-6:]
             widths = [
                 measure_name.horizontalAdvance(name),
@@ -160,6 +190,13 @@ class CellPainter(QStyledItemDelegate):
             painter.setFont(font)
             painter.setPen(QColor(colours().muted))
             painter.drawText(area, alignment, shown(None))
+            painter.restore()
+        elif isinstance(text, Thumbnail):
+            painter.save()
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.translate(area.left(), area.top() + 4)
+            for bar in text.bars(area.width(), area.height() - 8):
+                painter.fillRect(QRectF(*bar), QColor(text.colour))
             painter.restore()
         elif text:
             text = option.fontMetrics.elidedText(

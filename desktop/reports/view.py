@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QStandardPaths, Qt, QTimer
+from PySide6.QtCore import QKeyCombination, QStandardPaths, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QButtonGroup,
@@ -25,15 +25,16 @@ from PySide6.QtWidgets import (
 from ponkan.desktop.document import Document, Output
 from ponkan.desktop.reports.generate import accept, offers_for
 from ponkan.desktop.reports.page import Page
-from ponkan.desktop.reports.parts import label, pixels_of, tool_button
+from ponkan.desktop.reports.parts import add_command, label, pixels_of, tool_button
 from ponkan.desktop.reports.pending import Notice
 from ponkan.desktop.reports.picked import PickedRows
 from ponkan.desktop.reports.registry import Host
+from ponkan.desktop.reports.table import TableWidget
 from ponkan.desktop.worker import saving
 from ponkan.streams.early_learners import below_partition
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
-from ponkan.streams.reports.blocks import Matrix, offers_of, walk
+from ponkan.streams.reports.blocks import Matrix, Table, offers_of, walk
 from ponkan.streams.reports.heat import FIGURES_NAMES, Figures, showing
 from ponkan.streams.reports.offers import Offer, Pick
 from ponkan.streams.stream import Stream
@@ -45,6 +46,7 @@ FORMATS = {
     "xlsx": N_("Excel workbook"),
 }
 _MESSAGE_MS = 6000
+_GENERATE = QKeyCombination(Qt.KeyboardModifier.ControlModifier, Qt.Key.Key_G)
 
 
 class ReportView(QWidget):
@@ -72,6 +74,8 @@ class ReportView(QWidget):
         self.host.move_requested.connect(self._move)
         self.host.picked.connect(self._pick)
         self.host.generate_requested.connect(self._generate)
+        self.host.selected.connect(self._select)
+        self.host.menu_requested.connect(lambda: self._offer_nodes(self.generate_button))
         self.drawer.generate_requested.connect(self._generate)
         self.drawer.more_requested.connect(lambda: self._offer_nodes(self.drawer.more_button))
         self.drawer.closed.connect(lambda: self.host.unpicked.emit(None))
@@ -113,6 +117,8 @@ class ReportView(QWidget):
             self.copy()
         elif event.matches(QKeySequence.StandardKey.Save):
             self._offer_formats()
+        elif event.keyCombination() == _GENERATE and self.generate_button.isVisible():
+            self._offer_nodes(self.generate_button)
         else:
             super().keyPressEvent(event)
 
@@ -153,8 +159,15 @@ class ReportView(QWidget):
     def _lay_out(self) -> None:
         output = self.output
         self.host.has_rows = output.graph[output.node].kind.terminal
-        self.generate_button.setVisible(self.host.has_rows and bool(offers_of(output.report)))
         self.page = Page(output.report, self.host)
+        self._selected: TableWidget | None = None
+        self._can_choose = any(
+            isinstance(b, Table) and b.chooser for b in walk(output.report.blocks)
+        )
+        can_offer = self._can_choose or self.page.rows or offers_of(output.report)
+        self.generate_button.setVisible(self.host.has_rows and bool(can_offer))
+        if self.page.rows and self.host.has_rows:
+            add_command(self.page.rows.table, _("Generate"), self.host.menu_requested.emit)
         self._splitter.insertWidget(0, self.page)
         self.setFocusProxy(self.page)
         self._has_matrix = any(isinstance(block, Matrix) for block in walk(output.report.blocks))
@@ -195,16 +208,37 @@ class ReportView(QWidget):
             if reveal := getattr(widget, "reveal", None):
                 QTimer.singleShot(0, widget, reveal)
 
+    def _select(self, table: TableWidget) -> None:
+        if table is not self._selected and table.selectionModel().hasSelection():
+            if self._selected:
+                self._selected.clearSelection()
+            self._selected = table
+
     def _offer_nodes(self, button: QToolButton) -> None:
         """What the picked rows can become, and then what the report itself offers."""
-        offers = offers_of(self.output.report)
+        if self.page.rows:
+            job = self.page.rows.find_offers()
+            job.done.connect(self._show_offers)
+            job.failed.connect(self._not_saved)
+            return
+        offers = [
+            *(self._selected.offers() if self._selected else ()),
+            *offers_of(self.output.report),
+        ]
         try:
             if not self.drawer.isHidden():
                 offers[:0] = offers_for(self.document, self.output.node, self.drawer.pick)
         except StreamError as error:
             self.problem.say(str(error))
             return
+        self._show_offers(offers, button)
+
+    def _show_offers(self, offers: list[Offer], button: QToolButton | None = None) -> None:
+        button = button or self.generate_button
+        self.problem.say("")
         self.generate_menu.clear()
+        if not offers:
+            self.generate_menu.addAction(_("Select something first")).setEnabled(False)
         for offer in offers:
             action = self.generate_menu.addAction(offer.title.replace("&", "&&"))
             action.triggered.connect(lambda _on=False, offer=offer: self._generate(offer))
@@ -279,4 +313,5 @@ class ReportView(QWidget):
 
     def _show_hint(self) -> None:
         can_pick = self._has_matrix and self.host.has_rows
-        self.message.setText(_("Click a cell to see its rows.") if can_pick else "")
+        hint = _("Select fields, and Generate makes nodes for them.") if self._can_choose else ""
+        self.message.setText(_("Click a cell to see its rows.") if can_pick else hint)

@@ -8,8 +8,10 @@ from itertools import chain
 
 from ponkan.desktop.worker.session import Session
 from ponkan.desktop.worker.shelf import Shelved, Sorting
+from ponkan.nodes.outputs.generating import cell_offers
 from ponkan.streams.lazy import np, pa, pc, pd
 from ponkan.streams.reports.blocks import Block
+from ponkan.streams.reports.offers import Offer
 from ponkan.streams.reports.tabbed import as_tabbed, cells_of
 from ponkan.streams.values import plain
 
@@ -52,6 +54,15 @@ def copied(
     cells = zip(*(_texts(table, column, positions) for column in columns), strict=True)
     names = table.data.schema.names
     return as_tabbed(chain([[names[column] for column in columns]] if with_names else [], cells))
+
+
+def offers(
+    session: Session, handle: str, sorting: Sorting | None, areas: Sequence[tuple[range, range]]
+) -> list[Offer]:
+    """For these areas of rows and columns, as they are shown."""
+    table = session.shelf.get(handle)
+    placed = [(_positions(table, sorting, [rows]), columns) for rows, columns in areas]
+    return cell_offers(table.data, placed)
 
 
 def tabbed(session: Session, blocks: Sequence[Block]) -> str:

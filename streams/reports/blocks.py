@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ponkan.streams.language import _
 from ponkan.streams.reports.diagram import Diagram
-from ponkan.streams.reports.offers import Offer
+from ponkan.streams.reports.offers import Chooser, Offer
 from ponkan.streams.values import labelled, plain, shown
 
 if TYPE_CHECKING:
@@ -58,6 +58,7 @@ class Table:
     # "exact" prints every digit; "bars" draws a bar behind each figure.
     look: Literal["plain", "exact", "bars"] = "plain"
     offers: Sequence[Offer] = ()
+    chooser: Chooser | None = None
 
     def printed(self, cell: Cell) -> str:
         return str(cell) if self.look == "exact" and isinstance(cell, float) else cell_text(cell)
@@ -106,10 +107,16 @@ class Matrix:
     # What the cells show: counts, or percentages of each row or column. The reader's choice.
     figures: Literal["counts", "rows", "columns"] = "counts"
     value_labels: Sequence[tuple[Value, str]] = ()
+    column_labels: Sequence[tuple[Value, str]] | None = None  # where they are not the rows'
     offers: Sequence[Offer] = ()
 
     def named(self, value: Value | None) -> str:
         return labelled(value, self.value_labels)
+
+    def column_named(self, value: Value | None) -> str:
+        return labelled(
+            value, self.value_labels if self.column_labels is None else self.column_labels
+        )
 
     def selection(self, row: int, column: int) -> dict[str, Value | None]:
         """The values, by field, that the node's input rows behind one cell have."""
@@ -127,7 +134,9 @@ class Matrix:
         totals = [sum(column) for column in zip(*self.counts, strict=True)]
         rows.append([_("Total"), *totals, sum(totals)])
         corner = _("Actual \\ predicted") if self.confusion else self.row_field
-        return Table([corner, *map(self.named, self.column_values), _("Total")], rows, self.title)
+        return Table(
+            [corner, *map(self.column_named, self.column_values), _("Total")], rows, self.title
+        )
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from ponkan.streams.conditions import Among, Span, Test, condition_for
 from ponkan.streams.language import _
@@ -19,6 +19,12 @@ class Offer:
     title: str  # translated, for a menu
     type_id: str
     settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Chooser(Protocol):
+    """Turns the rows selected in a table into offers. It travels to the window with its table."""
+
+    def offers(self, rows: Sequence[int]) -> list[Offer]: ...
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,13 @@ from ponkan.streams.language import _
 from ponkan.streams.reports.blocks import Matrix, Table, cell_text
 from ponkan.streams.reports.heat import HeatMap
 from ponkan.streams.reports.pdf_paper import MUTED, RULE, Paper
+from ponkan.streams.reports.thumbnails import Thumbnail
 
 _TYPE = 8.5
 _SMALLEST_TYPE = 5.0
 # In units of the type's size.
 _WIDEST_COLUMN = 36
+_THUMBNAIL_WIDTH = 7
 _LINE = 1.35
 _MOST_LINES = 20
 
@@ -26,9 +28,10 @@ class SetTable:
         table = block if isinstance(block, Table) else HeatMap(block).table()
         self._title = paper.printable(table.title)
         self._holds_text = table.holds_text()
+        self._cells = (table.columns, *table.rows)
         self._rows = [
-            [paper.printable(cell_text(cell)) for cell in row]
-            for row in (table.columns, *table.rows)
+            ["" if isinstance(c, Thumbnail) else paper.printable(cell_text(c)) for c in row]
+            for row in self._cells
         ]
         if self._heat:
             for row in self._rows[1:]:
@@ -43,6 +46,9 @@ class SetTable:
             + 0.05
             for column in zip(*self._rows, strict=True)
         ]
+        for column, cell in enumerate(table.rows[0] if table.rows else ()):
+            if isinstance(cell, Thumbnail):
+                widths[column] = max(widths[column], _THUMBNAIL_WIDTH + 2 * self._padding)
         if self._heat and len(widths) > 2 and max(widths[1:-1]) * len(widths) * _TYPE < paper.epw:
             widths[1:-1] = [max(widths[1:-1])] * (len(widths) - 2)
         fitting = (room or paper.epw) / (sum(widths) or 1) - 0.01
@@ -93,6 +99,10 @@ class SetTable:
                 colour = self._heat.colour(row - 1, column - 1) if count else "#f7f6f5"
                 paper.fill(x + 0.4, top + 0.4, width - 0.8, height - 0.8, colour)
                 lines = lines if count or len(self._widths) <= 14 else []
+            if isinstance(thumbnail := self._cells[row][column], Thumbnail):
+                paper.set_fill_color(thumbnail.colour)
+                for dx, dy, *extent in thumbnail.bars(width - 2 * padding, size * _LINE):
+                    paper.rect(x + padding + dx, top + size / 4 + dy, extent[0], extent[1], "F")
             for number, line in enumerate(lines):
                 paper.set_xy(x + padding, top + size * (self._leading / 2 + _LINE * number))
                 paper.put(width - 2 * padding, size * _LINE, line, align=align)

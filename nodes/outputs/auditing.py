@@ -1,0 +1,126 @@
+"""Reads one field for the Data Audit: its summary, its quality and its thumbnail."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from ponkan.nodes.fields.measuring import LARGEST_SET, profile, settle
+from ponkan.nodes.outputs.figures import (
+    Figures,
+    in_order,
+    mean_and_deviation,
+    measured,
+    present,
+    ratio,
+)
+from ponkan.streams.data import Data
+from ponkan.streams.lazy import np, pd
+from ponkan.streams.schema import Field
+from ponkan.streams.values import as_numbers, plain
+
+_BARS = 20
+_UNSET = (
+    *("min", "max", "mean", "deviation", "skewness", "unique"),
+    *("outliers", "extremes", "outlier_limits", "extreme_limits"),
+)
+
+
+def audited(
+    data: Data, field: Field, by: str, reaches: tuple[float, float]
+) -> tuple[Field, Figures]:
+    """The field with its measurement, and its figures, of which those that do not apply are None.
+
+    `reaches` say how far out outliers and extremes lie, `by` "deviations" or "iqr".
+    """
+    column, nulls = data.valid(field.name), int(data.frame[field.name].isna().sum())
+    valid = int(column.count()) if field.blanks or field.blank_ranges else len(data) - nulls
+    found: Figures = dict.fromkeys(_UNSET) | {"white_space": 0, "thumbnail": []}
+    if field.storage == "string":
+        counts = column.value_counts(sort=False)
+        field = _measured_text(field, counts.index.to_series(), valid)
+        is_white = (counts.index.str.len() == 0) | counts.index.str.isspace()
+        found |= _of_categories(counts, field) | {"white_space": int(counts[is_white].sum())}
+    else:
+        field = measured(data, field)
+        if valid and field.storage != "boolean":
+            found |= _of_numbers(column, field, by, reaches)
+        if field.is_categorical or field.storage == "boolean":
+            found |= _of_categories(column.value_counts(sort=False), field)
+    return field, {
+        "name": field.name,
+        "measurement": field.measurement,
+        "valid": valid,
+        "complete": ratio(valid, len(data)),
+        "nulls": nulls,
+        "blanks": len(data) - nulls - valid,
+        **found,
+    }
+
+
+def _measured_text(field: Field, uniques: pd.Series, valid: int) -> Field:
+    """From the values alone, so that the rows are hashed only once."""
+    if field.measurement:
+        return field
+    found = profile(uniques.iloc[: LARGEST_SET + 1], field)
+    found["count"], found["distinct"] = valid, len(uniques) == valid
+    return settle(field, found)
+
+
+def _of_categories(counts: pd.Series, field: Field) -> Figures:
+    if len(counts) > _BARS:
+        bars = counts.nlargest(_BARS).tolist()
+    else:
+        by_value = dict(zip(map(plain, counts.index), counts.tolist(), strict=True))
+        bars = [by_value[value] for value in in_order(by_value, field)]
+    return {"unique": len(counts), "thumbnail": bars}
+
+
+def _of_numbers(column: pd.Series, field: Field, by: str, reaches: tuple[float, float]) -> Figures:
+    every = as_numbers(column)
+    values = present(every)
+    if not len(values):
+        return {}
+    low, high = float(values.min()), float(values.max())
+    found: Figures = {
+        "thumbnail": _histogram(values, low, high, field.storage in ("integer", "date"))
+    }
+    if field.storage == "real" and len(values) == len(every):
+        found |= {"min": low, "max": high}
+    else:
+        found |= {"min": plain(column.min()), "max": plain(column.max())}
+    if field.is_temporal:
+        return found
+    mean, deviation = mean_and_deviation(values)
+    found |= {"mean": mean, "deviation": deviation, "skewness": _skewness(values, mean, deviation)}
+    if field.measurement != "range" or not math.isfinite(deviation):
+        return found
+    below, above, unit = mean, mean, deviation
+    if by == "iqr":
+        below, above = np.quantile(values, [0.25, 0.75]).tolist()
+        unit = above - below
+    inner, outer = ([below - reach * unit, above + reach * unit] for reach in reaches)
+    far: Any = every[(every < inner[0]) | (every > inner[1])]
+    extremes = int(((far < outer[0]) | (far > outer[1])).sum())
+    counts = {"outliers": len(far) - extremes, "extremes": extremes}
+    return found | counts | {"outlier_limits": inner, "extreme_limits": outer}
+
+
+def _histogram(values: np.ndarray, low: float, high: float, is_whole: bool) -> list[int]:
+    """Each bar covers as many whole numbers as the next, or some would stand out for nothing."""
+    width = math.ceil((high - low + 1) / _BARS) if is_whole else high / _BARS - low / _BARS
+    if not width:
+        return [len(values)]
+    places = values / width - low / width if math.isinf(high - low) else (values - low) / width
+    counts = np.bincount(places.astype(np.intp)).tolist()
+    return [*counts[: _BARS - 1], sum(counts[_BARS - 1 :])][: len(counts)]
+
+
+def _skewness(values: np.ndarray, mean: float, deviation: float) -> float:
+    """Adjusted for the sample's size, as in SPSS and Excel."""
+    count = len(values)
+    if count < 3 or not deviation > 0:
+        return math.nan
+    scores = values - mean
+    scores /= deviation
+    return float(np.einsum("i,i,i", scores, scores, scores)) * count / ((count - 1) * (count - 2))

@@ -1,0 +1,222 @@
+"""The nodes on offer for what is selected in a report: fields, their faults, or cells of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ponkan.nodes.outputs.figures import measured
+from ponkan.streams.conditions import Among, Span, condition_for, number
+from ponkan.streams.data import Data
+from ponkan.streams.language import _
+from ponkan.streams.lazy import np
+from ponkan.streams.reports.offers import Offer, Pick
+from ponkan.streams.schema import Schema
+from ponkan.streams.values import plain
+
+# A longer condition could not be read or edited.
+MOST_VALUES = 500
+_HALF = 0.5
+
+
+@dataclass(frozen=True)
+class FieldRows:
+    """For a table in which each row is about one field."""
+
+    schema: Schema
+    names: Sequence[str]
+
+    def offers(self, rows: Sequence[int]) -> list[Offer]:
+        return filters(self.schema, [self.names[row] for row in rows])
+
+
+@dataclass(frozen=True)
+class AuditRows(FieldRows):
+    # Each holds only the fields that have the fault.
+    complete: Mapping[str, float]
+    limits: Mapping[str, Sequence[float]]
+    extreme_limits: Mapping[str, Sequence[float]]
+
+    @classmethod
+    def of(cls, schema: Schema, fields: Sequence[Mapping[str, Any]]) -> AuditRows:
+        return cls(
+            schema,
+            [field["name"] for field in fields],
+            {f["name"]: f["complete"] for f in fields if f["complete"] < 1},
+            {f["name"]: f["outlier_limits"] for f in fields if f["outliers"] or f["extremes"]},
+            {f["name"]: f["extreme_limits"] for f in fields if f["extremes"]},
+        )
+
+    def offers(self, rows: Sequence[int]) -> list[Offer]:
+        names = [self.names[row] for row in rows]
+        offers = [*super().offers(rows), *self._for_gaps(names), *self._for_outliers(names)]
+        if len(names) == 1 and names[0] in self.limits:
+            offers += self._outlier_fillers(names[0])
+        return offers
+
+    def for_all(self) -> list[Offer]:
+        offers = [*self._for_gaps(self.names), *self._for_outliers(self.names)]
+        offers = [replace(o, title=_("All fields: {offer}", offer=o.title)) for o in offers]
+        sparse = [name for name, share in self.complete.items() if share < _HALF]
+        if 0 < len(sparse) < len(self.schema.fields):
+            title = _("Filter node that drops the fields that are over half missing")
+            offers.append(Offer(title, "filter", {"drop": sparse}))
+        return offers
+
+    def _for_gaps(self, names: Iterable[str]) -> list[Offer]:
+        gappy = [name for name in names if name in self.complete]
+        if not gappy:
+            return []
+        condition = _any([condition_for({name: None}, self.schema) for name in gappy])
+        titles = (
+            _("Select node for the rows with a missing value"),
+            _("Select node that drops the rows with a missing value"),
+            _("Derive node that flags missing values"),
+        )
+        fillable = [name for name in gappy if self.complete[name]]
+        return [*_for_rows(self.schema, condition, titles), *fillers(self.schema, fillable)]
+
+    def _for_outliers(self, names: Sequence[str]) -> list[Offer]:
+        offers = []
+        if far := [self._beyond(n, self.limits[n]) for n in names if n in self.limits]:
+            titles = (
+                _("Select node for the rows with an outlier or extreme"),
+                _("Select node that drops the rows with an outlier or extreme"),
+                _("Derive node that flags outliers and extremes"),
+            )
+            offers += _for_rows(self.schema, _any(far), titles)
+        limits = self.extreme_limits
+        if far := [self._beyond(name, limits[name]) for name in names if name in limits]:
+            title = _("Select node that drops the rows with an extreme")
+            offers.append(Offer(title, "select", {"mode": "discard", "condition": _any(far)}))
+        return offers
+
+    def _outlier_fillers(self, name: str) -> list[Offer]:
+        limits = self.limits[name]
+        beyond = {"fields": [name], "replace": "condition", "condition": self._beyond(name, limits)}
+        nearest = "max({}, min({}, @FIELD))".format(*map(number, limits))
+        return [
+            Offer(
+                _("Filler node that makes outliers and extremes null"),
+                "filler",
+                beyond | {"formula": "undef"},
+            ),
+            Offer(
+                _("Filler node that pulls outliers and extremes in to the limit"),
+                "filler",
+                beyond | {"formula": nearest},
+            ),
+        ]
+
+    def _beyond(self, name: str, limits: Sequence[float]) -> str:
+        """Never null, so that discarding by it keeps the rows where the field is missing."""
+        is_valid = condition_for({name: Among((), negated=True)}, self.schema)
+        return (
+            f"{is_valid} and not({condition_for({name: Span(limits[0], limits[1])}, self.schema)})"
+        )
+
+
+def filters(schema: Schema, names: Sequence[str]) -> list[Offer]:
+    chosen = set(names)
+    others = [name for name in schema.names if name not in chosen]
+    if not names or not others:
+        return []
+    return [
+        Offer(_("Filter node that keeps only these fields"), "filter", {"drop": others}),
+        Offer(_("Filter node that drops these fields"), "filter", {"drop": list(names)}),
+    ]
+
+
+def fillers(schema: Schema, names: Sequence[str]) -> list[Offer]:
+    """Never for a target, whose made-up values models would be judged on."""
+    fields = [
+        schema[name] for name in names if schema[name].role not in ("target", "partition", "id")
+    ]
+    fields = [field for field in fields if field.measurement != "typeless"]
+    ranges = [f.name for f in fields if not f.is_categorical and (f.is_numeric or f.is_temporal)]
+    others = [field.name for field in fields if field.name not in ranges]
+    choices = (
+        (_("Filler node that fills gaps in ranges with the mean"), "mean", ranges),
+        (_("Filler node that fills gaps in ranges with the median"), "median", ranges),
+        (_("Filler node that fills gaps in sets with the commonest value"), "mode", others),
+    )
+    return [
+        Offer(title, "filler", {"fields": filled, "method": method})
+        for title, method, filled in choices
+        if filled
+    ]
+
+
+def cell_offers(data: Data, areas: Sequence[tuple[np.ndarray, Sequence[int]]]) -> list[Offer]:
+    """For the cells selected in a table of rows. Each area is some rows' and columns' positions."""
+    every = data.schema.names
+    names = [every[at] for at in sorted({at for _rows, columns in areas for at in columns})]
+    is_selected = np.zeros(len(data), bool)
+    for rows, _columns in areas:
+        is_selected[rows] = True
+    offers = []
+    if is_selected.any() and not is_selected.all():
+        offers += _for_values(data, areas) + _for_positions(
+            data.schema, np.flatnonzero(is_selected)
+        )
+    gappy = [name for name in names if 0 < data.valid(name).count() < len(data)]
+    settled = data.schema.with_fields(measured(data, data.schema[name]) for name in gappy)
+    return offers + filters(data.schema, names) + fillers(settled, gappy)
+
+
+def _for_values(data: Data, areas: Sequence[tuple[np.ndarray, Sequence[int]]]) -> list[Offer]:
+    """A row matches if it holds all that is selected in any one of the selected rows."""
+    if sum(len(rows) * len(columns) for rows, columns in areas) > MOST_VALUES:
+        return []
+    by_row: dict[int, dict[str, Any]] = {}
+    for rows, columns in areas:
+        for name, cells in data.frame.iloc[rows, list(columns)].items():
+            for row, cell in cells.items():
+                by_row.setdefault(row, {})[name] = plain(cell)
+    # A table shows blanks as they are, so here a null stands for nothing else.
+    schema = Schema(tuple(field.but(blanks=(), blank_ranges=()) for field in data.schema))
+    condition = _any(list(dict.fromkeys(condition_for(t, schema) for t in by_row.values())))
+    titles = (
+        _("Select node for the rows with these values"),
+        _("Select node that drops the rows with these values"),
+        _("Derive node that flags these values"),
+    )
+    offers = _for_rows(schema, condition, titles)
+    if len(names := {name for tests in by_row.values() for name in tests}) == 1:
+        nulling = {
+            "fields": [*names],
+            "replace": "condition",
+            "condition": condition,
+            "formula": "undef",
+        }
+        offers.append(Offer(_("Filler node that makes these values null"), "filler", nulling))
+    return offers
+
+
+def _for_positions(schema: Schema, rows: np.ndarray) -> list[Offer]:
+    runs = np.flatnonzero(np.diff(rows) > 1)
+    if len(runs) >= MOST_VALUES:
+        return []
+    firsts, lasts = rows[np.r_[0, runs + 1]] + 1, rows[np.r_[runs, -1]] + 1
+    condition = _any(
+        [
+            f"@INDEX = {first}" if first == last else f"@INDEX >= {first} and @INDEX <= {last}"
+            for first, last in zip(firsts, lasts, strict=True)
+        ]
+    )
+    titles = (
+        _("Select node for just these rows, by their numbers"),
+        _("Select node that drops just these rows, by their numbers"),
+    )
+    return _for_rows(schema, condition, titles)
+
+
+def _for_rows(schema: Schema, condition: str, titles: Sequence[str]) -> list[Offer]:
+    """Those of any pick, in its order: select the rows, drop them, flag them."""
+    offers = Pick(condition=condition).offers_in(schema)
+    return [replace(offer, title=title) for offer, title in zip(offers, titles, strict=False)]
+
+
+def _any(conditions: Sequence[str]) -> str:
+    return "\nor ".join(conditions)

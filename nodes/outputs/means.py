@@ -1,0 +1,292 @@
+"""The Means node: whether means differ between groups, or between paired fields."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Literal
+
+from ponkan.nodes.outputs.correlations import correlations
+from ponkan.nodes.outputs.figures import (
+    SIGNIFICANT,
+    Figures,
+    Groups,
+    Remarks,
+    default_category,
+    default_numbers,
+    groups_of,
+    is_number,
+    mean_and_deviation,
+    numbers_of,
+    probability_cell,
+    ratio,
+    refuse_text,
+)
+from ponkan.nodes.outputs.generating import FieldRows
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import np
+from ponkan.streams.node import Node, State
+from ponkan.streams.reports.blocks import Block, Report, Section, Table, Text
+from ponkan.streams.schema import Schema
+from ponkan.streams.settings import Settings, setting
+from ponkan.streams.values import labelled
+
+_MOST_ROWS_UNFOLDED = 40
+
+
+class Pair(Settings):
+    first: str = setting(
+        "", N_("First field"), N_("Such as a score before."), editor="field", accepts=is_number
+    )
+    second: str = setting(
+        "", N_("Second field"), N_("Such as the score after."), editor="field", accepts=is_number
+    )
+
+
+class MeansSettings(Settings):
+    compare: Literal["groups", "pairs"] = setting(
+        "groups",
+        N_("Compare means"),
+        N_("Groups get the F test, and pairs the paired t test."),
+        labels={"groups": N_("Between groups"), "pairs": N_("Between pairs of fields")},
+    )
+    group: str = setting(
+        "",
+        N_("Group by"),
+        N_("With none chosen, the target, or else the last flag or set."),
+        editor="field",
+        when={"compare": ("groups",)},
+    )
+    fields: tuple[str, ...] = setting(
+        (),
+        N_("Fields"),
+        N_("With none chosen, every range."),
+        editor="fields",
+        accepts=is_number,
+        when={"compare": ("groups",)},
+    )
+    pairs: tuple[Pair, ...] = setting(
+        (), N_("Pairs"), N_("With none, the first two ranges."), when={"compare": ("pairs",)}
+    )
+
+
+class Means(Node[MeansSettings]):
+    type_id = "means"
+    title = N_("Means")
+    help = N_("Test whether means differ between groups, or between paired fields.")
+    category = "outputs"
+    settings_type = MeansSettings
+    terminal = True
+
+    def configure(
+        self, settings: MeansSettings, inputs: Sequence[Schema], state: State | None
+    ) -> Schema:
+        names = settings.fields
+        if settings.compare == "pairs":
+            names = tuple(name for pair in settings.pairs for name in (pair.first, pair.second))
+            if not all(names):
+                raise StreamError(_("Choose both fields of every pair."))
+        elif settings.group and inputs[0][settings.group].name in names:
+            raise StreamError(
+                _(
+                    "“{field}” makes the groups, so it cannot be compared between them.",
+                    field=settings.group,
+                )
+            )
+        refuse_text(inputs[0], names)
+        return inputs[0]
+
+    def apply(
+        self, settings: MeansSettings, inputs: Sequence[Data], state: State, context: Context
+    ) -> Report:
+        remarks = Remarks(context)
+        remarks.mind_copies(inputs[0].schema)
+        compare = _between_groups if settings.compare == "groups" else _between_pairs
+        figures, (verdict, *tables) = compare(settings, inputs[0], remarks)
+        return Report(_("Means"), [verdict, *remarks.warnings, *tables, *remarks.asides], figures)
+
+
+def _between_groups(
+    settings: MeansSettings, data: Data, remarks: Remarks
+) -> tuple[Figures, list[Block]]:
+    group = settings.group or default_category(data, is_outcome=True)
+    groups = groups_of(data, group)
+    if left_out := int((groups.codes < 0).sum()):
+        remarks.note(N_("Left out {count:row|rows} with a missing value."), count=left_out)
+    names = list(dict.fromkeys(settings.fields)) or default_numbers(data, group)
+    fields = []
+    for name, values in numbers_of(data, names, remarks).items():
+        remarks.context.check()
+        fields.append({"name": name, **_analysis_of_variance(values, groups)})
+
+    labels = [labelled(value, data.schema[group].value_labels) for value in groups.values]
+    tests = [
+        [
+            *(f[key] for key in ("name", "f", "df_between", "df_within")),
+            probability_cell(f["probability"]),
+        ]
+        for f in fields
+    ]
+    details = [
+        [field["name"], label, *figures]
+        for field in fields
+        for label, *figures in zip(
+            labels,
+            *(field[key] for key in ("counts", "means", "deviations", "standard_errors")),
+            strict=True,
+        )
+    ]
+    rows = FieldRows(data.schema, names)
+    spread = [_("Count"), _("Mean"), _("Std. deviation"), _("Std. error")]
+    blocks: list[Block] = [
+        _verdict({field["name"]: field["probability"] for field in fields}, remarks),
+        Table(
+            [_("Field"), *labels],
+            [[field["name"], *field["means"]] for field in fields],
+            _("Means by “{field}”", field=group),
+            chooser=rows,
+        ),
+        Table(
+            [_("Field"), "F", _("df between"), _("df within"), _("Probability")],
+            tests,
+            _("F test"),
+            chooser=rows,
+        ),
+        Section(
+            _("Each group"),
+            [Table([_("Field"), group, *spread], details)],
+            folded=len(details) > _MOST_ROWS_UNFOLDED,
+        ),
+    ]
+    return {"group": group, "values": groups.values, "fields": fields}, blocks
+
+
+def _analysis_of_variance(values: np.ndarray, groups: Groups) -> Figures:
+    from scipy.special import fdtrc
+
+    codes, size = groups.codes, len(groups.values)
+    if not (used := (codes >= 0) & ~np.isnan(values)).all():
+        codes, values = codes[used], values[used]
+    # From one of each group's own values, so that a constant group has no variance at all.
+    starts = np.zeros(size)
+    starts[codes] = values
+    centred = values - starts[codes]
+    counts = np.bincount(codes, minlength=size)
+    with np.errstate(all="ignore"):
+        shifts = np.bincount(codes, centred, size) / counts
+        centred -= shifts[codes]
+        squares = np.bincount(codes, np.square(centred, out=centred), size)
+        deviations = np.sqrt(squares / np.where(counts > 1, counts - 1, np.nan))
+        held = counts > 0
+        means, df_between = starts + shifts, max(int(held.sum()) - 1, 0)
+        df_within = len(values) - int(held.sum())
+        apart = starts[held] - starts[held][:1] + shifts[held]
+        apart -= ratio(apart @ counts[held], len(values))
+        between = np.float64(ratio(apart**2 @ counts[held], df_between))
+        f = float(between / ratio(squares.sum(), df_within))
+        errors = deviations / np.sqrt(counts)
+    return {
+        "counts": counts.tolist(),
+        "means": means.tolist(),
+        "deviations": deviations.tolist(),
+        "standard_errors": errors.tolist(),
+        "f": f,
+        "df_between": df_between,
+        "df_within": df_within,
+        "probability": float(fdtrc(df_between, df_within, f)),
+    }
+
+
+def _between_pairs(
+    settings: MeansSettings, data: Data, remarks: Remarks
+) -> tuple[Figures, list[Block]]:
+    named = [[pair.first, pair.second] for pair in settings.pairs] or [default_numbers(data)[:2]]
+    if len(named[0]) < 2:
+        raise StreamError(_("A pair needs two fields of numbers. Choose them."))
+    columns = numbers_of(data, list(dict.fromkeys(n for pair in named for n in pair)), remarks)
+    pairs = [
+        {"first": first, "second": second, **_paired(columns[first], columns[second], remarks)}
+        for first, second in named
+    ]
+    labels = [f"{first} − {second}" for first, second in named]
+    means = ("count", "first_mean", "second_mean", "correlation", "difference", "deviation")
+    test = ("standard_error", "low", "high", "t", "df")
+    blocks: list[Block] = [
+        _verdict(
+            {label: p["probability"] for label, p in zip(labels, pairs, strict=True)}, remarks
+        ),
+        Table(
+            [
+                _("Pair"),
+                _("Count"),
+                _("First mean"),
+                _("Second mean"),
+                "r",
+                _("Mean difference"),
+                _("Std. deviation"),
+            ],
+            [[label, *(p[key] for key in means)] for label, p in zip(labels, pairs, strict=True)],
+        ),
+        Table(
+            [
+                _("Pair"),
+                _("Std. error"),
+                _("95% from"),
+                _("95% to"),
+                "t",
+                _("df"),
+                _("Probability"),
+            ],
+            [
+                [label, *(p[key] for key in test), probability_cell(p["probability"])]
+                for label, p in zip(labels, pairs, strict=True)
+            ],
+            _("Paired t test of the difference"),
+        ),
+    ]
+    return {"pairs": pairs}, blocks
+
+
+def _paired(first: np.ndarray, second: np.ndarray, remarks: Remarks) -> Figures:
+    from scipy.special import stdtr, stdtrit
+
+    differences = first - second
+    if (missing := np.isnan(differences)).any():
+        first, second, differences = first[~missing], second[~missing], differences[~missing]
+    count, freedom = len(differences), max(len(differences) - 1, 0)
+    difference, deviation = mean_and_deviation(differences)
+    error = ratio(deviation, math.sqrt(count))
+    with np.errstate(all="ignore"):
+        t = float(np.float64(difference) / error)
+    reach = float(stdtrit(freedom, 1 - SIGNIFICANT / 2)) * error
+    return {
+        "count": count,
+        "first_mean": ratio(first.sum(), count),
+        "second_mean": ratio(second.sum(), count),
+        "correlation": float(correlations([first, second], remarks.context.check)[0][0, 1]),
+        "difference": difference,
+        "deviation": deviation,
+        "standard_error": error,
+        "low": difference - reach,
+        "high": difference + reach,
+        "t": t,
+        "df": freedom,
+        "probability": float(2 * stdtr(freedom, -abs(t))),
+    }
+
+
+def _verdict(probabilities: dict[str, float], remarks: Remarks) -> Text:
+    tested = {name: p for name, p in probabilities.items() if not math.isnan(p)}
+    if not tested:
+        return Text(_("There are too few rows, or too little variation, for a test."), "verdict")
+    if len(tested) * SIGNIFICANT >= 1:
+        remarks.note(
+            N_("Of {count} tests, about one in twenty would pass by chance alone."),
+            count=len(tested),
+        )
+    if differing := [n for n in sorted(tested, key=tested.__getitem__) if tested[n] < SIGNIFICANT]:
+        return Text(_("Means differ (p < 0.05) for: {fields}.", fields=differing), "verdict")
+    return Text(_("Chance could explain every difference between these means."), "verdict")

@@ -1,0 +1,217 @@
+"""The Statistics node: summaries of numbers, and their correlations."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Literal
+
+from ponkan.nodes.outputs.correlations import correlations, probability_of
+from ponkan.nodes.outputs.figures import (
+    Figures,
+    Remarks,
+    default_numbers,
+    is_number,
+    mean_and_deviation,
+    numbers_of,
+    present,
+    probability_cell,
+    ratio,
+    refuse_text,
+)
+from ponkan.nodes.outputs.generating import FieldRows
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import np
+from ponkan.streams.node import Node, State
+from ponkan.streams.reports.blocks import Block, Report, Section, Table, Text, cell_text
+from ponkan.streams.schema import Schema
+from ponkan.streams.settings import Settings, setting
+
+_CENTRE = {
+    "count": N_("Count"),
+    "mean": N_("Mean"),
+    "median": N_("Median"),
+    "mode": N_("Mode"),
+    "sum": N_("Sum"),
+}
+_SPREAD = {
+    "min": N_("Minimum"),
+    "max": N_("Maximum"),
+    "range": N_("Range of values"),
+    "variance": N_("Variance"),
+    "deviation": N_("Std. deviation"),
+    "standard_error": N_("Std. error"),
+}
+_STRENGTHS = {"weak": N_("Weak"), "medium": N_("Medium"), "strong": N_("Strong")}
+_CUTS = {"size": (1 / 3, 2 / 3), "significance": (0.90, 0.95)}
+_MOST_PAIRS = 1000
+_MOST_IN_GRID = 12
+
+
+class StatisticsSettings(Settings):
+    fields: tuple[str, ...] = setting(
+        (),
+        N_("Fields"),
+        N_("With none chosen, every range."),
+        editor="fields",
+        accepts=is_number,
+    )
+    correlations: bool = setting(
+        True, N_("Correlations"), N_("Pearson's r, over the rows where both fields have a value.")
+    )
+    correlate_with: tuple[str, ...] = setting(
+        (),
+        N_("Correlate with"),
+        N_("With none chosen, the fields are correlated with one another."),
+        editor="fields",
+        accepts=is_number,
+        when={"correlations": (True,)},
+    )
+    strength: Literal["size", "significance"] = setting(
+        "size",
+        N_("Judge strength by"),
+        N_("With many rows, even a tiny correlation is significant."),
+        labels={
+            "size": N_("Size: medium from 0.333, strong from 0.667"),
+            "significance": N_("1 − p: medium from 0.90, strong from 0.95"),
+        },
+        when={"correlations": (True,)},
+    )
+
+
+class Statistics(Node[StatisticsSettings]):
+    type_id = "statistics"
+    title = N_("Statistics")
+    help = N_("Summarise numbers, and find how they correlate.")
+    category = "outputs"
+    settings_type = StatisticsSettings
+    terminal = True
+
+    def configure(
+        self, settings: StatisticsSettings, inputs: Sequence[Schema], state: State | None
+    ) -> Schema:
+        refuse_text(inputs[0], [*settings.fields, *_partners(settings)])
+        return inputs[0]
+
+    def apply(
+        self, settings: StatisticsSettings, inputs: Sequence[Data], state: State, context: Context
+    ) -> Report:
+        data, remarks = inputs[0], Remarks(context)
+        names = list(dict.fromkeys(settings.fields)) or default_numbers(data)
+        columns = numbers_of(data, list(dict.fromkeys([*names, *_partners(settings)])), remarks)
+        fields = []
+        for name in names:
+            context.check()
+            fields.append({"name": name, **_summary(columns[name])})
+        rows = FieldRows(data.schema, names)
+        blocks: list[Block] = [
+            Table(
+                [_("Field"), *map(_, headings.values())],
+                [[field[key] for key in ("name", *headings)] for field in fields],
+                title,
+                chooser=rows,
+            )
+            for title, headings in ((_("Centre"), _CENTRE), (_("Spread"), _SPREAD))
+        ]
+        pairs: list[Figures] = []
+        if settings.correlations and len(columns) > 1:
+            remarks.mind_copies(data.schema)
+            pairs, tables = _correlated(settings, names, columns, remarks)
+            blocks = [*_verdict(pairs), *blocks, Section(_("Correlations"), tables)]
+        blocks = [*remarks.warnings, *blocks, *remarks.asides]
+        return Report(_("Statistics"), blocks, {"fields": fields, "correlations": pairs})
+
+
+def _partners(settings: StatisticsSettings) -> Sequence[str]:
+    return settings.correlate_with if settings.correlations else ()
+
+
+def _summary(column: np.ndarray) -> Figures:
+    values = np.sort(present(column))
+    count = len(values)
+    if not count:
+        return dict.fromkeys(_CENTRE | _SPREAD, math.nan) | {"count": 0}
+    mean, deviation = mean_and_deviation(values)
+    starts = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1], [True]]))
+    return {
+        "count": count,
+        "mean": mean,
+        "median": float(values[(count - 1) // 2] + values[count // 2]) / 2,
+        "mode": float(values[starts[np.diff(starts).argmax()]]),  # the smallest, on a tie
+        "sum": float(values.sum()),
+        "min": float(values[0]),
+        "max": float(values[-1]),
+        "range": float(values[-1] - values[0]),
+        "variance": deviation * deviation,
+        "deviation": deviation,
+        "standard_error": ratio(deviation, math.sqrt(count)),
+    }
+
+
+def _correlated(
+    settings: StatisticsSettings, names: list[str], columns: dict[str, np.ndarray], remarks: Remarks
+) -> tuple[list[Figures], list[Block]]:
+    """The pairs, strongest first, and their tables."""
+    every = list(columns)
+    r, counts = correlations(list(columns.values()), remarks.context.check)
+    partners = list(dict.fromkeys(settings.correlate_with)) or names
+    wanted = np.outer(np.isin(every, names), np.isin(every, partners))
+    first, second = np.nonzero(wanted & ~np.tril(wanted.T))
+    if len(first) > _MOST_PAIRS:
+        remarks.note(
+            N_("Of {count} correlations, the strongest {most} are listed."),
+            count=len(first),
+            most=_MOST_PAIRS,
+        )
+    strongest = np.argsort(-abs(r[first, second]), kind="stable")[:_MOST_PAIRS]
+    at = first[strongest], second[strongest]
+    listed = (*at, r[at], counts[at], probability_of(r[at], counts[at]))
+    pairs = [
+        {
+            "first": every[one],
+            "second": every[other],
+            "r": size,
+            "count": count,
+            "probability": probability,
+            "strength": _strength(size, probability, settings.strength),
+        }
+        for one, other, size, count, probability in zip(*(a.tolist() for a in listed), strict=True)
+    ]
+    rows = [
+        [
+            *(pair[key] for key in ("first", "second", "r")),
+            _(_STRENGTHS[pair["strength"]]) if pair["strength"] else "",
+            probability_cell(pair["probability"]),
+            pair["count"],
+        ]
+        for pair in pairs
+    ]
+    headings = [_("Field"), _("With"), "r", _("Strength"), _("Probability"), _("Count")]
+    tables: list[Block] = [Table(headings, rows, _("Strongest first"))]
+    if len(names) <= _MOST_IN_GRID and 2 < len(partners) <= _MOST_IN_GRID:
+        grid = [
+            [name, *(round(float(r[row, every.index(other)]), 3) for other in partners)]
+            for row, name in enumerate(names)
+        ]
+        tables.insert(0, Table(["", *partners], grid))
+    return pairs, tables
+
+
+def _strength(r: float, probability: float, by: str) -> str | None:
+    measure = abs(r) if by == "size" else 1 - probability
+    if math.isnan(measure):
+        return None
+    return list(_STRENGTHS)[sum(measure >= cut for cut in _CUTS[by])]
+
+
+def _verdict(pairs: list[Figures]) -> list[Text]:
+    if not pairs or math.isnan(pairs[0]["r"]):
+        return []
+    text = _(
+        "The strongest correlation is between “{first}” and “{second}”: r = {r}, on "
+        "{count:row|rows}.",
+        **pairs[0] | {"r": cell_text(pairs[0]["r"])},
+    )
+    return [Text(text, "verdict")]
