@@ -26,7 +26,7 @@ _STATISTICS = {
     "sdev": ("SDev", "std"),
     "median": ("Median", "median"),
     "count": ("Count", "count"),
-    "distinct": ("Distinct", "nunique"),
+    "unique": ("Unique", "nunique"),
 }
 
 
@@ -38,7 +38,7 @@ class Summaries(Settings):
     sdev: bool = setting(False, N_("SD"), N_("The standard deviation, dividing by n − 1."))
     median: bool = setting(False, N_("Median"), N_("Missing values are left out."))
     count: bool = setting(False, N_("Count"), N_("How many values are not missing."))
-    distinct: bool = setting(False, N_("Unique"), N_("How many different values there are."))
+    unique: bool = setting(False, N_("Unique"), N_("How many different values there are."))
 
 
 class AggregateSettings(Settings):
@@ -136,7 +136,7 @@ class Aggregate(Node[AggregateSettings]):
 
 
 def _storage(field: Field, statistic: str) -> Storage:
-    if statistic in ("count", "distinct"):
+    if statistic in ("count", "unique"):
         return "integer"
     if statistic in ("min", "max") or field.storage == "unknown":
         return field.storage

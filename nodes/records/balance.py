@@ -7,7 +7,14 @@ from typing import Any, Literal
 
 from ponkan.nodes.clem.expression import Expression
 from ponkan.nodes.clem.node import ExpressionNode, ExpressionSettings, evaluate
-from ponkan.nodes.records.rows import fresh_name, refuse_too_large, rows_at, seed_setting, typed_for
+from ponkan.nodes.records.rows import (
+    fresh_name,
+    lottery,
+    refuse_too_large,
+    rows_at,
+    seed_setting,
+    typed_for,
+)
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
@@ -218,6 +225,5 @@ def _repeats(classes: np.ndarray, sizes: np.ndarray, wanted: np.ndarray, seed: i
     each, remainders = np.divmod(wanted, np.maximum(sizes, 1))
     repeats = np.append(each, 1)[classes]
     for n in np.flatnonzero(remainders):
-        lucky = random.choice(np.flatnonzero(classes == n), remainders[n], False, shuffle=False)
-        repeats[lucky] += 1
+        repeats[np.flatnonzero(classes == n)] += lottery(random, sizes[n], remainders[n])
     return repeats

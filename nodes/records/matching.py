@@ -47,7 +47,7 @@ class Matching:
         firsts = np.where(self.partners > 0, starts[self.left], len(by_key) - 1)
         rows = np.repeat(np.arange(len(counts)), counts)
         offsets = firsts - (np.cumsum(counts) - counts)
-        return rows, by_key[offsets[rows] + np.arange(len(rows))]
+        return rows, by_key[np.repeat(offsets, counts) + np.arange(len(rows))]
 
 
 def _codes(left: Data, right: Data, name: str) -> np.ndarray:

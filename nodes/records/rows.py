@@ -25,6 +25,16 @@ def seed_setting() -> Any:
     return setting(1234567, N_("Seed"), help, ge=0, lt=2**63, expert=True)
 
 
+def lottery(random: np.random.Generator, rows: int, winners: int) -> np.ndarray:
+    """A mask with exactly so many rows set. Tossing for each row and then putting the count
+    right is as fair as a shuffle, and several times as quick."""
+    won = random.random(rows, np.float32) < winners / max(rows, 1)
+    if excess := int(np.count_nonzero(won)) - winners:
+        side = np.flatnonzero(won if excess > 0 else ~won)
+        won[random.choice(side, abs(excess), replace=False)] = excess < 0
+    return won
+
+
 def rows_at(frame: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
     return frame.take(rows).reset_index(drop=True)
 
@@ -84,6 +94,11 @@ def combined(columns: Iterable[np.ndarray], rows: int) -> np.ndarray:
         codes += column + 1
         size *= width
     return pd.factorize(codes)[0]
+
+
+def narrowed(codes: np.ndarray) -> np.ndarray:
+    """Codes from 0 in their smallest type, since numpy sorts 8 and 16 bits by radix."""
+    return codes.astype(np.min_scalar_type(codes.max(initial=0)))
 
 
 def first_rows(codes: np.ndarray) -> np.ndarray:

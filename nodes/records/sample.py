@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal
 
-from ponkan.nodes.records.rows import groups, rows_at, seed_setting
+from ponkan.nodes.records.rows import groups, lottery, narrowed, rows_at, seed_setting
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_
@@ -104,26 +104,26 @@ class Sample(Node[SampleSettings]):
         pool = data.training_rows() if settings.training_only else slice(None)
         kept = np.ones(len(data), bool)
         strata = groups(data, settings.strata)[pool] if settings.strata else None
-        taken = np.zeros(len(kept[pool]), bool)
-        taken[_taken(settings, len(taken), strata)] = True
+        taken = _taken(settings, len(kept[pool]), strata)
         kept[pool] = taken if settings.mode == "include" else ~taken
         if len(data) and not kept.any():
             context.warn(N_("The sample leaves none of {count:row|rows}."), count=len(data))
         return rows_at(data.frame, np.flatnonzero(kept))
 
 
-def _taken(settings: SampleSettings, rows: int, strata: np.ndarray | None) -> np.ndarray | slice:
+def _taken(settings: SampleSettings, rows: int, strata: np.ndarray | None) -> np.ndarray:
     if settings.method == "first":
-        return slice(settings.count)
+        return np.arange(rows) < settings.count
     if settings.method == "every":
-        return slice(settings.every - 1, None, settings.every)
+        return np.arange(1, rows + 1) % settings.every == 0
     share = int(rows * settings.percent / 100 + 0.5)
     size = share if settings.method == "percent" else min(settings.count, rows)
     random = np.random.default_rng(settings.seed)
     if strata is None or not size:
-        return random.choice(rows, size, replace=False, shuffle=False)
+        return lottery(random, rows, size)
     # Even steps along the rows, laid out by stratum and at random within each.
     order = random.permutation(rows)
-    narrow = strata.astype(np.min_scalar_type(strata.max()))  # which numpy sorts by radix
-    order = order[np.argsort(narrow[order], kind="stable")]
-    return order[(np.arange(size) * rows + random.integers(rows)) // size]
+    order = order[np.argsort(narrowed(strata)[order], kind="stable")]
+    taken = np.zeros(rows, bool)
+    taken[order[(np.arange(size) * rows + random.integers(rows)) // size]] = True
+    return taken

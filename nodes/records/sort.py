@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from ponkan.nodes.records.rows import chosen_fields, rows_at
+from ponkan.nodes.records.rows import chosen_fields, narrowed, rows_at
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_
@@ -14,6 +14,8 @@ from ponkan.streams.node import Node, State
 from ponkan.streams.schema import Field, Schema
 from ponkan.streams.settings import Settings, setting
 from ponkan.streams.values import typed
+
+_FIRST_LOOK = 2000
 
 
 class SortKey(Settings):
@@ -66,19 +68,23 @@ class Sort(Node[SortSettings]):
 
 
 def sorted_rows(data: Data, ascending: Mapping[str, bool]) -> np.ndarray:
-    keys = pd.DataFrame(
-        {n: _sortable(data.valid(n), data.schema[n]) for n in ascending}, copy=False
-    )
-    keys = keys.sort_values(list(ascending), ascending=list(ascending.values()), kind="stable")
-    return keys.index.to_numpy()
+    name = next(iter(ascending))
+    if len(ascending) == 1 and data.schema[name].measurement != "ordered_set":
+        column = data.valid(name)
+        # Ranking pays only where values repeat.
+        if column.head(_FIRST_LOOK).nunique() > _FIRST_LOOK // 2:
+            return column.sort_values(ascending=ascending[name], kind="stable").index.to_numpy()
+    ranks = [_ranks(data.valid(name), data.schema[name], up) for name, up in ascending.items()]
+    return np.lexsort(ranks[::-1])
 
 
-def _sortable(column: pd.Series, field: Field) -> pd.Series:
-    """An ordered set as ranks, with the values that it does not list after those that it does."""
-    if field.measurement != "ordered_set":
-        return column
+def _ranks(column: pd.Series, field: Field, ascending: bool) -> np.ndarray:
+    """In an ordered set, values that it does not list come after those that it does."""
     codes, values = pd.factorize(column, sort=True)
-    listed = pd.Index([typed(value, field.storage) for value in field.values]).unique()
-    places = listed.get_indexer(values)
-    ranks = np.where(places < 0, len(listed) + np.arange(len(values)), places)
-    return pd.Series(np.append(ranks, np.nan)[codes])
+    ranks = np.arange(len(values))
+    if field.measurement == "ordered_set":
+        listed = pd.Index([typed(value, field.storage) for value in field.values]).unique()
+        places = listed.get_indexer(values)
+        ranks = np.where(places < 0, len(listed) + ranks, places)
+    top = ranks.max(initial=0)
+    return narrowed(np.append(ranks if ascending else top - ranks, top + 1))[codes]

@@ -115,6 +115,13 @@ def test_sort_is_stable_with_missing_values_last(table):
     assert_same(output(table, blanks, ("sort", {"by": by})), wanted.drop(columns="key"))
 
 
+def test_sort_by_one_field_of_many_values():
+    table = customers(3000)
+    table.loc[::50, "spend"] = None
+    found = output(table, ("sort", {"by": [{"field": "spend", "order": "descending"}]}))
+    assert_same(found, table.sort_values("spend", ascending=False, kind="stable"))
+
+
 def test_an_ordered_set_sorts_in_its_own_order(table):
     order = ["senior", "basic", "plus"]
     declared = ("type", {"fields": {"plan": {"measurement": "ordered_set", "values": order}}})
@@ -135,7 +142,7 @@ def test_distinct(table):
 
 def test_aggregate_leaves_out_blanks_and_keeps_the_null_group(table):
     names = {"sum": "Sum", "mean": "Mean", "min": "Min", "max": "Max", "std": "SDev"}
-    names |= {"median": "Median", "count": "Count", "nunique": "Distinct"}
+    names |= {"median": "Median", "count": "Count", "nunique": "Unique"}
     ticks = {ending.lower(): True for ending in names.values()}
     blanks = ("type", {"fields": {"age": {"blanks": [20]}}})
     node = ("aggregate", {"by": ["region", "plan"], "summaries": {"age": ticks, "visits": ticks}})

@@ -17,7 +17,6 @@ from ponkan.streams.schema import STORAGE_NAMES, Field
 class InputOrderEditor(Editor):
     """A row's key is its link's number."""
 
-    large = True
     room = (720, 0)
 
     def build(self) -> None:

@@ -35,6 +35,7 @@ class ValueMapEditor(Editor):
         self.grid = Grid(_(self.info.title), [Column(_("Value"), self._old_cell), new])
         self.grid.setMinimumHeight(190)
         self.search = self.grid.search_box()
+        self.search.setPlaceholderText(_("Search values, or type one to add"))
         self.add, self.reset = button(_("Add as a value")), button(_("Reset"))
         self.add.clicked.connect(self._add)
         self.reset.clicked.connect(self.grid.end_edit)
