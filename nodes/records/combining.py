@@ -63,7 +63,7 @@ def united(fields: Sequence[Field], storage: Storage) -> Field:
         tells_outcome=any(field.lineage.tells_outcome for field in fields),
         filled=any(field.lineage.filled for field in fields),
     )
-    role = next((field.role for field in fields if field.role != "input"), "input")
+    role = next((field for field in fields if field.role != "input"), first).role
     bare = Field(first.name, storage, role=role, label=first.label, lineage=lineage)
     bare = bare.but(
         prediction=first.prediction,
