@@ -1,4 +1,4 @@
-"""Read and type a CSV file of two million rows, preview it, and write it again."""
+"""Read and type CSV files of two million rows, preview one, and write it again."""
 
 import json
 import sys
@@ -9,6 +9,7 @@ from pathlib import Path
 from measure import Comparison, Cost, Options, call, command, side_by_side
 
 ROWS = 2_000_000
+ENCODINGS = {"customers": "utf-8", "floats": "utf-8", "padded": "utf-8", "quoted": "gbk"}
 
 
 def generate(path: Path) -> None:
@@ -28,7 +29,15 @@ def generate(path: Path) -> None:
         "children": random.integers(0, 5, ROWS),
         "left": random.choice(["yes", "no"], ROWS),
     }
-    csv.write_csv(pa.table(table), path, csv.WriteOptions(quoting_style="none"))
+    if path.stem == "floats":
+        table = {f"x{place}": random.normal(size=ROWS).round(5) for place in range(10)}
+    elif path.stem == "padded":
+        table = {f"x{place}": random.choice([" low", " high", " ?"], ROWS) for place in range(12)}
+    elif path.stem == "quoted":
+        table["region"] = random.choice(["北京", "上海, 浦东", "广州"], ROWS)
+    quoting = "needed" if path.stem == "quoted" else "none"
+    csv.write_csv(pa.table(table), path, csv.WriteOptions(quoting_style=quoting))
+    path.write_bytes(path.read_bytes().decode().encode(ENCODINGS[path.stem]))
 
 
 def peak_bytes() -> int:
@@ -56,7 +65,7 @@ def measure_here(side: str, job: str, path: Path) -> None:
         stream.add("export", after="source", path=written)
     work = {
         ("ours", "read"): stream.run,
-        ("theirs", "read"): lambda: pd.read_csv(path),
+        ("theirs", "read"): lambda: pd.read_csv(path, encoding=ENCODINGS[path.stem]),
         ("ours", "preview"): lambda: preview(settings),
         ("theirs", "preview"): lambda: pd.read_csv(path),
         ("ours", "write"): stream.run,
@@ -72,17 +81,18 @@ def measure_apart(side: str, job: str, path: Path) -> Cost:
 
 
 def benchmark(options: Options) -> Iterator[Comparison]:
-    path = options.scratch / "customers.csv"
-    command(sys.executable, __file__, path)
-    size = path.stat().st_size
-    for job, peer, goal, most_bytes in (
-        ("read", "pandas.read_csv", 1, 3 * size),
-        ("preview", "pandas.read_csv", 10, 0),
-        ("write", "DataFrame.to_csv", 2, 0),
-    ):
-        sides = (partial(measure_apart, side, job, path) for side in ("ours", "theirs"))
-        ours, theirs = side_by_side(*sides, options.repeats)
-        yield Comparison(f"{job} {size / 1e6:.0f} MB", ours, peer, theirs, goal, most_bytes)
+    for kind in ENCODINGS:
+        path = options.scratch / f"{kind}.csv"
+        command(sys.executable, __file__, path)
+        size = path.stat().st_size
+        jobs = [("read", "pandas.read_csv", 1, 3 * size)]
+        if kind == "customers":
+            jobs += [("preview", "pandas.read_csv", 10, 0), ("write", "DataFrame.to_csv", 2, 0)]
+        for job, peer, goal, most_bytes in jobs:
+            sides = (partial(measure_apart, side, job, path) for side in ("ours", "theirs"))
+            ours, theirs = side_by_side(*sides, options.repeats)
+            case = f"{job} {kind}, {size / 1e6:.0f} MB"
+            yield Comparison(case, ours, peer, theirs, goal, most_bytes)
 
 
 if __name__ == "__main__":

@@ -27,6 +27,7 @@ from ponkan.streams.language import N_, _
 
 BLOCK_BYTES = 2**22
 _CELLS_AT_ONCE = 200_000
+_ROWS_WORTH_A_CHUNK = 5000
 _END = "\x04end\x04"
 _NOT_DATA = re.compile(r"sep=.|```\w*|\x1a")  # Excel's hint, a code fence, DOS's end of file
 
@@ -144,6 +145,8 @@ class Body:
             )
         except pa.ArrowInvalid:
             return None
+        if len(table) < _ROWS_WORTH_A_CHUNK * table.column(0).num_chunks:
+            table = table.combine_chunks()
         columns, rows = table.columns, len(table)
         broken = [column for column in columns if quoted and _has_line_break(column)]
         if not broken:

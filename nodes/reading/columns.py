@@ -82,7 +82,7 @@ class TextColumn:
 
     def _may_be_figures(self) -> bool:
         text = self.cells.values
-        return may_hold(text, _DIGITS) and (
+        return may_hold(text, _DIGITS) and bool(
             are_digits(text) or (matches(text, _FIGURE_START).any() and holds(text, _DIGITS).any())
         )
 

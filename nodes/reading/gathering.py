@@ -50,7 +50,8 @@ def gathered(pieces: Pieces, settings: SourceSettings, context: Context) -> Raw:
         return first
     chosen = {name for name, storage in settings.storage.items() if storage != "auto"}
     columns = {name: _Column([] if name in chosen else None) for name in first.columns}
-    length, lines = run_length(len(columns)), []
+    length = run_length(len(columns))
+    lines: list[range | np.ndarray] = []
 
     def take(name: str, text: pa.ChunkedArray, is_first: bool) -> None:
         column = columns[name]

@@ -65,12 +65,13 @@ class TextFile:
         total = self.path.stat().st_size
         with self.text() as text:
             if self.encoding == "utf-8":  # Whoever parses the bytes checks them.
-                mark = codecs.BOM_UTF8 if text.buffer.read(3) == codecs.BOM_UTF8 else b""
-                text.buffer.seek(len(mark + above.encode()))
-                pieces = iter(lambda: text.buffer.read(size), b"")
+                stream = cast("IO[bytes]", text.buffer)
+                mark = codecs.BOM_UTF8 if stream.read(3) == codecs.BOM_UTF8 else b""
+                stream.seek(len(mark + above.encode()))
+                pieces = iter(lambda: stream.read(size), b"")
             else:
                 text.read(len(above))
-                pieces = iter(lambda: text.read(size).encode(), b"")
+                pieces = iter(lambda: text.read(size // 2).encode(), b"")
             rest = b""
             for piece in pieces:
                 # A return at the very end may be half of a line end.
@@ -160,8 +161,7 @@ def _telling(evidence: bytes) -> bytes:
     if b"\0" in evidence:  # Cutting at single bytes would break characters of two.
         return evidence
     cells = dict.fromkeys(cell for cell in re.split(rb"[,;\t\r\n]", evidence) if not cell.isascii())
-    signature = re.findall(rb"\A[ -~]{1,8}", evidence)  # by which a PDF, say, is known
-    return b" ".join([*signature, *cells]) if cells else evidence
+    return b" ".join(cells) or evidence
 
 
 def detect(path: Path, evidence: bytes) -> str:

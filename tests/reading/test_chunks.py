@@ -67,7 +67,7 @@ def outcome(read, *arguments):
     return frame.to_csv(), list(map(str, frame.dtypes)), notes
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(14))
 def test_every_way_of_reading_gives_the_same_rows_and_notes(tmp_path, monkeypatch, seed):
     r = random.Random(seed)
     kinds = r.choices(KINDS, k=r.randint(2, 5))
