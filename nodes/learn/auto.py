@@ -54,13 +54,12 @@ def auto(
         cuts, goals = ramps.find_cuts(examples.inputs, random), Goals(examples, _crowded(examples))
     plain = ramps.unchanged(examples.inputs.shape[1])
     signals = [style.signals(cuts) if cuts else plain for style in styles]
-    splits = examples.splits(given(recipe.holdout, percent) / 100, folds, random)
     grid = [
         [
             _run(examples, goals, own, style, recipe, split, random.spawn(1)[0])
             for style, own in zip(styles, signals, strict=True)
         ]
-        for split in splits
+        for split in examples.splits(given(recipe.holdout, percent) / 100, folds, random)
     ]
     trainer.train([run for fold in grid for run in fold])
 
@@ -159,9 +158,10 @@ def _evidence(
 ) -> readout.Evidence:
     most = max(200, _MOST_EVIDENCE // goals.size) // len(nets)
     samples = [rows[:: len(rows) // most + 1] for rows in held_back]
+    inputs = [examples.inputs[rows].astype(np.float64) for rows in samples]
     adders = [
-        [Network((*entry, *net.layers)).adders(examples.inputs[rows]) for net in fold]
-        for fold, rows in zip(nets, samples, strict=True)
+        [Network((*entry, *net.layers)).adders(own) for net in fold]
+        for fold, own in zip(nets, inputs, strict=True)
     ]
     rows = np.concatenate(samples)
     return readout.Evidence(

@@ -87,8 +87,7 @@ def summary(state: State) -> list[Block]:
         )
     if len(nets) > 1:
         text = _(
-            "{count} nets were trained apart. The network joins those that proved useful, and "
-            "takes a weighted mean of their output adders.",
+            "It joins {count} nets that were trained apart, and blends their output adders.",
             count=len(nets),
         )
         blocks.append(Text(text))
@@ -133,7 +132,8 @@ def _error_rule(model: State) -> Text:
     if model["method"] == "auto":
         text = _(
             "A record's error is −ln of its true class's probability, or half the squared miss "
-            "of a scaled number."
+            "of a scaled number. Where each class has a unit, each is judged as a flag. The "
+            "held-back error is taken as if the net were calibrated."
         )
     else:
         text = _("A record's error is E = ½ Σ (t − O)² over the output units.")
