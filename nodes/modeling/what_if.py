@@ -37,7 +37,7 @@ def questions(stream: Stream, node: str) -> list[Question]:
     made = []
     for coder in TrainedModel.of(stream, node).inputs:
         choices = tuple(map(shown, coder.values))
-        start = choices[0] if choices else plain(coder.numbers(np.array([coder.fill]))[0])
+        start = choices[0] if choices else plain(coder.numbers(np.nan_to_num([coder.fill]))[0])
         if isinstance(start, float):
             start = round(start, 2 - math.floor(math.log10(abs(coder.scale))))
         made.append(Question(coder.name, shown(start), choices))

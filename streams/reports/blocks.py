@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ponkan.streams.language import _
 from ponkan.streams.reports.diagram import Diagram
 from ponkan.streams.reports.offers import Chooser, Offer
+from ponkan.streams.reports.tree import Tree
 from ponkan.streams.values import labelled, plain, shown
 
 if TYPE_CHECKING:
@@ -195,7 +196,7 @@ class Section:
     folded: bool = False
 
 
-Block = Text | Table | Matrix | Chart | Diagram | Picture | Rows | Beside | Section
+Block = Text | Table | Matrix | Chart | Diagram | Tree | Picture | Rows | Beside | Section
 
 
 @dataclass(frozen=True, repr=False)

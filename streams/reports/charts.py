@@ -17,6 +17,8 @@ from matplotlib.figure import Figure
 from ponkan.streams.reports.blocks import Chart, Series
 from ponkan.streams.reports.diagram import Diagram
 from ponkan.streams.reports.diagram_figure import diagram_figure
+from ponkan.streams.reports.tree import Tree
+from ponkan.streams.reports.tree_figure import tree_figure
 
 # Okabe and Ito's colours, which people with colour blindness can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#999999", "#f0e442")
@@ -112,9 +114,12 @@ def _heat(axes: Any, series: Series) -> Any:
     return image
 
 
-def picture_of(chart: Chart | Diagram, format: str = "svg") -> bytes:
+def picture_of(chart: Chart | Diagram | Tree, format: str = "svg") -> bytes:
     picture = io.BytesIO()
     with style():
-        figure = diagram_figure(chart) if isinstance(chart, Diagram) else figure_of(chart)
+        if isinstance(chart, Tree):
+            figure = tree_figure(chart)
+        else:
+            figure = diagram_figure(chart) if isinstance(chart, Diagram) else figure_of(chart)
         figure.savefig(picture, format=format, dpi=200)
     return picture.getvalue()

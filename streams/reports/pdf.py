@@ -24,6 +24,7 @@ from ponkan.streams.reports.diagram import Diagram
 from ponkan.streams.reports.heat import mixed
 from ponkan.streams.reports.pdf_paper import ACCENT, GOLD, INK, MARGIN, MUTED, RULE, Paper
 from ponkan.streams.reports.pdf_tables import SetTable, overview_of
+from ponkan.streams.reports.tree import Tree
 
 _GAP_BESIDE = 20
 _SMALLEST_TYPE_BESIDE = 6.2
@@ -65,7 +66,7 @@ def _draw(paper: Paper, blocks: Sequence[Block]) -> None:
                 _picture(paper, overview_of(block))
             case Table() | Matrix():
                 SetTable(paper, block).draw(MARGIN)
-            case Chart() | Diagram():
+            case Chart() | Diagram() | Tree():
                 _picture(paper, io.BytesIO(picture_of(block, "png")))
             case Picture():
                 _picture(paper, io.BytesIO(block.png))

@@ -25,6 +25,7 @@ from ponkan.streams.reports.blocks import (
     Text,
 )
 from ponkan.streams.reports.diagram import Diagram
+from ponkan.streams.reports.tree import Tree
 
 _ROWS_SHOWN = 20
 _STYLES = {"plain": "", "verdict": "bold", "warning": "yellow", "aside": "dim"}
@@ -73,7 +74,7 @@ def _draw(blocks: Sequence[Block]) -> Iterator[RenderableType]:
                 yield from _table(block.with_totals())
             case Rows():
                 yield from _table(block.start(_ROWS_SHOWN))
-            case Chart() | Diagram():
+            case Chart() | Diagram() | Tree():
                 text = _("The chart “{title}” is in the HTML report.", title=block.title)
                 yield plain_text(text, "dim")
 

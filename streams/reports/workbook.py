@@ -35,6 +35,7 @@ from ponkan.streams.reports.blocks import (
 )
 from ponkan.streams.reports.diagram import Diagram
 from ponkan.streams.reports.heat import HeatMap
+from ponkan.streams.reports.tree import Tree
 from ponkan.streams.schema import Field
 from ponkan.streams.values import plain
 
@@ -165,7 +166,7 @@ class _Sheet:
                     self._table(HeatMap(block).table(), HeatMap(block))
                 case Picture():
                     self._picture(block.png, block.description)
-                case Chart() | Diagram():
+                case Chart() | Diagram() | Tree():
                     from ponkan.streams.reports.charts import picture_of
 
                     self._picture(picture_of(block, "png"), block.title)

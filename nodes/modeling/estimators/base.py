@@ -1,0 +1,178 @@
+"""What these nodes share: a model for each target, trained on the coded rows.
+
+The state's `model` holds `parts`, one for each target. A part is the node's own arrays and, for a
+flag or set, `classes`: the positions among the target's values of those that it was trained on.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal
+
+from ponkan.nodes.coding.coders import Coder, Oddities
+from ponkan.nodes.coding.describing import coding_section
+from ponkan.nodes.coding.encoder import Encoder, Tally
+from ponkan.nodes.modeling.base import Estimate, Predictor, S, SupervisedNode
+from ponkan.nodes.modeling.choosing import Lesson, prepare, target_fields
+from ponkan.nodes.modeling.estimators.task import Task
+from ponkan.nodes.modeling.weighing import WeightSettings, weighed, weight_field, with_weights
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import _
+from ponkan.streams.lazy import np
+from ponkan.streams.node import State
+from ponkan.streams.reports.blocks import Block, Cell, Percent, Report, Section
+from ponkan.streams.schema import Schema
+from ponkan.streams.values import shown
+
+# From a block of units to a row for each record: its classes' probabilities, or its scaled number.
+Scorer = Callable[["np.ndarray"], "np.ndarray"]
+
+LARGEST_UNIT = 1e30  # so that a wild value overflows no float32
+
+
+@dataclass(frozen=True)
+class Part:
+    """One target's trained model, with what is needed to read it in the original fields."""
+
+    model: State
+    inputs: Encoder
+    target: Coder
+    rows: int
+
+    @property
+    def classes(self) -> list[str]:
+        return [shown(self.target.values[at]) for at in self.model.get("classes", ())]
+
+    @property
+    def error_name(self) -> str:
+        return _("Root mean squared error") if self.target.is_number else _("Share wrong")
+
+    def error(self, loss: float) -> Cell:
+        """A mean of `Task.losses`, for people."""
+        return float(loss**0.5 * self.target.scale) if self.target.is_number else Percent(loss)
+
+
+class EstimatorNode(SupervisedNode[S]):
+    """A subclass supplies `train_part`, `scorer` and `explain`."""
+
+    predicts: ClassVar[Literal["classes", "numbers", "both"]] = "both"
+    # Holding inputs within four standard deviations helps a distance, but would bend a line and
+    # hide a threshold.
+    clamps: ClassVar[bool] = False
+    precision: ClassVar[str] = "float32"
+
+    def train_part(self, settings: S, task: Task, context: Context) -> State:
+        raise NotImplementedError
+
+    def scorer(self, model: State) -> Scorer:
+        raise NotImplementedError
+
+    def explain(self, part: Part) -> list[Block]:
+        raise NotImplementedError
+
+    def configure(self, settings: S, inputs: Sequence[Schema], state: State | None) -> Schema:
+        if state is None:
+            for target in target_fields(inputs[0]):
+                if target.measurement:
+                    self._require_kind(target.name, not target.is_categorical)
+            if isinstance(settings, WeightSettings):
+                weight_field(settings, inputs[0])
+        return super().configure(settings, inputs, state)
+
+    def lesson(self, settings: S, data: Data, context: Context) -> Lesson:
+        if isinstance(settings, WeightSettings):
+            lesson = prepare(weighed(settings, data, context), "standard", context)
+            lesson = with_weights(settings, lesson, context)
+        else:
+            lesson = prepare(data, "standard", context)
+        for target in lesson.targets:
+            self._require_kind(target.name, target.is_number)
+        return replace(lesson, inputs=Encoder(tuple(map(self.recoded, lesson.inputs))))
+
+    def recoded(self, coder: Coder) -> Coder:
+        return coder if self.clamps else replace(coder, limits=None)
+
+    def train(self, settings: S, lesson: Lesson, context: Context) -> State:
+        self.check_size(settings, len(lesson.data), lesson.inputs)
+        units = np.empty((len(lesson.data), lesson.inputs.size), self.precision, order="F")
+        for rows, block in lesson.inputs.blocks(lesson.data, Tally()):
+            units[rows] = block.clip(-LARGEST_UNIT, LARGEST_UNIT, out=block)
+            context.check()
+        weights = None if lesson.weights is None else lesson.weights / lesson.weights.mean()
+        parts = []
+        for target in lesson.targets:
+            answers, found = target.read(lesson.data.frame[target.name], Oddities()), {}
+            if not target.is_number:
+                classes, answers = np.unique(answers, return_inverse=True)
+                found["classes"] = classes.tolist()
+            count, seed = len(found.get("classes", ())), getattr(settings, "seed", 0)
+            task = Task(units, answers, weights, count, lesson.inputs, seed)
+            context.progress(None, _("Preparing to train"))
+            # What the library would warn of, the nodes check and say in their own words.
+            with warnings.catch_warnings(action="ignore"):
+                parts.append(self.train_part(settings, task, context) | found)
+        return {"parts": parts}
+
+    def check_size(self, settings: S, rows: int, inputs: Encoder) -> None:
+        """Raises StreamError, before any work, if the training would take too long."""
+
+    def predictor(self, model: State, targets: Encoder) -> Predictor:
+        parts = model["parts"]
+        scorers = [self.scorer(part) for part in parts]
+
+        def predict(units: np.ndarray) -> list[Estimate]:
+            units = units if self.clamps else units.clip(-LARGEST_UNIT, LARGEST_UNIT)
+            estimates = []
+            for target, part, score in zip(targets, parts, scorers, strict=True):
+                if target.is_number:
+                    values = score(units)[:, 0]
+                else:
+                    values = np.zeros((len(units), len(target.values)))
+                    values[:, part["classes"]] = score(units)
+                estimates.append(Estimate(values))
+            return estimates
+
+        return predict
+
+    def describe(self, settings: S, state: State) -> Report:
+        blocks, inputs = self.summary(state), Encoder.from_state(state["inputs"])
+        if self.clamps:  # the others are told in the original units, and need no key
+            blocks.append(replace(coding_section(_("Inputs"), inputs), folded=True))
+        return Report(_(self.title), blocks, {key: state[key] for key in ("inputs", "targets")})
+
+    def summary(self, state: State) -> list[Block]:
+        parts = parts_of(state)
+        if len(parts) == 1:
+            return self.explain(parts[0])
+        return [Section(part.target.name, self.explain(part)) for part in parts]
+
+    def _require_kind(self, field: str, is_number: bool) -> None:
+        if is_number and self.predicts == "classes":
+            text = _(
+                "This model predicts a flag or a set, and “{field}” is a range. Use Linear "
+                "Regression or a tree, or make the target a set in the Type node.",
+                field=field,
+            )
+            raise StreamError(text)
+        if not is_number and self.predicts == "numbers":
+            text = _(
+                "This model predicts a range, and “{field}” is a flag or a set. Use Logistic "
+                "Regression, or make the target a range in the Type node.",
+                field=field,
+            )
+            raise StreamError(text)
+
+
+def parts_of(state: State) -> list[Part]:
+    inputs, targets = (Encoder.from_state(state[key]) for key in ("inputs", "targets"))
+    pairs = zip(state["model"]["parts"], targets, strict=True)
+    return [Part(model, inputs, target, state["rows"]) for model, target in pairs]
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    shares = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return shares / shares.sum(axis=1, keepdims=True)

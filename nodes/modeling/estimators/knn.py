@@ -1,0 +1,163 @@
+"""The Nearest Neighbours node."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Literal
+
+from ponkan.nodes.coding.encoder import Encoder
+from ponkan.nodes.modeling.base import ScoringSettings
+from ponkan.nodes.modeling.estimators.base import EstimatorNode, Part, Scorer
+from ponkan.nodes.modeling.estimators.task import SeedSettings, Task
+from ponkan.nodes.modeling.estimators.waiting import SizeSettings, refuse_long_run, sampled
+from ponkan.nodes.modeling.estimators.wording import made_of_rows, trials
+from ponkan.streams.context import Context
+from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import np
+from ponkan.streams.node import State
+from ponkan.streams.reports.blocks import Block, Text
+from ponkan.streams.settings import Settings, setting
+
+_TRIED = (1, 2, 3, 4, 5, 7, 9, 11, 15, 19, 25, 31, 41, 51)
+_ROWS_TRIED = 3000
+# A k-d tree pays only with many rows and few units.
+_TREE_UNITS, _TREE_ROWS = 6, 20_000
+_PRODUCTS_A_SECOND = 5e9
+_FAR = 1e37
+
+
+class NeighbourSettings(Settings):
+    k: int = setting(
+        0,
+        N_("Neighbours (k)"),
+        N_("How many of the nearest training rows answer. 0 chooses from the data."),
+        ge=0,
+        le=1000,
+    )
+    votes: Literal["equal", "distance"] = setting(
+        "equal",
+        N_("Votes"),
+        N_("Whether nearer neighbours count for more."),
+        labels={"equal": N_("Equal"), "distance": N_("By inverse distance")},
+    )
+
+
+class KnnSettings(SeedSettings, ScoringSettings, SizeSettings, NeighbourSettings):
+    pass
+
+
+class NearestNeighbours(EstimatorNode[KnnSettings]):
+    type_id = "knn"
+    title = N_("Nearest Neighbours")
+    help = N_("Predict from the k most similar training rows (KNN), which the model keeps.")
+    settings_type = KnnSettings
+    letter = "KNN"
+    clamps = True
+
+    def calibrated(self, settings: KnnSettings) -> bool:
+        return False
+
+    def check_size(self, settings: KnnSettings, rows: int, inputs: Encoder) -> None:
+        if inputs.size > _TREE_UNITS:
+            products = rows * settings.rows_used(rows) * (len(inputs.names) + 4)
+            refuse_long_run(settings, rows, products / _PRODUCTS_A_SECOND)
+
+    def train_part(self, settings: KnnSettings, task: Task, context: Context) -> State:
+        task = sampled(settings, task, context)
+        # Or a file sorted by its target would decide every tie.
+        task = task.take(np.random.default_rng(task.seed).permutation(len(task)))
+        model: State = {
+            "units": np.ascontiguousarray(task.units.T),  # by unit, which compresses better
+            "answers": task.answers.astype(np.int16 if task.classes else float),
+            "votes": settings.votes,
+            "k": min(settings.k, len(task)) or 1,
+            "tried": [],
+            "losses": [],
+        }
+        if settings.k > len(task):
+            context.note(N_("There are only {count} rows, so k was lowered."), count=len(task))
+        if not settings.k and len(task) > 1:
+            context.progress(None, _("Choosing k"))
+            model |= _chosen_k(model, task)
+        context.note(
+            N_("This model is made of {count:training row|training rows}, which it saves."),
+            count=len(task),
+        )
+        return model
+
+    def scorer(self, model: State) -> Scorer:
+        search, classes = _searcher(model["units"], model["k"]), len(model.get("classes", ()))
+        return lambda units: _vote(model, classes, units, search(units))
+
+    def explain(self, part: Part) -> list[Block]:
+        model = part.model
+        verdict = _(
+            "Each answer comes from the {count:nearest row|nearest rows}.", count=model["k"]
+        )
+        how = _(
+            "Distance is Euclidean, on the coded inputs below. A training row finds itself among "
+            "its neighbours, so judge the model on test rows."
+        )
+        blocks: list[Block] = [Text(verdict, "verdict"), Text(how)]
+        blocks.append(made_of_rows(len(model["answers"])))
+        if model["tried"]:
+            how = _(
+                "{count:training row|training rows} were each predicted from all the others "
+                "(leave-one-out), and the k that did best was kept.",
+                count=min(_ROWS_TRIED, len(model["answers"])),
+            )
+            blocks.append(trials(part, _("The choice of k"), "k", model["tried"], how))
+        return blocks
+
+
+def _chosen_k(model: State, task: Task) -> State:
+    tried = [k for k in _TRIED if k <= len(task) // 2]
+    held = task.take(np.arange(min(_ROWS_TRIED, len(task))))
+    nearest = _searcher(model["units"], tried[-1] + 1)(held.units)
+    is_itself = nearest == np.arange(len(held))[:, None]
+    others = np.take_along_axis(nearest, is_itself.argsort(axis=1, kind="stable"), axis=1)
+    votes = (_vote(model, task.classes, held.units, others[:, :k]) for k in tried)
+    losses = [float(held.losses(estimates).mean()) for estimates in votes]
+    best = min(zip(losses, tried, strict=True), key=lambda pair: (pair[0], -pair[1]))[1]
+    return {"k": best, "tried": tried, "losses": losses}
+
+
+def _searcher(stored: np.ndarray, k: int) -> Callable[[np.ndarray], np.ndarray]:
+    """From rows of units to the positions of their k nearest, nearest first."""
+    size, count = stored.shape
+    if size <= _TREE_UNITS and count >= _TREE_ROWS:
+        from sklearn.neighbors import KDTree
+
+        tree = KDTree(stored.T)
+        return lambda units: tree.query(units.astype(np.float32), k, return_distance=False)
+
+    # Not the library's brute force, whose choice among equally near rows varies with the batch.
+    from ponkan.nodes.modeling.estimators.kernels import TILE, find_nearest
+
+    padded = np.pad(stored.astype(np.float32), ((0, 0), (0, -count % TILE)))
+    lengths = np.square(padded).sum(axis=0) / 2
+    lengths[count:] = _FAR
+    tiles = np.ascontiguousarray(padded.reshape(size, -1, TILE).transpose(1, 0, 2))
+
+    def search(units: np.ndarray) -> np.ndarray:
+        queries = np.ascontiguousarray(units, np.float32).reshape(len(units), size)
+        best, nearest = np.full((len(units), k), _FAR, np.float32), np.zeros((len(units), k), int)
+        scratch = np.empty(size, np.uint32), np.empty(TILE, np.float32)
+        find_nearest(queries, tiles, lengths.reshape(-1, TILE), *scratch, best, nearest)
+        return nearest
+
+    return search
+
+
+def _vote(model: State, classes: int, units: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+    weights = np.ones(nearest.shape)
+    if model["votes"] == "distance":
+        pairs = zip(model["units"], units.T.astype(np.float32), strict=True)
+        squares = sum(np.square(stored[nearest] - own[:, None]) for stored, own in pairs)
+        weights = 1 / np.sqrt(squares + 1e-30, dtype=float)  # an exact match outvotes the rest
+    weights /= weights.sum(axis=1, keepdims=True)
+    answers = model["answers"][nearest]
+    if not classes:
+        return (weights * answers).sum(axis=1, keepdims=True)
+    cells = np.arange(len(units))[:, None] * classes + answers
+    return np.bincount(cells.ravel(), weights.ravel(), len(units) * classes).reshape(-1, classes)

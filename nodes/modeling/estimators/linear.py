@@ -1,0 +1,204 @@
+"""What linear and logistic regression share: the terms, and their table of coefficients.
+
+A model's sums are units · `weights` + `intercepts`. Logistic has a column for each class, the
+first all zeros. Units in `references` or `aliased` have no weight. `errors` holds the standard
+errors of the intercept and the units, where they are valid.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+from ponkan.nodes.coding.coders import Coder
+from ponkan.nodes.modeling.base import ScoringSettings
+from ponkan.nodes.modeling.estimators.base import Part
+from ponkan.nodes.modeling.estimators.task import SeedSettings, Task
+from ponkan.nodes.modeling.estimators.wording import owners
+from ponkan.nodes.modeling.weighing import WeightSettings
+from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import np
+from ponkan.streams.node import State
+from ponkan.streams.reports.blocks import Block, Cell, Table, Text
+from ponkan.streams.settings import Settings, setting
+from ponkan.streams.values import shown
+
+_LEAST_NEW_VARIANCE = 1e-10
+_MOST_TERMS_LISTED = 500
+
+
+class PenaltySettings(Settings):
+    penalty: Literal["auto", "none", "ridge"] = setting(
+        "auto",
+        N_("Penalty"),
+        N_(
+            "A ridge penalty shrinks the coefficients, which helps where rows are few, but leaves "
+            "no standard errors. Automatic uses one only where it is needed."
+        ),
+        labels={"auto": N_("Automatic"), "none": N_("No penalty"), "ridge": N_("Ridge")},
+    )
+
+
+class LinearSettings(SeedSettings, ScoringSettings, WeightSettings, PenaltySettings):
+    pass
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The units that get a weight. `task` has those alone, each divided by its `spread`."""
+
+    task: Task
+    kept: np.ndarray
+    spread: np.ndarray
+    references: list[int]
+    aliased: list[int]
+
+    @classmethod
+    def of(cls, task: Task) -> Self:
+        """Leaves out each set's commonest value, unless missing ones can be the reference."""
+        references = []
+        for coder, span in zip(task.inputs, task.inputs.spans, strict=True):
+            if coder.scheme == "indicator":
+                counts = task.units[:, span].sum(axis=0)
+                if counts.sum() == len(task):
+                    references.append(span.start + int(counts.argmax()))
+        kept = np.delete(np.arange(task.inputs.size), references)
+        units = task.units[:, kept]
+        # The coding is blind to a few wild values, which would upset the solvers.
+        spread = np.sqrt(np.einsum("ij,ij->j", units, units) / len(units)).clip(1)
+        units /= spread
+        return cls(replace(task, units=units), kept, spread, references, [])
+
+    def independent(self) -> Self:
+        """Without each term that the ones before it determine."""
+        units = self.task.units
+        means, squares = units.mean(axis=0), units.T @ units / len(units)
+        left, factor = squares - np.outer(means, means), np.zeros(squares.shape)
+        for at in range(len(left)):  # Cholesky's method, passing over columns with nothing new
+            column = left[at:, at] - factor[at:, :at] @ factor[at, :at]
+            if column[0] > _LEAST_NEW_VARIANCE * squares[at, at]:
+                factor[at:, at] = column / column[0] ** 0.5
+        if (new := factor.diagonal() > 0).all():
+            return self
+        task, aliased = replace(self.task, units=units[:, new]), self.kept[~new].tolist()
+        return replace(
+            self, task=task, kept=self.kept[new], spread=self.spread[new], aliased=aliased
+        )
+
+    def information(self, weights: np.ndarray) -> np.ndarray:
+        """XᵀWX, with the intercept first."""
+        units = self.task.units
+        sums = weights @ units
+        return np.block([[weights.sum(), sums], [sums[:, None], (units.T * weights) @ units]])
+
+    def state(
+        self, weights: np.ndarray, intercepts: np.ndarray, covariances: np.ndarray | None
+    ) -> State:
+        inputs = self.task.inputs
+        full = np.zeros((inputs.size, len(intercepts)))
+        full[self.kept] = weights / self.spread[:, None]
+        errors = None
+        if covariances is not None:
+            # The first error is that of the intercept where every range is 0 in its own units.
+            zeros = np.array([-coder.offset / coder.scale for coder, _place in owners(inputs)])
+            origin = np.append(1, zeros[self.kept] / self.spread)
+            errors = np.zeros((1 + inputs.size, len(covariances)))
+            errors[0] = np.sqrt(covariances @ origin @ origin)
+            variances = covariances.diagonal(axis1=1, axis2=2)[:, 1:]
+            errors[1 + self.kept] = (np.sqrt(variances) / self.spread).T
+        return {
+            "weights": full,
+            "intercepts": intercepts,
+            "errors": errors,
+            "references": self.references,
+            "aliased": self.aliased,
+            "weighted": self.task.weights is not None,
+        }
+
+
+def sums(model: State, units: np.ndarray) -> np.ndarray:
+    return units @ model["weights"] + model["intercepts"]
+
+
+def coefficients(part: Part, column: int) -> tuple[np.ndarray, np.ndarray | None]:
+    """The intercept and each unit's coefficient in the original units, and their errors."""
+    model, fields, target = part.model, owners(part.inputs), part.target
+    scales = np.array([1, *(coder.scale for coder, _place in fields)]) / target.scale
+    values = np.append(model["intercepts"][column], model["weights"][:, column]) / scales
+    values[0] += target.offset - values[1:] @ [coder.offset for coder, _place in fields]
+    # Logistic's first column, being all zeros, has no errors.
+    at = column - bool(part.classes)
+    return values, None if model["errors"] is None else model["errors"][:, at] / scales
+
+
+def coefficient_table(part: Part, column: int, title: str) -> Table:
+    from scipy.special import ndtr, ndtri, stdtr, stdtrit
+
+    values, errors = coefficients(part, column)
+    has_odds, model = bool(part.classes), part.model
+    columns = [_("Term"), _("Coefficient"), *([_("Odds ratio")] if has_odds else [])]
+    figures = [values]
+    with np.errstate(all="ignore"):
+        figures += [np.exp(values)] if has_odds else []
+        if errors is not None:
+            score, free = values / errors, model.get("freedom")
+            tail = ndtr(-abs(score)) if has_odds else stdtr(free, -abs(score))
+            reach = errors * (ndtri(0.975) if has_odds else stdtrit(free, 0.975))
+            bounds = [values - reach, values + reach]
+            figures += [*(np.exp(bounds) if has_odds else bounds), errors, score, 2 * tail]
+            columns += [
+                _("95% from"),
+                _("95% to"),
+                _("Standard error"),
+                "z" if has_odds else "t",
+                "p",
+            ]
+    names = [_("Intercept"), *(_term(coder, place) for coder, place in owners(part.inputs))]
+    unweighted = dict.fromkeys(model["references"], _("reference"))
+    unweighted |= dict.fromkeys(model["aliased"], _("redundant"))
+    rows: list[list[Cell]] = []
+    for at, name in enumerate(names[:_MOST_TERMS_LISTED]):
+        if reason := unweighted.get(at - 1):
+            rows.append([name, reason, *[""] * (len(figures) - 1)])
+        else:
+            rows.append([name, *(float(f[at]) if np.isfinite(f[at]) else None for f in figures)])
+    return Table(columns, rows, title)
+
+
+def remarks(part: Part) -> list[Block]:
+    model = part.model
+    texts = [
+        _(
+            "A coefficient is for one more of the field's own unit (a day, for dates), or for a "
+            "value against its set's reference, with the other inputs held still. A missing or "
+            "unseen value counts as the reference, and a missing number as a middling one."
+        )
+    ]
+    if model["aliased"]:
+        texts.append(_("A redundant term follows from those above it, and was left out."))
+    if model["ridge"]:
+        texts.append(
+            _(
+                "A ridge penalty of {strength}, chosen by cross-validation, shrinks the "
+                "coefficients, so standard errors would not be valid. For the textbook fit, set "
+                "Penalty to “No penalty”.",
+                strength=float(f"{model['ridge']:.3g}"),
+            )
+        )
+    elif model["weighted"]:
+        texts.append(_("The rows were weighted, so standard errors would not be valid."))
+    elif model["errors"] is None:
+        texts.append(_("These rows cannot give standard errors for so many terms."))
+    else:
+        texts.append(_("Standard errors assume independent rows and a model of the right form."))
+    if part.inputs.size >= _MOST_TERMS_LISTED:
+        texts.append(_("Only the first {count} terms are listed.", count=_MOST_TERMS_LISTED))
+    return [Text(text, "aside") for text in texts]
+
+
+def _term(coder: Coder, place: int) -> str:
+    if coder.is_number:
+        return coder.name
+    if coder.scheme == "binary":
+        return _("{field}, bit {number}", field=coder.name, number=place + 1)
+    return f"{coder.name} = {shown(coder.values[1 if coder.scheme == 'single' else place])}"

@@ -1,0 +1,159 @@
+"""The Logistic Regression node: binomial for a flag, multinomial for a set."""
+
+from __future__ import annotations
+
+from itertools import combinations_with_replacement, islice
+from typing import Any
+
+from ponkan.nodes.modeling.estimators import linear
+from ponkan.nodes.modeling.estimators.base import EstimatorNode, Part, Scorer, softmax
+from ponkan.nodes.modeling.estimators.linear import LinearSettings, Terms
+from ponkan.nodes.modeling.estimators.task import Task
+from ponkan.nodes.modeling.estimators.waiting import fitted
+from ponkan.streams.context import Context
+from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import np
+from ponkan.streams.node import State
+from ponkan.streams.reports.blocks import Block, Percent, Section, Text, cell_text
+
+_ROWS_PER_TERM = 10  # of the rarest class: the usual rule for a plain fit (Peduzzi et al., 1996)
+_MOST_NEWTON_WEIGHTS = 500
+_MOST_STEPS = 1000
+# In log odds for a standard deviation or an indicator. Only a runaway weight is so unsure.
+_RUNAWAY_ERROR = 25.0
+_STRENGTHS = (100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01)
+_ROWS_TRIED = 6000
+_SEPARATED = N_(
+    "Some inputs part the classes perfectly, so without a penalty their coefficients have no "
+    "finite value and mean nothing. Set Penalty to Automatic."
+)
+
+
+class LogisticRegression(EstimatorNode[LinearSettings]):
+    type_id = "logistic"
+    title = N_("Logistic Regression")
+    help = N_("Predict a flag or set from a weighted sum of the inputs, with odds ratios.")
+    settings_type = LinearSettings
+    letter = "L"
+    predicts = "classes"
+    precision = "float64"
+
+    def train_part(self, settings: LinearSettings, task: Task, context: Context) -> State:
+        terms = Terms.of(task)
+        is_ample = np.bincount(task.answers).min() >= _ROWS_PER_TERM * len(terms.kept)
+        may_be_plain = settings.penalty == "auto" and is_ample and _suits_newton(terms.task)
+        if settings.penalty == "none" or (may_be_plain and not _has_empty_cell(terms.task)):
+            model = _model(terms.independent(), 0.0, context)
+            if model["separated"] and settings.penalty == "none":
+                context.warn(_SEPARATED)
+            if not model["separated"] or settings.penalty == "none":
+                return model
+        return _model(terms, _ridge(terms.task.sample(_ROWS_TRIED), context), context)
+
+    def scorer(self, model: State) -> Scorer:
+        return lambda units: softmax(linear.sums(model, units))
+
+    def explain(self, part: Part) -> list[Block]:
+        verdict = _(
+            "A logistic regression for {target} on {count:training row|training rows}, with a "
+            "McFadden R² of {share}.",
+            target=part.target.name,
+            count=part.rows,
+            share=cell_text(Percent(part.model["explained"])),
+        )
+        blocks: list[Block] = [Text(verdict, "verdict")]
+        if part.model["separated"]:
+            blocks.append(Text(_(_SEPARATED), "warning"))
+        base, *others = part.classes
+        for column, value in enumerate(others, 1):
+            title = _("Odds of {value} against {base}", value=value, base=base)
+            table = linear.coefficient_table(part, column, "")
+            blocks.append(Section(title, [table], folded=column > 2))
+        odds = _(
+            "An odds ratio of 2 doubles the odds, and one of 1 leaves them as they were. Any 95% "
+            "interval is that of the odds ratio."
+        )
+        return [*blocks, Text(odds, "aside"), *linear.remarks(part)]
+
+
+def _suits_newton(task: Task) -> bool:
+    return task.units.shape[1] * (task.classes - 1) <= _MOST_NEWTON_WEIGHTS
+
+
+def _has_empty_cell(task: Task) -> bool:
+    """Whether some class never has some category, which is the usual cause of runaway weights."""
+    members = task.answers == np.arange(task.classes)[:, None]
+    return not (members @ task.units)[:, task.units.min(axis=0) >= 0].all()
+
+
+def _estimator(task: Task, ridge: float) -> Any:
+    from sklearn.linear_model import LogisticRegression
+
+    # Newton's method is exact in a few steps, but each costs the square of the weights.
+    is_newton = _suits_newton(task) and (task.classes == 2 or not ridge)
+    return LogisticRegression(
+        C=1 / ridge if ridge else np.inf,
+        solver="newton-cholesky" if is_newton else "lbfgs",
+        tol=1e-4 if ridge else 1e-9,
+        max_iter=_MOST_STEPS,
+        warm_start=True,
+    )
+
+
+def _model(terms: Terms, ridge: float, context: Context) -> State:
+    task = terms.task
+    context.progress(None, _("Fitting the coefficients"))
+    estimator = fitted(_estimator(task, ridge), task, context)
+    if estimator.n_iter_.max() >= _MOST_STEPS:
+        context.warn(N_("The coefficients had not settled after {count} steps."), count=_MOST_STEPS)
+    weights = np.column_stack([estimator.intercept_, estimator.coef_]).T
+    weights = weights * [0, 1] if task.classes == 2 else weights - weights[:, :1]
+    shares = softmax(task.units @ weights[1:] + weights[0])
+    covariances, separated = None, False
+    if not ridge and _suits_newton(task):
+        covariances = _covariances(terms, shares)
+        variances = covariances.diagonal(axis1=1, axis2=2)
+        separated = not ((variances > 0) & (variances < _RUNAWAY_ERROR**2)).all()
+    is_valid = not separated and task.weights is None
+    priors = np.bincount(task.answers, task.weights) / len(task)
+    explained = 1 - _log_loss(task, shares) / task.total(-np.log(priors[task.answers]))
+    model = terms.state(weights[1:], weights[0], covariances if is_valid else None)
+    return model | {"ridge": ridge, "separated": separated, "explained": explained}
+
+
+def _covariances(terms: Terms, shares: np.ndarray) -> np.ndarray:
+    """For each class but the first, from the inverse of the Fisher information."""
+    others, size = shares.shape[1] - 1, len(terms.kept) + 1
+    information = np.empty((others, size, others, size))
+    for one, other in combinations_with_replacement(range(others), 2):
+        curvature = shares[:, one + 1] * ((one == other) - shares[:, other + 1])
+        block = terms.information(curvature * terms.task.row_weights)
+        information[one, :, other] = information[other, :, one] = block
+    square = information.reshape(others * size, -1)
+    try:
+        inverse = np.linalg.inv(square).reshape(information.shape)
+    except np.linalg.LinAlgError:
+        return np.full((others, size, size), np.inf)
+    return np.array([inverse[at, :, at] for at in range(others)])
+
+
+def _log_loss(task: Task, shares: np.ndarray) -> float:
+    return task.total(-np.log(shares[np.arange(len(task)), task.answers] + 1e-15))
+
+
+def _ridge(task: Task, context: Context) -> float:
+    """The strength with the least cross-validated log loss, going from strong to weak."""
+    folds = list(islice(task.folds(5), 5 if len(task) < 2000 else 2))
+    if len(task) < 20 or not folds:
+        return 1.0
+    estimators = [_estimator(task, 1.0) for _fold in folds]
+    losses: list[float] = []
+    for strength in _STRENGTHS:
+        context.progress(len(losses) / len(_STRENGTHS), _("Choosing the penalty"))
+        losses.append(0.0)
+        for estimator, (learning, held) in zip(estimators, folds, strict=True):
+            fitted(estimator.set_params(C=1 / strength), learning, context)
+            losses[-1] += _log_loss(held, estimator.predict_proba(held.units))
+        if losses[-1] > min(losses):
+            break
+    return _STRENGTHS[int(np.argmin(losses))]

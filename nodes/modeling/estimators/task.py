@@ -1,0 +1,85 @@
+"""One target's training rows as arrays, and the ways of holding some of them back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from ponkan.nodes.coding.encoder import Encoder
+from ponkan.streams.language import N_
+from ponkan.streams.lazy import np
+from ponkan.streams.settings import Settings, setting
+
+
+class SeedSettings(Settings):
+    seed: int = setting(
+        1234567,
+        N_("Seed"),
+        N_("The same seed gives the same model."),
+        ge=0,
+        lt=2**32,
+        expert=True,
+    )
+
+
+@dataclass(frozen=True)
+class Task:
+    units: np.ndarray
+    # Scaled numbers, or classes counted from 0. Every class has a row, and keeps one in a sample.
+    answers: np.ndarray
+    weights: np.ndarray | None
+    classes: int  # 0 for a range
+    inputs: Encoder
+    seed: int
+
+    def __len__(self) -> int:
+        return len(self.answers)
+
+    @property
+    def examples(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """As scikit-learn's `fit` takes them."""
+        return self.units, self.answers, self.weights
+
+    @property
+    def row_weights(self) -> np.ndarray:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def take(self, rows: np.ndarray) -> Self:
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, units=self.units[rows], answers=self.answers[rows], weights=weights)
+
+    def sample(self, most: int) -> Self:
+        """About this many rows, with the classes in their shares."""
+        if len(self) <= most:
+            return self
+        order = self._shuffled()
+        rows = order[np.linspace(0, len(self), most, endpoint=False).astype(int)]
+        if self.classes:
+            absent = np.bincount(self.answers[rows], minlength=self.classes) == 0
+            rows = np.append(rows, order[self.answers[order].searchsorted(np.flatnonzero(absent))])
+        return self.take(np.sort(rows))
+
+    def folds(self, count: int) -> Iterator[tuple[Self, Self]]:
+        """Rows to learn from and rows held back, in turn. A class of one row is never held back."""
+        fold = np.empty(len(self), int)
+        fold[self._shuffled()] = np.arange(len(self)) % count
+        if self.classes:
+            fold[np.bincount(self.answers)[self.answers] == 1] = -1
+        for number in range(count):
+            if (held := fold == number).any():
+                yield self.take(~held), self.take(held)
+
+    def losses(self, estimates: np.ndarray) -> np.ndarray:
+        """For each row: whether it is wrong, or its squared error."""
+        if self.classes:
+            return (estimates.argmax(axis=1) != self.answers).astype(float)
+        return np.square(estimates[:, 0] - self.answers)
+
+    def total(self, losses: Any) -> float:
+        return float(losses @ self.row_weights)
+
+    def _shuffled(self) -> np.ndarray:
+        """In random order within each class."""
+        order = np.random.default_rng(self.seed).permutation(len(self))
+        return order[self.answers[order].argsort(kind="stable")] if self.classes else order

@@ -1,0 +1,185 @@
+"""A decision tree as a drawing and as rules, in the original fields and units."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ponkan.nodes.coding.coders import Coder
+from ponkan.nodes.modeling.estimators.base import Part, parts_of
+from ponkan.nodes.modeling.estimators.trees import Trees
+from ponkan.nodes.modeling.estimators.wording import cut_text, gains, number_text, owners, trials
+from ponkan.streams.language import _
+from ponkan.streams.lazy import np
+from ponkan.streams.node import State
+from ponkan.streams.reports.blocks import Block, Cell, Percent, Section, Table, Text, cell_text
+from ponkan.streams.reports.tree import Branch, Tree
+from ponkan.streams.values import shown
+
+_MOST_RULES = 100
+_MOST_RULES_UNFOLDED = 30
+
+
+@dataclass(frozen=True)
+class Condition:
+    """What a field may hold: a scaled number above `low` and up to `high`, or one of `values`."""
+
+    coder: Coder
+    missing: bool  # whether a missing value meets it
+    values: frozenset[int] = frozenset()
+    low: float = -math.inf
+    high: float = math.inf
+
+    def __and__(self, other: Condition) -> Condition:
+        bounds = max(self.low, other.low), min(self.high, other.high)
+        missing = self.missing and other.missing
+        return Condition(self.coder, missing, self.values & other.values, *bounds)
+
+    def text(self, name: str = "") -> str:
+        coder = self.coder
+        if coder.is_number:
+            low, high = (
+                cut_text(coder, c) if math.isfinite(c) else "" for c in (self.low, self.high)
+            )
+            if low and high:
+                return f"{low} < {name} ≤ {high}"
+            return (f"{name} > {low}" if low else f"{name} ≤ {high}").strip()
+        if not self.values:
+            return _("{field} is missing", field=name).strip()
+        others = len(coder.values) - len(self.values)
+        # Only indicators let a missing value through on the side that says "not".
+        negated = others < len(self.values) or (self.missing and coder.scheme == "indicator")
+        listed = [shown(v) for at, v in enumerate(coder.values) if (at in self.values) != negated]
+        if not listed:
+            return _("{field} is not missing", field=name).strip()
+        if len(listed) == 1:
+            return f"{name} {'≠' if negated else '='} {listed[0]}".strip()
+        return f"{name} {'∉' if negated else '∈'} {{{', '.join(listed)}}}".strip()
+
+
+class _Reading:
+    def __init__(self, part: Part) -> None:
+        self.part, self.trees = part, Trees.from_state(part.model["trees"])
+        self.rows: list[int] = part.model["node_rows"].tolist()
+        self.fields, self.classes = owners(part.inputs), part.classes
+        self.parents = [-1] * len(self.rows)
+        for node, right in enumerate(self.trees.right.tolist()):
+            if right != node:
+                self.parents[node + 1] = self.parents[right] = node
+
+    def condition(self, node: int) -> Condition:
+        """For going from its parent to this node."""
+        parent = self.parents[node]
+        (coder, place), cut = self.fields[self.trees.unit[parent]], self.trees.threshold[parent]
+        is_left = node == parent + 1
+        missing = bool(np.float32(coder.fill) <= cut) == is_left
+        if not coder.is_number:
+            values = np.flatnonzero((coder.codes[:, place] <= cut) == is_left)
+            return Condition(coder, missing, frozenset(values.tolist()))
+        if is_left:
+            return Condition(coder, missing, high=float(cut))
+        return Condition(coder, missing, low=float(cut))
+
+    def path(self, node: int) -> list[int]:
+        """From below the root down to this node."""
+        nodes = []
+        while node:
+            nodes.append(node)
+            node = self.parents[node]
+        return nodes[::-1]
+
+    def rule(self, node: int) -> str:
+        merged: dict[str, Condition] = {}
+        for condition in map(self.condition, self.path(node)):
+            name = condition.coder.name
+            merged[name] = merged.get(name, condition) & condition
+        return _(" and ").join(c.text(name) for name, c in merged.items()) or _("All rows")
+
+    def answer(self, node: int) -> list[Cell]:
+        """The prediction, and for a class its share of the node's rows."""
+        values = self.part.model["node_values"][node]
+        if self.part.target.is_number:
+            return [number_text(self.part.target, values[0])]
+        return [self.classes[values.argmax()], Percent(float(values.max()))]
+
+    def columns(self, first: str) -> list[str]:
+        return [
+            first,
+            self.part.target.name,
+            *([_("Confidence")] if self.classes else []),
+            _("Rows"),
+        ]
+
+    def branches(self) -> Iterator[Branch]:
+        for node, rows in enumerate(self.rows):
+            answer, *share = self.answer(node)
+            values = self.part.model["node_values"][node] if self.classes else np.empty(0)
+            yield Branch(
+                self.parents[node],
+                self.condition(node).text() if node else _("All rows"),
+                str(answer),
+                " · ".join([*map(cell_text, share), _("{count:row|rows}", count=rows)]),
+                "" if self.trees.is_leaf(node) else self.fields[self.trees.unit[node]][0].name,
+                rows,
+                tuple((at, float(values[at])) for at in np.flatnonzero(values).tolist()),
+            )
+
+
+def explain(part: Part) -> list[Block]:
+    reading = _Reading(part)
+    leaves = [node for node in range(len(reading.rows)) if reading.trees.is_leaf(node)]
+    branches = list(reading.branches())
+    if len(leaves) == 1:
+        verdict = _("No split helped, so the tree gives every row the same answer.")
+    else:
+        verdict = _(
+            "A CART tree with {leaves:leaf|leaves}, grown on {count:row|rows}. It asks first "
+            "about {field}.",
+            leaves=len(leaves),
+            count=part.rows,
+            field=branches[0].question,
+        )
+    blocks: list[Block] = [
+        Text(verdict, "verdict"),
+        Tree(branches, reading.classes, _("Tree for {target}", target=part.target.name)),
+        _rules(reading, leaves),
+        *gains(part),
+    ]
+    if part.model["losses"]:
+        how = _(
+            "Trees grown on part of the training rows were cut back step by step and tried on "
+            "the rest. The final tree was cut back as far as did best."
+        )
+        blocks.append(trials(part, _("Pruning"), _("Leaves"), part.model["leaves"], how))
+    return blocks
+
+
+def _rules(reading: _Reading, leaves: list[int]) -> Section:
+    largest = sorted(leaves, key=lambda node: -reading.rows[node])[:_MOST_RULES]
+    rows = [[*reading.answer(node), reading.rows[node], reading.rule(node)] for node in largest]
+    first, *others = reading.columns(_("Rule"))
+    gaps = _(
+        "A missing number counts as a middling one: the mean, or halfway where there are only two "
+        "values. A missing or unseen category goes with “≠”. What if shows the way of any record."
+    )
+    blocks: list[Block] = [Table([*others, first], rows), Text(gaps, "aside")]
+    if len(largest) < len(leaves):
+        text = _("These are the {count} rules that cover most rows.", count=len(largest))
+        blocks.insert(0, Text(text, "aside"))
+    return Section(_("Rules"), blocks, folded=len(leaves) > _MOST_RULES_UNFOLDED)
+
+
+def at_work(state: State, units: np.ndarray) -> list[Block]:
+    blocks: list[Block] = []
+    for part in parts_of(state):
+        reading, node = _Reading(part), 0
+        trees = reading.trees
+        rows = [[_("All rows"), *reading.answer(0), reading.rows[0]]]
+        while not trees.is_leaf(node):
+            is_left = np.float32(units[trees.unit[node]]) <= trees.threshold[node]
+            node = node + 1 if is_left else int(trees.right[node])
+            step = reading.condition(node)
+            rows.append([step.text(step.coder.name), *reading.answer(node), reading.rows[node]])
+        blocks.append(Table(reading.columns(_("Step")), rows, _("The way down the tree")))
+    return blocks
