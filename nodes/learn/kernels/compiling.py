@@ -1,5 +1,6 @@
 """How kernels are compiled and cached."""
 
+import contextlib
 import functools
 import hashlib
 from collections.abc import Callable
@@ -42,7 +43,9 @@ class _KernelCache(FunctionCache):
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that Python calls, and keep its machine code on disk."""
     compiled: Any = numba.njit(**_OPTIONS)(function)
-    compiled._cache = _KernelCache(function)
+    # numba falls back on the user's cache folder, and raises if it cannot write there either.
+    with contextlib.suppress(RuntimeError):
+        compiled._cache = _KernelCache(function)
     return compiled
 
 
