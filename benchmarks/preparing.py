@@ -124,8 +124,9 @@ def node_work(type_id: str, settings: dict, tables: list[pd.DataFrame]) -> Calla
     kind, chosen = stream.graph[name].kind, stream.graph[name].settings
 
     def work() -> object:
-        state = kind.fit(chosen, inputs, Context()) if kind.learns(chosen) else {}
-        return kind.apply(chosen, inputs, state, Context())
+        context = Context()
+        state = kind.fit(chosen, inputs, context) if kind.learns(chosen) else {}
+        return kind.apply(chosen, inputs, state, context)
 
     return work
 

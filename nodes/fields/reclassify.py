@@ -18,7 +18,7 @@ from ponkan.streams.lineage import note_kept_from_models, with_derived
 from ponkan.streams.node import Node, State
 from ponkan.streams.schema import Field, Schema, Storage, Value
 from ponkan.streams.settings import Settings, setting
-from ponkan.streams.values import is_blank, natural_key, nulled, plain, shown, typed
+from ponkan.streams.values import is_blank, natural_key, nulled, plain, shown, typed, without_blanks
 
 NULL = shown(None)
 
@@ -90,27 +90,40 @@ class Reclassify(Node[ReclassifySettings]):
 
     def fit(self, settings: ReclassifySettings, inputs: Sequence[Data], context: Context) -> State:
         """Only to list the values. No row's new value depends on it."""
-        return {"values": values_of(inputs[0], settings.field)}
+        return {"values": values_of(inputs[0], settings.field, context)}
 
     def apply(
         self, settings: ReclassifySettings, inputs: Sequence[Data], state: State, context: Context
     ) -> pd.DataFrame:
         data = inputs[0]
-        codes, values = pd.factorize(data.frame[settings.field], use_na_sentinel=False)
+        codes, values = factorized(data, settings.field, context)
         recoding = _Recoding(settings, data.schema[settings.field])
-        if unused := [shown(plain(value)) for value in recoding.old if value not in values]:
+        seen = pd.Index(values)
+        if unused := [shown(plain(value)) for value in recoding.old if value not in seen]:
             context.note(
                 N_("No row of “{field}” holds {values}."), field=settings.field, values=unused
             )
         note_kept_from_models(data.schema, self.configure(settings, [data.schema], state), context)
-        column = taken(recoding(pd.Series(values)), codes)
-        return data.frame.assign(**{self.caption(settings): column})
+        column = taken(recoding(values), codes)
+        frame = data.frame.copy(deep=False)
+        frame[self.caption(settings)] = column
+        return frame
 
 
-def values_of(data: Data, name: str) -> list[Value] | None:
+def factorized(data: Data, name: str, context: Context) -> tuple[np.ndarray, pd.Series]:
+    """Each row's place among the field's values, null included. With no partition, `fit` and
+    `apply` see the same rows, which are then read once."""
+    frame, found = context.memo.get(f"values of {name}", (None, None))
+    if frame is not data.frame:
+        codes, values = pd.factorize(data.frame[name], use_na_sentinel=False)
+        found = codes, pd.Series(values)
+        context.memo[f"values of {name}"] = data.frame, found
+    return found
+
+
+def values_of(data: Data, name: str, context: Context) -> list[Value] | None:
     """A field's valid values in order, or None where they are too many for a set."""
-    values = data.valid(name).unique()
-    values = values[~pd.isna(values)]
+    values = without_blanks(factorized(data, name, context)[1], data.schema[name]).dropna()
     return sorted(map(plain, values), key=natural_key) if len(values) <= LARGEST_SET else None
 
 

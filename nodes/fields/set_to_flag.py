@@ -68,7 +68,7 @@ class SetToFlag(Node[SetToFlagSettings]):
         for field in chosen_fields(settings.fields, inputs[0].schema):
             context.check()
             fixed = field.fixed and field.values
-            values = list(field.values) if fixed else values_of(inputs[0], field.name)
+            values = list(field.values) if fixed else values_of(inputs[0], field.name, context)
             if values is None:
                 raise StreamError(
                     _(

@@ -10,6 +10,7 @@ from ponkan.nodes.clem.node import ExpressionNode, ExpressionSettings, evaluate
 from ponkan.nodes.records.rows import (
     fresh_name,
     lottery,
+    narrowed,
     refuse_too_large,
     rows_at,
     seed_setting,
@@ -140,7 +141,7 @@ class Balance(ExpressionNode[BalanceSettings]):
         data = inputs[0]
         chosen = data.training_rows() if settings.training_only else np.ones(len(data), bool)
         classes, factors = self._classes(settings, data, state, context)
-        classes = np.where(chosen, classes, -1)
+        classes[~chosen], passing = -1, len(data) - int(np.count_nonzero(chosen))
         sizes = np.bincount(classes + 1, minlength=len(factors) + 1)[1:]
         if settings.method in ("boost", "reduce"):
             wanted = _equalised(settings, sizes, data.schema)
@@ -148,11 +149,11 @@ class Balance(ExpressionNode[BalanceSettings]):
             wanted = np.floor(sizes * np.array(factors) + 0.5).astype(np.int64)
         total = int(len(data) + wanted.sum() - sizes.sum())
         refuse_too_large(total, [data.frame], _("Use smaller factors, or drop rows instead."))
-        rows = np.repeat(np.arange(len(data)), _repeats(classes, sizes, wanted, settings.seed))
+        rows = _drawn(classes, sizes, wanted, settings.seed)
         context.note(
             N_("Balanced {count:row|rows} into {total}. A model's confidence follows the new mix."),
-            count=int(chosen.sum()),
-            total=total - int((~chosen).sum()),
+            count=len(data) - passing,
+            total=total - passing,
         )
         if data.schema.partition is None or not settings.training_only:
             context.warn(
@@ -219,11 +220,14 @@ def _equalised(settings: BalanceSettings, sizes: np.ndarray, schema: Schema) -> 
     return np.where(sizes > 0, present.max() if settings.method == "boost" else present.min(), 0)
 
 
-def _repeats(classes: np.ndarray, sizes: np.ndarray, wanted: np.ndarray, seed: int) -> np.ndarray:
-    """How often each row passes: evenly within its class, with the remainder drawn by lot."""
+def _drawn(classes: np.ndarray, sizes: np.ndarray, wanted: np.ndarray, seed: int) -> np.ndarray:
+    """The rows that pass: evenly within each class, with the remainder drawn by lot."""
     random = np.random.default_rng(seed)
     each, remainders = np.divmod(wanted, np.maximum(sizes, 1))
-    repeats = np.append(each, 1)[classes]
+    repeats = narrowed(np.append(each + (remainders > 0), 1))[classes]
     for n in np.flatnonzero(remainders):
-        repeats[np.flatnonzero(classes == n)] += lottery(random, sizes[n], remainders[n])
-    return repeats
+        members = classes == n
+        repeats[members] = lottery(random, sizes[n], remainders[n]) + repeats.dtype.type(each[n])
+    if (wanted <= sizes).all():
+        return np.flatnonzero(repeats > 0)
+    return np.repeat(np.arange(len(classes)), repeats)

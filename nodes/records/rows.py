@@ -28,7 +28,9 @@ def seed_setting() -> Any:
 def lottery(random: np.random.Generator, rows: int, winners: int) -> np.ndarray:
     """A mask with exactly so many rows set. Tossing for each row and then putting the count
     right is as fair as a shuffle, and several times as quick."""
-    won = random.random(rows, np.float32) < winners / max(rows, 1)
+    won = random.integers(2**16, size=rows, dtype=np.uint16) < int(winners) * 2**16 // max(
+        int(rows), 1
+    )
     if excess := int(np.count_nonzero(won)) - winners:
         side = np.flatnonzero(won if excess > 0 else ~won)
         won[random.choice(side, abs(excess), replace=False)] = excess < 0

@@ -76,6 +76,11 @@ def test_reclassify_measures_afresh_and_treats_blanks_as_missing():
     assert field.role == "target"
 
 
+def test_reclassify_says_which_values_no_row_holds():
+    node = ("reclassify", {"field": "self", "values": {"a": "b", "A": "b"}})
+    assert "No row of “self” holds A." in notes(chain(pd.DataFrame({"self": ["a"]}), node).run())
+
+
 def bins(column, **settings):
     node = ("binning", {"fields": ["v"], "labels": "numbers", "suffix": "_", **settings})
     return made({"v": column}, node).frame.v_
