@@ -1,0 +1,1 @@
+"""Scoring new data with a stream's saved models."""

@@ -1,0 +1,102 @@
+"""A node's work in pieces, so that what it does to a target can be left out and the rest kept."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from ponkan.nodes.fields.binning import BinningSettings
+from ponkan.nodes.fields.derive import DeriveSettings
+from ponkan.nodes.fields.filler import FillerSettings
+from ponkan.nodes.fields.filter import FilterSettings
+from ponkan.nodes.fields.set_to_flag import SetToFlagSettings
+from ponkan.nodes.fields.type import TypeSettings
+from ponkan.nodes.modeling.nugget import NuggetSettings, opened
+from ponkan.nodes.records.aggregate import AggregateSettings
+from ponkan.streams.graph import Placed
+from ponkan.streams.node import State, is_model
+from ponkan.streams.plan import Step
+from ponkan.streams.schema import Schema
+from ponkan.streams.settings import Settings
+
+_FIELD_BY_FIELD = (BinningSettings, DeriveSettings, FillerSettings, SetToFlagSettings)
+
+
+@dataclass(frozen=True)
+class Piece:
+    reads: Collection[str]
+    writes: Collection[str] = ()
+    # The field that it is about, where the node can do without it; empty for the whole node.
+    field: str = ""
+
+
+def state_of(step: Step) -> State:
+    return step.fitted.state if step.fitted else {}
+
+
+def coded_fields(node: Placed, step: Step, side: str) -> list[str]:
+    """A model's "inputs" or "targets"."""
+    is_nugget = isinstance(node.settings, NuggetSettings)
+    state = opened(node.settings)[2] if is_nugget else state_of(step)  # type: ignore[arg-type]
+    if side in state:
+        return [coder["name"] for coder in state[side]]
+    return [field.name for field in step.inputs[0].with_role("input") if side == "inputs"]
+
+
+def pieces_of(node: Placed, step: Step) -> list[Piece]:
+    """For a node with one input."""
+    kind, settings, schema = node.kind, node.settings, step.inputs[0]
+
+    def piece(settings: Settings, field: str = "") -> Piece:
+        reads = coded_fields(node, step, "inputs") if is_model(kind) else None
+        reads = reads or kind.reads(settings, schema)
+        writes = kind.writes(settings, schema)
+        if writes is None:
+            made = kind.configure(settings, [schema], state_of(step))
+            writes = {name for name in made.names if name not in schema}
+        # A node that does not say may read anything that new data can be expected to have.
+        unsaid = (f.name for f in schema.with_role("input"))
+        return Piece(list(unsaid) if reads is None else reads, writes, field)
+
+    if isinstance(settings, FilterSettings):
+        return []
+    if isinstance(settings, TypeSettings):
+        checks = {name: spec.check for name, spec in settings.specs(schema).items()}
+        return [
+            Piece([name], [name] if check in ("nullify", "coerce") else [], name)
+            for name, check in checks.items()
+            if check != "none" and name in schema
+        ]
+    if isinstance(settings, AggregateSettings):
+        summaries = [Piece([name], [new], name) for name, _statistic, new in settings.wanted()]
+        count = Piece([], {settings.count_field.strip()} - {""})
+        return [*(Piece([name], [], name) for name in settings.by), *summaries, count]
+    if isinstance(settings, _FIELD_BY_FIELD) and settings.fields:
+        return [piece(settings.but(fields=(name,)), name) for name in settings.fields]
+    return [piece(settings)]
+
+
+def without(settings: Any, fields: Collection[str], schema: Schema) -> Settings | None:
+    """Settings that leave out the pieces about these fields; None if nothing remains to do.
+
+    `schema` is what reaches the node in scoring, which lacks the fields of skipped steps.
+    """
+    if isinstance(settings, FilterSettings):
+        return settings.but(
+            drop=[name for name in settings.drop if name in schema],
+            rename={old: new for old, new in settings.rename.items() if old in schema},
+        )
+    if isinstance(settings, TypeSettings):
+        specs = {name: spec for name, spec in settings.specs(schema).items() if name in schema}
+        unchecked = {name: specs[name].but(check="none") for name in fields if name in specs}
+        return settings.but(fields=specs | unchecked)
+    if not fields:
+        return settings
+    if isinstance(settings, AggregateSettings):
+        return settings.but(
+            by=[name for name in settings.by if name not in fields],
+            summaries={name: s for name, s in settings.summaries.items() if name not in fields},
+        )
+    rest = [] if "" in fields else [name for name in settings.fields if name not in fields]
+    return settings.but(fields=rest) if rest else None
