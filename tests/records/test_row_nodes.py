@@ -107,6 +107,20 @@ def test_copies_do_not_fool_the_held_back_share():
     assert kept_cycle() < 10 < kept_cycle(("filter", {"drop": ["$Original"]}))
 
 
+def test_copies_do_not_fool_a_trees_pruning():
+    random = np.random.default_rng(0)
+    noise = pd.DataFrame(random.normal(size=(200, 5))).add_prefix("x")
+    noise["y"] = random.choice(["a", "b"], 200)
+    rule = {"condition": "1 = 1", "factor": 8}
+    copies = ("balance", {"method": "conditions", "conditions": [rule]})
+
+    def memorised(*between):
+        scored = output(noise, targets("y"), copies, *between, "decision_tree")
+        return (scored.filter(regex=r"^\$[A-Z]-y").iloc[:, 0] == scored.y).mean()
+
+    assert memorised() < 0.8 < memorised(("filter", {"drop": ["$Original"]}))
+
+
 def test_sort_is_stable_with_missing_values_last(table):
     by = [{"field": "region", "order": "descending"}, {"field": "age"}]
     blanks = ("type", {"fields": {"age": {"blanks": [20]}}})

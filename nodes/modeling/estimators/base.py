@@ -110,7 +110,9 @@ class EstimatorNode(SupervisedNode[S]):
                 classes, answers = np.unique(answers, return_inverse=True)
                 found["classes"] = classes.tolist()
             count, seed = len(found.get("classes", ())), getattr(settings, "seed", 0)
-            task = Task(units, answers, weights, count, lesson.inputs, seed)
+            task = Task(
+                units, answers, weights, count, lesson.inputs, seed, lesson.data.originals()
+            )
             context.progress(None, _("Preparing to train"))
             # What the library would warn of, the nodes check and say in their own words.
             with warnings.catch_warnings(action="ignore"):

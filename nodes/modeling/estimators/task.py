@@ -32,6 +32,8 @@ class Task:
     classes: int  # 0 for a range
     inputs: Encoder
     seed: int
+    # Where some rows are copies, a number for each row that its copies share.
+    originals: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.answers)
@@ -47,7 +49,9 @@ class Task:
 
     def take(self, rows: np.ndarray) -> Self:
         weights = None if self.weights is None else self.weights[rows]
-        return replace(self, units=self.units[rows], answers=self.answers[rows], weights=weights)
+        originals = None if self.originals is None else self.originals[rows]
+        units, answers = self.units[rows], self.answers[rows]
+        return replace(self, units=units, answers=answers, weights=weights, originals=originals)
 
     def sample(self, most: int) -> Self:
         """About this many rows, with the classes in their shares."""
@@ -62,10 +66,7 @@ class Task:
 
     def folds(self, count: int) -> Iterator[tuple[Self, Self]]:
         """Rows to learn from and rows held back, in turn. A class of one row is never held back."""
-        fold = np.empty(len(self), int)
-        fold[self._shuffled()] = np.arange(len(self)) % count
-        if self.classes:
-            fold[np.bincount(self.answers)[self.answers] == 1] = -1
+        fold = self._fold_of_each(count)
         for number in range(count):
             if (held := fold == number).any():
                 yield self.take(~held), self.take(held)
@@ -78,6 +79,17 @@ class Task:
 
     def total(self, losses: Any) -> float:
         return float(losses @ self.row_weights)
+
+    def _fold_of_each(self, count: int) -> np.ndarray:
+        if self.originals is not None:  # copies go with their original
+            _, firsts, places = np.unique(self.originals, return_index=True, return_inverse=True)
+            distinct = replace(self, answers=self.answers[firsts], originals=None)
+            return distinct._fold_of_each(count)[places]
+        fold = np.empty(len(self), int)
+        fold[self._shuffled()] = np.arange(len(self)) % count
+        if self.classes:
+            fold[np.bincount(self.answers)[self.answers] == 1] = -1
+        return fold
 
     def _shuffled(self) -> np.ndarray:
         """In random order within each class."""
