@@ -24,6 +24,7 @@ from ponkan.desktop.reports.parts import add_command, label, varied
 from ponkan.desktop.reports.registry import Host, draws, widget_for
 from ponkan.desktop.reports.rows import RowsView
 from ponkan.desktop.reports.table import TableWidget
+from ponkan.desktop.reports.tree import TreeWidget
 from ponkan.desktop.theme import colours
 from ponkan.desktop.worker.shelf import ShelvedRows
 from ponkan.streams.language import _
@@ -39,6 +40,7 @@ from ponkan.streams.reports.blocks import (
     walk,
 )
 from ponkan.streams.reports.heat import HeatMap, mixed
+from ponkan.streams.reports.tree import Tree
 
 _GAP = 14
 _GAP_BESIDE = 36
@@ -270,6 +272,7 @@ def _rows(rows: ShelvedRows, host: Host) -> QWidget:
 draws(Text, _text)
 draws(Table, _table)
 draws(Diagram, _diagram)
+draws(Tree, lambda tree, host: TreeWidget(tree))
 draws(Matrix, _matrix)
 draws(Chart, lambda chart, host: _titled(chart.title, ChartWidget(chart, host.worker)))
 draws(Picture, _picture)

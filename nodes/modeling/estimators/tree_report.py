@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ponkan.nodes.coding.coders import Coder
-from ponkan.nodes.modeling.estimators.base import Part, parts_of
+from ponkan.nodes.modeling.estimators.base import LARGEST_UNIT, Part, parts_of
 from ponkan.nodes.modeling.estimators.trees import Trees
 from ponkan.nodes.modeling.estimators.wording import cut_text, gains, number_text, owners, trials
 from ponkan.streams.language import _
@@ -172,14 +172,15 @@ def _rules(reading: _Reading, leaves: list[int]) -> Section:
 
 def at_work(state: State, units: np.ndarray) -> list[Block]:
     blocks: list[Block] = []
+    units = units.clip(-LARGEST_UNIT, LARGEST_UNIT).astype(np.float32)
     for part in parts_of(state):
         reading, node = _Reading(part), 0
         trees = reading.trees
         rows = [[_("All rows"), *reading.answer(0), reading.rows[0]]]
         while not trees.is_leaf(node):
-            is_left = np.float32(units[trees.unit[node]]) <= trees.threshold[node]
+            is_left = units[trees.unit[node]] <= trees.threshold[node]
             node = node + 1 if is_left else int(trees.right[node])
             step = reading.condition(node)
             rows.append([step.text(step.coder.name), *reading.answer(node), reading.rows[node]])
-        blocks.append(Table(reading.columns(_("Step")), rows, _("The way down the tree")))
+        blocks.append(Table(reading.columns(_("Condition met")), rows, _("The way down the tree")))
     return blocks

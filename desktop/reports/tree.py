@@ -1,0 +1,249 @@
+"""A decision tree that folds, pans and zooms."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
+from PySide6.QtGui import (
+    QColor,
+    QHelpEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QResizeEvent,
+    QTransform,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QToolTip, QVBoxLayout, QWidget
+
+from ponkan.desktop.reports.parts import label, tool_button, tooltip
+from ponkan.desktop.theme import colours
+from ponkan.streams.language import _
+from ponkan.streams.reports.tree import BOX_HEIGHT, BOX_WIDTH, DROP, Tree, class_colour
+
+_ENDS_AT_FIRST = 7
+_MARGIN, _BELOW = 16, 26
+_SHORTEST, _TALLEST = 260, 600
+_LEAST_ZOOM, _MOST_ZOOM, _ZOOM_STEP = 0.05, 3.0, 1.25
+_CLICK_SLACK = 4
+
+
+class TreeWidget(QWidget):
+    def __init__(self, tree: Tree) -> None:
+        super().__init__()
+        self.view = view = TreeView(tree)
+        bar = QHBoxLayout()
+        bar.addWidget(label(_("Click a box to fold or unfold it. Drag to move."), "muted"), 1)
+        bar.addWidget(tool_button(_("Zoom Out"), "zoom_out", lambda: view.zoom(1 / _ZOOM_STEP)))
+        bar.addWidget(tool_button(_("Zoom In"), "zoom_in", lambda: view.zoom(_ZOOM_STEP)))
+        bar.addWidget(tool_button(_("Show It All"), "fit", view.fit))
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(4)
+        column.addLayout(bar)
+        column.addWidget(view)
+
+
+class TreeView(QWidget):
+    def __init__(self, tree: Tree) -> None:
+        super().__init__()
+        self.tree, self.unfolded, self.current = tree, tree.overview(_ENDS_AT_FIRST), 0
+        self.places = tree.places(self.unfolded)
+        self.scale, self._origin = 1.0, QPointF()
+        self._is_fitted = True
+        self._pressed: QPointF | None = None
+        self._is_dragging = False
+        self.setFixedHeight(int(min(_TALLEST, max(_SHORTEST, self._extent().height()))))
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setAccessibleName(tree.title)
+
+    def box_of(self, at: int) -> QRectF:
+        """Where a box that shows is in the widget."""
+        return self._transform().mapRect(self._box(at))
+
+    def fit(self) -> None:
+        extent = self._extent()
+        self.scale = min(1.0, self.width() / extent.width(), self.height() / extent.height())
+        self._origin = QRectF(self.rect()).center() - extent.center() * self.scale
+        self._is_fitted = True
+        self.update()
+
+    def zoom(self, factor: float, about: QPointF | None = None) -> None:
+        about = QRectF(self.rect()).center() if about is None else about
+        factor = min(_MOST_ZOOM, max(_LEAST_ZOOM, self.scale * factor)) / self.scale
+        self.scale *= factor
+        self._pan((self._origin - about) * (factor - 1))
+
+    def toggle(self, at: int) -> None:
+        """The box stays where it is, unless its children would be out of sight."""
+        if not self.tree.children[at]:
+            return
+        before = self.box_of(at).topLeft()
+        self.unfolded ^= {at}
+        self.places = self.tree.places(self.unfolded)
+        self._pan(before - self.box_of(at).topLeft())
+        for child in self.tree.children[at] if at in self.unfolded else ():
+            self._reveal(child)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ToolTip and isinstance(event, QHelpEvent):
+            at = self._at(QPointF(event.pos()))
+            QToolTip.showText(
+                event.globalPos(), "" if at is None else tooltip(self._told(at)), self
+            )
+            return True
+        return super().event(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if self._is_fitted:
+            self.fit()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self.zoom(_ZOOM_STEP ** (event.angleDelta().y() / 120), event.position())
+        else:
+            event.ignore()  # the page scrolls
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._pressed = event.position() if event.button() == Qt.MouseButton.LeftButton else None
+        self._is_dragging = False
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._pressed is not None:
+            moved = event.position() - self._pressed
+            self._is_dragging |= moved.manhattanLength() > _CLICK_SLACK
+            if self._is_dragging:
+                self._pressed = event.position()
+                self._pan(moved)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        at = self._at(event.position())
+        if self._pressed is not None and not self._is_dragging and at is not None:
+            self._go_to(at)
+            self.toggle(at)
+        self._pressed = None
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key, at = Qt.Key, self.current
+        if event.key() in (key.Key_Space, key.Key_Return):
+            self.toggle(at)
+        elif event.key() == key.Key_Up:
+            self._go_to(max(0, self.tree.branches[at].parent))
+        elif event.key() == key.Key_Down:
+            if at not in self.unfolded:
+                self.toggle(at)
+            self._go_to(next(iter(self.tree.children[at]), at))
+        elif event.key() in (key.Key_Left, key.Key_Right):
+            row = [each for each, place in self.places.items() if place[1] == self.places[at][1]]
+            place = row.index(at) + (1 if event.key() == key.Key_Right else -1)
+            self._go_to(row[min(len(row) - 1, max(0, place))])
+        elif event.key() in (key.Key_Plus, key.Key_Equal, key.Key_Minus):
+            factor = 1 / _ZOOM_STEP if event.key() == key.Key_Minus else _ZOOM_STEP
+            self.zoom(factor, self.box_of(at).center())
+        else:
+            super().keyPressEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        theme = colours()
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QColor(theme.border))
+            painter.setBrush(QColor(theme.canvas))
+            painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 8, 8)
+            painter.setClipRect(self.rect().adjusted(1, 1, -1, -1))
+            self._paint_legend(painter)
+            painter.setTransform(self._transform(), combine=True)
+            painter.setPen(QPen(QColor(theme.muted), 1))
+            for at, (x, y) in self.places.items():
+                if at:
+                    above, bend = self.places[self.tree.branches[at].parent][0], y - DROP / 3
+                    corners = [(above, bend - 6), (above, bend), (x, bend), (x, y)]
+                    painter.drawPolyline([QPointF(*corner) for corner in corners])
+            for at in self.places:
+                if self.box_of(at).adjusted(-99, 0, 99, 99).intersects(QRectF(self.rect())):
+                    self._paint_box(painter, at)
+
+    def _paint_box(self, painter: QPainter, at: int) -> None:
+        theme, branch, box = colours(), self.tree.branches[at], self._box(at)
+        is_current = at == self.current and self.hasFocus()
+        painter.setPen(QPen(QColor(theme.accent if is_current else theme.border), 1.5))
+        painter.setBrush(QColor(theme.surface))
+        painter.drawRoundedRect(box, 6, 6)
+
+        def write(text: str, y: int, size: int, colour: str, bold: bool, spare: int = -6) -> None:
+            font = self.font()
+            font.setPixelSize(size)
+            font.setBold(bold)
+            painter.setFont(font)
+            painter.setPen(QColor(colour))
+            line = QRectF(box.left(), box.top() + y - 10, BOX_WIDTH, 20).adjusted(
+                -spare, 0, spare, 0
+            )
+            text = painter.fontMetrics().elidedText(
+                text, Qt.TextElideMode.ElideRight, int(line.width())
+            )
+            painter.drawText(line, Qt.AlignmentFlag.AlignCenter, text)
+
+        write(branch.condition, 13, 12, theme.text, False)
+        write(branch.answer, 31, 14, theme.text, True)
+        write(branch.detail, 48, 11, theme.muted, False)
+        if at in self.unfolded:
+            write(branch.question + " ?", 83, 13, theme.text, True, 40)
+        elif branch.question:
+            write("+ " + branch.question, 83, 12, theme.accent, False, 0)
+        start = box.left() + 8
+        for kind, share in branch.shares:
+            length = share * (BOX_WIDTH - 16)
+            painter.fillRect(QRectF(start, box.top() + 59, length, 5), QColor(class_colour(kind)))
+            start += length
+
+    def _paint_legend(self, painter: QPainter) -> None:
+        painter.setPen(QColor(colours().muted))
+        for at, name in enumerate(self.tree.legend):
+            painter.fillRect(QRectF(12, 15 + 18 * at, 10, 10), QColor(class_colour(at)))
+            name = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, 120)
+            painter.drawText(QRectF(28, 11 + 18 * at, 124, 18), Qt.AlignmentFlag.AlignVCenter, name)
+
+    def _told(self, at: int) -> str:
+        """The way to a box, and its answer, in full."""
+        branch = self.tree.branches[at]
+        lines = [f"→ {branch.answer} · {branch.detail}"]
+        while branch.parent >= 0:
+            above = self.tree.branches[branch.parent]
+            lines.insert(0, f"{above.question} {branch.condition}")
+            branch = above
+        return "\n".join(lines)
+
+    def _go_to(self, at: int) -> None:
+        self.current = at
+        self.setAccessibleDescription(self._told(at))
+        self._reveal(at)
+
+    def _reveal(self, at: int) -> None:
+        box = self.box_of(at).adjusted(-_MARGIN, -_MARGIN, _MARGIN, _BELOW)
+        across = max(0.0, -box.left()) + min(0.0, self.width() - box.right())
+        self._pan(QPointF(across, max(0.0, -box.top()) + min(0.0, self.height() - box.bottom())))
+
+    def _pan(self, by: QPointF) -> None:
+        self._origin += by
+        self._is_fitted = False
+        self.update()
+
+    def _at(self, point: QPointF) -> int | None:
+        below = _BELOW * self.scale
+        boxes = ((at, self.box_of(at).adjusted(0, 0, 0, below)) for at in self.places)
+        return next((at for at, box in boxes if box.contains(point)), None)
+
+    def _box(self, at: int) -> QRectF:
+        x, y = self.places[at]
+        return QRectF(x - BOX_WIDTH / 2, y, BOX_WIDTH, BOX_HEIGHT)
+
+    def _extent(self) -> QRectF:
+        right, bottom = (max(each) for each in zip(*self.places.values(), strict=True))
+        whole = QRectF(0, 0, right + BOX_WIDTH / 2, bottom + BOX_HEIGHT + _BELOW)
+        return whole.adjusted(-_MARGIN, -_MARGIN, _MARGIN, _MARGIN)
+
+    def _transform(self) -> QTransform:
+        return QTransform(self.scale, 0, 0, self.scale, self._origin.x(), self._origin.y())

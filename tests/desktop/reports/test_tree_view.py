@@ -1,0 +1,59 @@
+import pytest
+from helpers import chain, targets
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QToolButton
+
+from ponkan.desktop.document import Document
+from ponkan.desktop.reports.tree import TreeView, TreeWidget
+from ponkan.desktop.reports.windows import close_windows, open_model
+from ponkan.streams.reports.tree import Branch, Tree
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+@pytest.fixture
+def view(qtbot):
+    """A root, a leaf on its left, and on its right a split into two leaves."""
+    shape = [(-1, "", "age"), (0, "≤ 30", ""), (0, "> 30", "town"), (2, "≠ A", ""), (2, "= A", "")]
+    branches = [Branch(up, way, "yes", "9 rows", asks, 9, [(0, 1.0)]) for up, way, asks in shape]
+    widget = TreeWidget(Tree(branches, ["yes"]))
+    qtbot.addWidget(widget)
+    widget.resize(700, 500)
+    widget.show()
+    yield widget.view
+
+
+def middle(view, at):
+    return view.box_of(at).center().toPoint()
+
+
+def test_a_click_folds_a_box_where_it_stands_and_a_drag_only_moves(qtbot, view):
+    place = middle(view, 2)
+    qtbot.mouseClick(view, LEFT, pos=place)
+    assert set(view.places) == {0, 1, 2} and middle(view, 2) == place
+    qtbot.mousePress(view, LEFT, pos=place)
+    qtbot.mouseMove(view, place + QPoint(40, 10))
+    qtbot.mouseRelease(view, LEFT, pos=place + QPoint(40, 10))
+    assert set(view.places) == {0, 1, 2} and middle(view, 2) == place + QPoint(40, 10)
+
+
+def test_the_keyboard_walks_folds_and_zooms_and_a_button_shows_it_all(qtbot, view):
+    for key in (Qt.Key.Key_Down, Qt.Key.Key_Right, Qt.Key.Key_Space):
+        qtbot.keyClick(view, key)
+    assert 3 not in view.places
+    for key in (Qt.Key.Key_Down, *[Qt.Key.Key_Plus] * 4):
+        qtbot.keyClick(view, key)
+    assert view.accessibleDescription().startswith("age > 30\ntown ≠ A")
+    assert not view.rect().contains(middle(view, 0))
+    qtbot.mouseClick(view.parent().findChildren(QToolButton)[-1], LEFT)
+    assert all(view.rect().contains(view.box_of(at).toRect()) for at in range(5))
+
+
+def test_a_trained_trees_browser_draws_it(qtbot, worker, data_file):
+    document = Document(worker, chain(data_file, targets("plan"), "decision_tree"))
+    with qtbot.waitSignal(document.run().done, timeout=120_000):
+        pass
+    window = open_model(document, "decision_tree", None)
+    qtbot.waitUntil(lambda: window.findChild(TreeView) is not None, timeout=60_000)
+    assert window.findChild(TreeView).tree.branches[0].question == "age"
+    close_windows(document)

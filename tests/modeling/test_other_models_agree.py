@@ -1,0 +1,207 @@
+"""Saved arrays score as scikit-learn does, and reports say what the textbook's formulas give."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import chain, customers, notes, targets
+from scipy import stats
+from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm, tree
+
+from ponkan.nodes.coding.encoder import Encoder
+from ponkan.nodes.modeling.estimators import pruning
+from ponkan.nodes.modeling.estimators.svm import decisions
+from ponkan.nodes.modeling.estimators.task import Task
+from ponkan.nodes.modeling.trained import TrainedModel, coded
+from ponkan.nodes.modeling.what_if import what_if
+from ponkan.streams import Stream
+from ponkan.streams.context import Context
+from ponkan.streams.reports.blocks import Table, walk
+from ponkan.streams.reports.html import as_page
+from ponkan.streams.reports.pdf import as_pdf
+from ponkan.streams.reports.tree import Tree
+
+TARGETS = ["left", "plan", "spend"]
+
+
+def reloaded(folder, kind, target, table=None, **settings):
+    """The model as it comes back from a file, and its training rows' units."""
+    (customers() if table is None else table).to_csv(folder / "rows.csv", index=False)
+    stream = chain(folder / "rows.csv", targets(target), (kind, settings))
+    data = stream.run().outcomes["type"].output
+    stream.save(folder / "saved.ponkan")
+    model = TrainedModel.of(Stream.load(folder / "saved.ponkan"), kind)
+    return model, coded(model.inputs, data)
+
+
+def nudged(units):
+    return units + np.random.default_rng(1).normal(0, 0.3, units.shape)
+
+
+@pytest.fixture
+def last_fitted(monkeypatch):
+    """Watches scikit-learn's classes, to keep the estimator that the node fitted last."""
+    kept = []
+
+    def watch(*kinds):
+        for kind in kinds:
+
+            def fit(self, *rows, original=kind.fit, **more):
+                kept[:] = [original(self, *rows, **more)]
+                return self
+
+            monkeypatch.setattr(kind, "fit", fit)
+        return kept
+
+    return watch
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize(
+    ("kind", "module", "stem", "settings"),
+    [
+        ("decision_tree", tree, "DecisionTree", {}),
+        ("random_forest", ensemble, "RandomForest", {"trees": 7, "min_leaf": 2}),
+        ("boosting", ensemble, "HistGradientBoosting", {"learning_rate": 0.5, "leaves": 6}),
+    ],
+)
+def test_trees_score_as_the_library(tmp_path, last_fitted, kind, module, stem, settings, target):
+    kept = last_fitted(getattr(module, stem + "Classifier"), getattr(module, stem + "Regressor"))
+    model, units = reloaded(tmp_path, kind, target, **settings)
+    new = np.vstack([units, nudged(units)]).astype(np.float32)
+    theirs = kept[0].predict(new)[:, None] if target == "spend" else kept[0].predict_proba(new)
+    np.testing.assert_allclose(model.answers(new)[0], theirs, atol=1e-5)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+@pytest.mark.parametrize("target", TARGETS)
+def test_an_svm_decides_as_the_library(tmp_path, last_fitted, target, kernel):
+    kept = last_fitted(svm.SVC, svm.SVR)
+    model, units = reloaded(tmp_path, "svm", target, kernel=kernel, cost=2)
+    new, machine = nudged(units), kept[0]
+    if target == "spend":
+        np.testing.assert_allclose(model.answers(new)[0][:, 0], machine.predict(new), atol=1e-9)
+        return
+    leads = decisions(model.state["model"]["parts"][0], new)
+    ours = leads[:, 1, 0] if target == "left" else leads[:, [0, 0, 1], [1, 2, 2]]
+    machine.decision_function_shape = "ovo"
+    np.testing.assert_allclose(ours, machine.decision_function(new), atol=1e-9)
+    assert (model.answers(new)[0].argmax(axis=1) == machine.predict(new)).mean() > 0.98
+
+
+@pytest.mark.parametrize(("votes", "weights"), [("equal", "uniform"), ("distance", "distance")])
+@pytest.mark.parametrize(("target", "rows"), [("plan", 700), ("spend", 700), ("left", 20_000)])
+def test_neighbours_answer_as_the_library(tmp_path, target, rows, votes, weights):
+    table = customers(rows).drop(columns=["region", "plan"] if target == "left" else [])
+    model, units = reloaded(tmp_path, "knn", target, table, k=4, votes=votes)
+    new, coder = nudged(units[:200]), model.targets.coders[0]
+    if target == "spend":
+        peer = neighbors.KNeighborsRegressor(4, weights=weights).fit(units, table[target])
+        theirs = (peer.predict(new)[:, None] - coder.offset) / coder.scale
+    else:
+        peer = neighbors.KNeighborsClassifier(4, weights=weights).fit(units, table[target])
+        theirs = peer.predict_proba(new)
+    np.testing.assert_allclose(model.answers(new)[0], theirs, atol=1e-5)
+
+
+def test_k_is_chosen_by_leaving_one_out(tmp_path):
+    table = customers(60)
+    model, units = reloaded(tmp_path, "knn", "left", table)
+    part = model.state["model"]["parts"][0]
+    peer = neighbors.KNeighborsClassifier(7).fit(units, table["left"])
+    assert part["losses"][part["tried"].index(7)] == (peer.predict(None) != table["left"]).mean()
+    assert part["losses"][part["tried"].index(part["k"])] == min(part["losses"])
+
+
+@pytest.mark.parametrize("target", ["left", "plan"])
+def test_logistic_scores_as_the_library(tmp_path, last_fitted, target):
+    kept = last_fitted(linear_model.LogisticRegression)
+    table = customers().drop(columns=["region", "plan" if target == "left" else "left"])
+    model, units = reloaded(tmp_path, "logistic", target, table, penalty="ridge")
+    spread = np.sqrt(np.square(units).mean(axis=0)).clip(1)
+    np.testing.assert_allclose(model.answers(units)[0], kept[0].predict_proba(units / spread))
+
+
+def test_naive_bayes_joins_the_librarys_two_kinds_and_passes_over_gaps(tmp_path):
+    table = customers()[["visits", "region", "plan"]]
+    model, units = reloaded(tmp_path, "naive_bayes", "plan", table, numbers="normal")
+    numbers, regions = table[["visits"]], pd.factorize(table["region"])[0][:, None]
+    by_number = naive_bayes.GaussianNB().fit(numbers, table["plan"])
+    by_region = naive_bayes.CategoricalNB().fit(regions, table["plan"]).predict_proba(regions)
+    joint = by_number.predict_proba(numbers) * by_region / by_number.class_prior_
+    expected = joint / joint.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(model.answers(units)[0], expected, atol=1e-6)
+    units[:, 0] = np.nan
+    np.testing.assert_allclose(model.answers(units)[0], by_region)
+
+
+def table_of(table, target, kind, **settings):
+    stream = chain(table, targets(target), (kind, settings))
+    stream.run()
+    found = next(b for b in walk(stream.describe(kind).blocks) if isinstance(b, Table))
+    return {row[0]: dict(zip(found.columns, row, strict=True)) for row in found.rows}
+
+
+def test_a_line_is_told_in_the_original_units_with_the_textbooks_errors():
+    table = customers()[["visits", "spend"]]
+    table.loc[0, "visits"] = 400  # far beyond four deviations, and still on the line's axis
+    terms = table_of(table.assign(twice=table["visits"] * 2 + 1), "spend", "regression")
+    line = stats.linregress(table["visits"], table["spend"])
+    slope, intercept = terms["visits"], terms["Intercept"]
+    assert slope["Coefficient"] == pytest.approx(line.slope)
+    assert (slope["Standard error"], slope["p"]) == pytest.approx((line.stderr, line.pvalue))
+    assert intercept["Coefficient"] == pytest.approx(line.intercept)
+    assert intercept["Standard error"] == pytest.approx(line.intercept_stderr)
+    assert terms["twice"]["Coefficient"] == "redundant"
+
+
+def test_odds_ratios_and_their_errors_are_those_of_the_cross_table():
+    counts = {"pa": 60, "pb": 20, "pc": 30, "qa": 15, "qb": 35, "qc": 12, "ra": 9, "rb": 8, "rc": 7}
+    table = pd.DataFrame([list(k) for k, n in counts.items() for _ in range(n)], columns=["x", "y"])
+    terms = table_of(table, "y", "logistic")
+    assert terms["x = p"]["Coefficient"] == "reference"
+    assert terms["x = q"]["Odds ratio"] == pytest.approx(35 * 60 / (15 * 20))
+    woolf = (1 / 35 + 1 / 60 + 1 / 15 + 1 / 20) ** 0.5
+    assert terms["x = q"]["Standard error"] == pytest.approx(woolf)
+    assert "Standard error" not in table_of(table, "y", "logistic", balance=True)["x = q"]
+
+
+def test_classes_that_part_perfectly_get_a_penalty_or_a_warning_and_no_errors():
+    table = pd.DataFrame({"x": np.arange(60) / 2, "y": ["a"] * 30 + ["b"] * 30})
+    term = table_of(table, "y", "logistic")["x"]
+    assert 0 < term["Coefficient"] < 10 and "Standard error" not in term
+    plain = chain(table, targets("y"), ("logistic", {"penalty": "none"})).run()
+    assert "part the classes perfectly" in notes(plain, "warning")
+
+
+def test_all_prunings_judged_at_once_match_growing_each():
+    random = np.random.default_rng(0)
+    units = random.normal(size=(300, 3)).astype(np.float32)
+    answers = (units[:, 0] + random.normal(0, 0.7, 300) > 0).astype(int)
+    task = Task(units, answers, None, 2, Encoder(()), 0)
+
+    def grow(rows, cost=0.0):
+        return tree.DecisionTreeClassifier(ccp_alpha=cost, random_state=0).fit(*rows.examples)
+
+    choice = pruning.choose_cost(grow, task, Context())
+    prunings = [(grow(learning, choice["cost"]), held) for learning, held in task.folds(10)]
+    wrong = sum((one.predict(held.units) != held.answers).sum() for one, held in prunings)
+    assert wrong / 300 in choice["losses"] and wrong / 300 < min(choice["losses"]) + 0.01
+    assert grow(task, choice["cost"]).get_n_leaves() < grow(task).get_n_leaves() / 4
+
+
+def test_rules_speak_of_the_original_fields_and_hold_right_on_their_thresholds():
+    doses = np.tile([10.1, 10.3, 10.5, 10.7], 30)
+    table = pd.DataFrame({"dose": doses, "kind": np.repeat(["<b>", "q", "r"], 40)})
+    table["y"] = np.where((table["kind"] == "<b>") & (doses > 10.2) & (doses < 10.6), "in", "out")
+    stream = chain(table, targets("y"), "decision_tree")
+    stream.run()
+    report = stream.describe("decision_tree")
+    assert "kind = <b> and 10.2 < dose ≤ 10.6" in repr(report) and "kind ≠ <b>" in repr(report)
+    for dose, answer in ((10.2, "out"), (10.6, "in")):
+        told = what_if(stream, "decision_tree", {"dose": dose, "kind": "<b>"})
+        assert told["predicted"]["y"] == answer and f"dose ≤ {dose}" in repr(told)
+    [drawn] = [block for block in report.blocks if isinstance(block, Tree)]
+    assert (drawn.branches[0].question, drawn.branches[0].rows) == ("kind", 120)
+    page = as_page("tree", [report])
+    assert '<img alt="Tree for y"' in page and "<b>" not in page
+    assert b"/Image" in as_pdf("tree", [type(report)("tree", [drawn])])
