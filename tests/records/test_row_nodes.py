@@ -114,11 +114,12 @@ def test_copies_do_not_fool_a_trees_pruning():
     rule = {"condition": "1 = 1", "factor": 8}
     copies = ("balance", {"method": "conditions", "conditions": [rule]})
 
-    def memorised(*between):
-        scored = output(noise, targets("y"), copies, *between, "decision_tree")
-        return (scored.filter(regex=r"^\$[A-Z]-y").iloc[:, 0] == scored.y).mean()
+    def held_back_error(*between):
+        stream = chain(noise, targets("y"), copies, *between, "decision_tree")
+        stream.run()
+        return min(stream.plan()["decision_tree"].fitted.state["model"]["parts"][0]["losses"])
 
-    assert memorised() < 0.8 < memorised(("filter", {"drop": ["$Original"]}))
+    assert held_back_error() > 0.3 > held_back_error(("filter", {"drop": ["$Original"]}))
 
 
 def test_sort_is_stable_with_missing_values_last(table):
