@@ -6,6 +6,7 @@ import pytest
 from helpers import chain, customers, notes, targets
 from scipy import stats
 from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm, tree
+from threadpoolctl import threadpool_limits
 
 from ponkan.nodes.coding.encoder import Encoder
 from ponkan.nodes.modeling.estimators import pruning
@@ -68,7 +69,8 @@ def test_trees_score_as_the_library(tmp_path, last_fitted, kind, module, stem, s
     kept = last_fitted(getattr(module, stem + "Classifier"), getattr(module, stem + "Regressor"))
     model, units = reloaded(tmp_path, kind, target, **settings)
     new = np.vstack([units, nudged(units)]).astype(np.float32)
-    theirs = kept[0].predict(new)[:, None] if target == "spend" else kept[0].predict_proba(new)
+    with threadpool_limits(1):
+        theirs = kept[0].predict(new)[:, None] if target == "spend" else kept[0].predict_proba(new)
     np.testing.assert_allclose(model.answers(new)[0], theirs, atol=1e-5)
 
 
@@ -152,6 +154,15 @@ def test_a_line_is_told_in_the_original_units_with_the_textbooks_errors():
     assert intercept["Coefficient"] == pytest.approx(line.intercept)
     assert intercept["Standard error"] == pytest.approx(line.intercept_stderr)
     assert terms["twice"]["Coefficient"] == "redundant"
+
+
+def test_a_sets_missing_values_get_their_own_term_and_are_scored_by_it():
+    table = pd.DataFrame({"x": [*"pppqqrr", None, None], "y": [1.5, 2, 2.5, 5, 6, 0, 1, 9, 10]})
+    terms = table_of(table, "y", "regression", penalty="none")
+    found = [terms[name]["Coefficient"] for name in ("Intercept", "x = q", "x is missing")]
+    assert found == pytest.approx([2, 3.5, 7.5]) and terms["x = p"]["Coefficient"] == "reference"
+    rows = chain(table, targets("y"), ("regression", {"penalty": "none"})).run()["regression"]
+    np.testing.assert_allclose(rows["$E-y"], [2, 2, 2, 5.5, 5.5, 0.5, 0.5, 9.5, 9.5])
 
 
 def test_odds_ratios_and_their_errors_are_those_of_the_cross_table():

@@ -8,7 +8,7 @@ from ponkan.nodes.modeling.base import ScoringSettings
 from ponkan.nodes.modeling.estimators.base import EstimatorNode, Part, Scorer, softmax
 from ponkan.nodes.modeling.estimators.task import SeedSettings, Task
 from ponkan.nodes.modeling.estimators.trees import Grown, Trees, packed
-from ponkan.nodes.modeling.estimators.waiting import threads_for
+from ponkan.nodes.modeling.estimators.waiting import limited_threads
 from ponkan.nodes.modeling.estimators.wording import gains
 from ponkan.nodes.modeling.weighing import WeightSettings
 from ponkan.streams.context import Context
@@ -122,7 +122,6 @@ def _boosted(
     settings: BoostingSettings, task: Task, held: Task | None, rounds: int, context: Context
 ) -> Any:
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-    from threadpoolctl import threadpool_limits
 
     def should_stop(scores: list[float]) -> bool:
         context.progress(
@@ -146,9 +145,10 @@ def _boosted(
     )
     # The library asks this after every round, and has no public way to report progress.
     booster._should_stop = should_stop
-    held_back = zip(("X_val", "y_val", "sample_weight_val"), held.examples if held else ())  # noqa: B905
-    with threadpool_limits(1 if threads_for(task) == 1 else None, user_api="openmp"):
-        return booster.fit(*task.examples, **dict(held_back))
+    names = ("X_val", "y_val", "sample_weight_val")
+    held_back = dict(zip(names, held.examples, strict=True)) if held else {}
+    with limited_threads(task):
+        return booster.fit(*task.examples, **held_back)
 
 
 def _grown(nodes: np.ndarray) -> Grown:

@@ -1,8 +1,9 @@
 """What linear and logistic regression share: the terms, and their table of coefficients.
 
 A model's sums are units · `weights` + `intercepts`. Logistic has a column for each class, the
-first all zeros. Units in `references` or `aliased` have no weight. `errors` holds the standard
-errors of the intercept and the units, where they are valid.
+first all zeros. For the report, `terms` has the same model as the intercept and a row for each
+unit, with `errors` where they are valid. There each set's `references` unit has no weight, unless
+it is in `gaps` and stands for a missing value. `aliased` units have none.
 """
 
 from __future__ import annotations
@@ -55,15 +56,18 @@ class Terms:
 
     @classmethod
     def of(cls, task: Task) -> Self:
-        """Leaves out each set's commonest value, unless missing ones can be the reference."""
-        references = []
+        """A set's commonest value is its reference, whose unit may then stand for its gaps."""
+        references, gaps = [], {}
         for coder, span in zip(task.inputs, task.inputs.spans, strict=True):
             if coder.scheme == "indicator":
                 counts = task.units[:, span].sum(axis=0)
-                if counts.sum() == len(task):
-                    references.append(span.start + int(counts.argmax()))
-        kept = np.delete(np.arange(task.inputs.size), references)
+                references.append(span.start + int(counts.argmax()))
+                if counts.sum() < len(task):
+                    gaps[references[-1]] = 1 - task.units[:, span].sum(axis=1)
+        kept = np.delete(np.arange(task.inputs.size), [at for at in references if at not in gaps])
         units = task.units[:, kept]
+        for at, is_missing in gaps.items():
+            units[:, kept.searchsorted(at)] = is_missing
         # The coding is blind to a few wild values, which would upset the solvers.
         spread = np.sqrt(np.einsum("ij,ij->j", units, units) / len(units)).clip(1)
         units /= spread
@@ -97,6 +101,13 @@ class Terms:
         inputs = self.task.inputs
         full = np.zeros((inputs.size, len(intercepts)))
         full[self.kept] = weights / self.spread[:, None]
+        terms = np.vstack([intercepts, full])
+        for span in inputs.spans:
+            for at in set(self.references).intersection(range(span.start, span.stop)):
+                # Missing is 1 less the sum of the set's units.
+                missing, full[at] = full[at].copy(), 0
+                full[span] -= missing
+                intercepts = intercepts + missing
         errors = None
         if covariances is not None:
             # The first error is that of the intercept where every range is 0 in its own units.
@@ -109,7 +120,9 @@ class Terms:
         return {
             "weights": full,
             "intercepts": intercepts,
+            "terms": terms,
             "errors": errors,
+            "gaps": [at for at in self.references if at in self.kept or at in self.aliased],
             "references": self.references,
             "aliased": self.aliased,
             "weighted": self.task.weights is not None,
@@ -124,7 +137,7 @@ def coefficients(part: Part, column: int) -> tuple[np.ndarray, np.ndarray | None
     """The intercept and each unit's coefficient in the original units, and their errors."""
     model, fields, target = part.model, owners(part.inputs), part.target
     scales = np.array([1, *(coder.scale for coder, _place in fields)]) / target.scale
-    values = np.append(model["intercepts"][column], model["weights"][:, column]) / scales
+    values = model["terms"][:, column] / scales
     values[0] += target.offset - values[1:] @ [coder.offset for coder, _place in fields]
     # Logistic's first column, being all zeros, has no errors.
     at = column - bool(part.classes)
@@ -153,13 +166,18 @@ def coefficient_table(part: Part, column: int, title: str) -> Table:
                 "z" if has_odds else "t",
                 "p",
             ]
-    names = [_("Intercept"), *(_term(coder, place) for coder, place in owners(part.inputs))]
-    unweighted = dict.fromkeys(model["references"], _("reference"))
-    unweighted |= dict.fromkeys(model["aliased"], _("redundant"))
+    fields = owners(part.inputs)
+    names = [_("Intercept"), *(_term(coder, place) for coder, place in fields)]
     rows: list[list[Cell]] = []
+    blanks = [""] * (len(figures) - 1)
     for at, name in enumerate(names[:_MOST_TERMS_LISTED]):
-        if reason := unweighted.get(at - 1):
-            rows.append([name, reason, *[""] * (len(figures) - 1)])
+        if at - 1 in model["references"]:
+            rows.append([name, _("reference"), *blanks])
+            if at - 1 not in model["gaps"]:
+                continue
+            name = _("{field} is missing", field=fields[at - 1][0].name)
+        if at - 1 in model["aliased"]:
+            rows.append([name, _("redundant"), *blanks])
         else:
             rows.append([name, *(float(f[at]) if np.isfinite(f[at]) else None for f in figures)])
     return Table(columns, rows, title)
@@ -171,7 +189,8 @@ def remarks(part: Part) -> list[Block]:
         _(
             "A coefficient is for one more of the field's own unit (a day, for dates), or for a "
             "value against its set's reference, with the other inputs held still. A missing or "
-            "unseen value counts as the reference, and a missing number as a middling one."
+            "unseen value of a set counts as the reference, unless it has a term of its own. A "
+            "missing number counts as a middling one, and a missing flag as a half."
         )
     ]
     if model["aliased"]:

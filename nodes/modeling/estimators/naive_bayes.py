@@ -92,7 +92,9 @@ class NaiveBayes(EstimatorNode[NaiveBayesSettings]):
             "record's values. A missing or unseen value is passed over. Inputs that say the same "
             "thing are counted twice, so the confidences are often too high."
         )
-        priors = [[_("Share of the rows"), *map(Percent, part.model["priors"].tolist())]]
+        priors: list[list[Cell]] = [
+            [_("Share of the rows"), *map(Percent, part.model["priors"].tolist())]
+        ]
         folded = len(part.inputs.names) > _MOST_FIELDS_UNFOLDED
         tables = [
             Section(coder.name, [_table(part, coder, field)], folded)

@@ -10,7 +10,7 @@ from ponkan.nodes.coding.coders import Coder
 from ponkan.nodes.modeling.estimators.base import LARGEST_UNIT, Part, parts_of
 from ponkan.nodes.modeling.estimators.trees import Trees
 from ponkan.nodes.modeling.estimators.wording import cut_text, gains, number_text, owners, trials
-from ponkan.streams.language import _
+from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np
 from ponkan.streams.node import State
 from ponkan.streams.reports.blocks import Block, Cell, Percent, Section, Table, Text, cell_text
@@ -26,15 +26,13 @@ class Condition:
     """What a field may hold: a scaled number above `low` and up to `high`, or one of `values`."""
 
     coder: Coder
-    missing: bool  # whether a missing value meets it
     values: frozenset[int] = frozenset()
     low: float = -math.inf
     high: float = math.inf
 
     def __and__(self, other: Condition) -> Condition:
         bounds = max(self.low, other.low), min(self.high, other.high)
-        missing = self.missing and other.missing
-        return Condition(self.coder, missing, self.values & other.values, *bounds)
+        return Condition(self.coder, self.values & other.values, *bounds)
 
     def text(self, name: str = "") -> str:
         coder = self.coder
@@ -48,14 +46,14 @@ class Condition:
         if not self.values:
             return _("{field} is missing", field=name).strip()
         others = len(coder.values) - len(self.values)
-        # Only indicators let a missing value through on the side that says "not".
-        negated = others < len(self.values) or (self.missing and coder.scheme == "indicator")
+        negated = others < len(self.values)
         listed = [shown(v) for at, v in enumerate(coder.values) if (at in self.values) != negated]
         if not listed:
             return _("{field} is not missing", field=name).strip()
         if len(listed) == 1:
             return f"{name} {'≠' if negated else '='} {listed[0]}".strip()
-        return f"{name} {'∉' if negated else '∈'} {{{', '.join(listed)}}}".strip()
+        text = N_("{field} not in ({values})") if negated else N_("{field} in ({values})")
+        return _(text, field=name, values=_(", ").join(listed)).strip()
 
 
 class _Reading:
@@ -73,13 +71,12 @@ class _Reading:
         parent = self.parents[node]
         (coder, place), cut = self.fields[self.trees.unit[parent]], self.trees.threshold[parent]
         is_left = node == parent + 1
-        missing = bool(np.float32(coder.fill) <= cut) == is_left
         if not coder.is_number:
             values = np.flatnonzero((coder.codes[:, place] <= cut) == is_left)
-            return Condition(coder, missing, frozenset(values.tolist()))
+            return Condition(coder, frozenset(values.tolist()))
         if is_left:
-            return Condition(coder, missing, high=float(cut))
-        return Condition(coder, missing, low=float(cut))
+            return Condition(coder, high=float(cut))
+        return Condition(coder, low=float(cut))
 
     def path(self, node: int) -> list[int]:
         """From below the root down to this node."""
@@ -160,8 +157,8 @@ def _rules(reading: _Reading, leaves: list[int]) -> Section:
     rows = [[*reading.answer(node), reading.rows[node], reading.rule(node)] for node in largest]
     first, *others = reading.columns(_("Rule"))
     gaps = _(
-        "A missing number counts as a middling one: the mean, or halfway where there are only two "
-        "values. A missing or unseen category goes with “≠”. What if shows the way of any record."
+        "A missing number counts as a middling one, and a missing or unseen value of a set takes "
+        "the drawing's “≠” branch. What if shows the way of any record."
     )
     blocks: list[Block] = [Table([*others, first], rows), Text(gaps, "aside")]
     if len(largest) < len(leaves):

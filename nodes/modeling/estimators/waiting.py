@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+from functools import cache
 from typing import Any
 
 from ponkan.nodes.modeling.estimators.task import Task
@@ -67,6 +68,18 @@ def threads_for(task: Task) -> int:
     return 1 if task.units.size < _FEWEST_CELLS_FOR_THREADS else os.cpu_count() or 1
 
 
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def limited_threads(task: Task) -> Any:
+    """A context for a scikit-learn call, made after the library is imported."""
+    return _thread_pools().limit(limits=1 if threads_for(task) == 1 else None)
+
+
 def fitted(estimator: Any, task: Task, context: Context) -> Any:
     """Fits in a thread, since Python sees Ctrl+C only between its own instructions.
 
@@ -83,9 +96,10 @@ def fitted(estimator: Any, task: Task, context: Context) -> Any:
 
     context.check()
     thread = threading.Thread(target=fit, daemon=True)
-    thread.start()
-    while thread.is_alive():
-        thread.join(0.1)
+    with limited_threads(task):
+        thread.start()
+        while thread.is_alive():
+            thread.join(0.1)
     if failures:
         raise failures[0]
     context.check()

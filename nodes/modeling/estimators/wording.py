@@ -73,7 +73,7 @@ def trials(part: Part, title: str, name: str, tried: Sequence[float], how: str) 
     table = Table([name, part.error_name], list(zip(tried, errors, strict=True)))
     if len(tried) < 8:
         return Section(title, [Text(how, "aside"), table])
-    chart = Chart([Series("line", tried, figures)], title, name, axis)
+    chart = Chart([Series("line", tried, figures)], _("Error by {name}", name=name), name, axis)
     return Section(title, [Text(how, "aside"), chart, Section(_("Figures"), [table], folded=True)])
 
 
@@ -97,7 +97,7 @@ def gains(part: Part) -> list[Block]:
 
 def made_of_rows(count: int) -> Text:
     text = _(
-        "The model holds the inputs of {count:training row|training rows}, and they are saved in "
+        "The model holds {count:training row|training rows}, and they are saved in "
         "the stream file and in its nuggets. Share those only with people who may see the data.",
         count=count,
     )
