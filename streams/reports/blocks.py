@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
+from ponkan.streams.conditions import Test
 from ponkan.streams.language import _
+from ponkan.streams.reports.axes import Axis
 from ponkan.streams.reports.diagram import Diagram
 from ponkan.streams.reports.offers import Chooser, Offer
 from ponkan.streams.reports.tree import Tree
@@ -60,6 +62,8 @@ class Table:
     look: Literal["plain", "exact", "bars"] = "plain"
     offers: Sequence[Offer] = ()
     chooser: Chooser | None = None
+    # The desktop sorts it by any column. Each holds only text or only figures; it has no chooser.
+    sortable: bool = False
 
     def printed(self, cell: Cell) -> str:
         return str(cell) if self.look == "exact" and isinstance(cell, float) else cell_text(cell)
@@ -140,14 +144,30 @@ class Matrix:
         )
 
 
+# A place in the palette, a place from 0.0 to 1.0 along the scale of shades, or a neutral.
+Colour = int | float | Literal["ink", "other", "null"]
+
+
 @dataclass(frozen=True)
 class Series:
-    kind: Literal["line", "points", "bars", "heat"]
+    """Lines and points may be numpy arrays of any length; they never reach the window."""
+
+    kind: Literal["line", "points", "bars", "heat", "boxes", "segments", "discs", "labels"]
     x: Sequence[Any]
     y: Sequence[Any]
     name: str = ""
     # For "heat": the value of the cell at each x and y, which are whole numbers from 0.
+    # For "points", a value to shade by; for "segments" and "discs", a weight from 0 to 1; for
+    # "labels", the angle at which each stands off.
     z: Sequence[float] = ()
+    # The far corners of "boxes", and the far ends of "segments".
+    x_end: Sequence[float] = ()
+    y_end: Sequence[float] = ()
+    colour: Colour | None = None  # or else the palette's next
+    dashed: bool = False
+    # For each item: what pointing at it says (a label's text), and the rows that it stands for.
+    tips: Sequence[str] = ()
+    tests: Sequence[Mapping[str, Test]] = ()
 
 
 @dataclass(frozen=True)
@@ -158,6 +178,15 @@ class Chart:
     title: str = ""
     x_label: str = ""
     y_label: str = ""
+    x_axis: Axis = Axis()
+    y_axis: Axis = Axis()
+    # What the colours tell apart, and the scale of points that are shaded.
+    legend: str = ""
+    shades: Axis = Axis()
+    height: int = 300
+    has_axes: bool = True
+    # Stands for long series that stay in the desktop's worker.
+    handle: str = ""
     offers: Sequence[Offer] = ()
 
 

@@ -11,18 +11,22 @@ from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib import font_manager, rcsetup
+from matplotlib import dates, font_manager, rcsetup, ticker
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
+from ponkan.streams.reports import chart_series
+from ponkan.streams.reports.axes import Axis, Limits
 from ponkan.streams.reports.blocks import Chart, Series
+from ponkan.streams.reports.chart_series import rgba, shortened
 from ponkan.streams.reports.diagram import Diagram
 from ponkan.streams.reports.diagram_figure import diagram_figure
-from ponkan.streams.reports.tree import Tree
-from ponkan.streams.reports.tree_figure import tree_figure
 
-# Okabe and Ito's colours, which people with colour blindness can tell apart.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#999999", "#f0e442")
-_ON_DARK = ("#56b4e9", "#f58b3c", "#2fc49a", "#e08fbd", "#f0e442", "#3d8fd1", "#bbbbbb", "#e69f00")
+# After Okabe and Ito, for people with colour blindness. Grey is kept for nulls and the rest.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8a5a2b", "#d6c81e")
+_ON_DARK = ("#56b4e9", "#f58b3c", "#2fc49a", "#e08fbd", "#f0e442", "#3d8fd1", "#b08d6a", "#a89cf0")
 _CHINESE_FONTS = (
     "Microsoft YaHei",
     "PingFang SC",
@@ -34,6 +38,15 @@ _CHINESE_FONTS = (
 )
 # matplotlib's settings are global, and the desktop draws in more than one thread.
 _DRAWING = threading.RLock()
+_MOST_NAMES = 60
+_DATE_FORMATS = ["%Y", "%Y-%m", "%m-%d", "%H:%M", "%H:%M", "%S.%f"]
+_DATE_OFFSETS = ["", "", "%Y", "%Y-%m-%d", "%Y-%m-%d", "%Y-%m-%d %H:%M"]
+_SHAPES = {
+    "boxes": chart_series.boxes,
+    "segments": chart_series.segments,
+    "discs": chart_series.discs,
+    "labels": chart_series.labels,
+}
 
 
 @cache
@@ -71,31 +84,116 @@ def style(is_dark: bool = False, paper: str = "#ffffff") -> Iterator[None]:
         "axes.spines.top": False,
         "axes.spines.right": False,
         "legend.frameon": False,
+        "axes.formatter.useoffset": False,
+        "axes.formatter.limits": (-5, 9),
+        "xtick.labelcolor": ink,
+        "ytick.labelcolor": ink,
         "svg.hashsalt": "ponkan",
     }
     with _DRAWING, matplotlib.rc_context(settings):
         yield
 
 
-def figure_of(chart: Chart) -> Figure:
-    figure = Figure(figsize=(6.8, 3.2), layout="constrained")
+def figure_of(chart: Chart, view: Limits | None = None) -> Figure:
+    """The whole chart, or the part in view in all its detail."""
+    figure = Figure(figsize=(6.8, chart.height / 96), layout="constrained")
     axes = figure.subplots()
-    drawn: list[Any] = []
-    for series in chart.series:
+    view = view or _whole(chart)
+    colours = [rgba(at if s.colour is None else s.colour) for at, s in enumerate(chart.series)]
+    layers = list(zip(chart.series, colours, strict=True))
+    for series, colour in layers:
         if series.kind == "heat":
-            drawn.append(_heat(axes, series))
+            _heat(axes, series)
         elif series.kind == "bars":
-            drawn.append(axes.bar(series.x, series.y))
-        else:
-            is_line = series.kind == "line" and len(series.x) > 1
-            drawn += axes.plot(series.x, series.y, "-" if is_line else ".")
-    axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label)
-    # Handed over by name, since matplotlib leaves out labels that start with an underscore.
-    pairs = zip(drawn, chart.series, strict=True)
-    named = [(artist, s.name) for artist, s in pairs if s.name and s.kind != "heat"]
-    if named:
-        figure.legend(*zip(*named, strict=True), loc="outside lower center", ncols=4)
+            axes.bar(series.x, series.y, color=colour)
+        elif series.kind == "line":
+            chart_series.line(axes, series, colour, view)
+        elif series.kind == "points" and view is None:
+            axes.plot(series.x, series.y, ".", color=colour)
+        elif series.kind != "points" and len(series.x):
+            _SHAPES[series.kind](axes, series, colour)
+    shades = Normalize(*chart.shades.limits or (0, 1))
+    if view:
+        if dots := [layer for layer in layers if layer[0].kind == "points"]:
+            chart_series.points(axes, dots, view, shades)
+        axes.axis(view)
+    if chart.shades.limits:
+        key = ScalarMappable(shades, chart_series.scale())
+        bar: Any = figure.colorbar(key, ax=axes, label=shortened(chart.legend, 50), aspect=30)
+        bar.outline.set_visible(False)
+        _ticks(bar.ax.yaxis, chart.shades)
+    axes.set_title(shortened(chart.title, 80))
+    axes.set(xlabel=shortened(chart.x_label, 80), ylabel=shortened(chart.y_label, 56))
+    _ticks(axes.xaxis, chart.x_axis)
+    _ticks(axes.yaxis, chart.y_axis)
+    if chart.y_axis.names or chart.y_axis.is_plain_number:
+        axes.xaxis.grid(not chart.x_axis.names)
+    if not chart.has_axes:
+        axes.set_axis_off()
+    _legend(figure, chart, layers)
     return figure
+
+
+def _whole(chart: Chart) -> Limits | None:
+    """A view of everything; None where matplotlib must work it out."""
+    sides: list[float] = []
+    for axis, name in ((chart.x_axis, "x"), (chart.y_axis, "y")):
+        if axis.limits:
+            sides += axis.limits
+            continue
+        columns = [np.asarray(getattr(s, name)) for s in chart.series if len(s.x)]
+        is_plain = all(series.kind not in ("bars", "heat") for series in chart.series)
+        if not (columns and is_plain and all(column.dtype.kind in "iuf" for column in columns)):
+            return None
+        low = float(np.fmin.reduce([np.fmin.reduce(column) for column in columns]))
+        high = float(np.fmax.reduce([np.fmax.reduce(column) for column in columns]))
+        if not np.isfinite(high - low):
+            return None
+        margin = (high - low) * 0.04 or (1 if axis.is_temporal else abs(low) * 0.05 or 1)
+        sides += [low - margin, high + margin]
+    return sides[0], sides[1], sides[2], sides[3]
+
+
+def _ticks(drawn: Any, axis: Axis) -> None:
+    if axis.names:
+        low, high = sorted(drawn.get_view_interval())
+        seen = [at for at in range(len(axis.names)) if low <= at <= high]
+        seen = seen[:: len(seen) // (_MOST_NAMES + 3) + 1]
+        names = [shortened(axis.names[at], 28) for at in seen]
+        is_crowded = drawn.axis_name == "x" and max(map(len, names), default=0) * len(seen) > 56
+        slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+        drawn.set_ticks(seen, names, **(slanted if is_crowded else {}))
+        drawn.set_tick_params(length=0, pad=6)
+        drawn.grid(False)
+    elif axis.is_temporal:
+        locator = dates.AutoDateLocator(minticks=3, maxticks=8)
+        offsets = [""] * 6 if axis.storage == "time" else _DATE_OFFSETS
+        zeros = ["%Y", "%Y-%m", "%m-%d", "%H:%M" if axis.storage == "time" else "%m-%d"]
+        zeros += ["%H:%M"] * 2
+        drawn.set_major_locator(locator)
+        drawn.set_major_formatter(
+            dates.ConciseDateFormatter(locator, None, _DATE_FORMATS, offsets, zeros)
+        )
+    elif axis.storage == "integer":
+        drawn.set_major_locator(ticker.MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+
+
+def _legend(figure: Figure, chart: Chart, layers: list[tuple[Series, Any]]) -> None:
+    keys, names = [], []
+    for series, colour in layers:
+        if series.name and series.kind != "heat":
+            marker = {"line": "", "segments": "", "points": "o", "discs": "o"}.get(series.kind, "s")
+            dashes = "" if marker else "--" if series.dashed else "-"
+            keys.append(Line2D([], [], color=colour, marker=marker, ms=7, ls=dashes, lw=2))
+            names.append(shortened(series.name, 28))
+    # Handed over by name, since matplotlib leaves out labels that start with an underscore.
+    if keys and chart.legend:
+        title = "" if chart.shades.limits else shortened(chart.legend, 24)
+        place = "outside right upper"
+        figure.legend(keys, names, loc=place, title=title, alignment="left", handlelength=1.2)
+    elif keys:
+        columns = max(min(4, 90 // (max(map(len, names)) + 6)), 1)
+        figure.legend(keys, names, loc="outside lower center", ncols=columns)
 
 
 def _heat(axes: Any, series: Series) -> Any:
@@ -114,12 +212,9 @@ def _heat(axes: Any, series: Series) -> Any:
     return image
 
 
-def picture_of(chart: Chart | Diagram | Tree, format: str = "svg") -> bytes:
+def picture_of(chart: Chart | Diagram, format: str = "svg", view: Limits | None = None) -> bytes:
     picture = io.BytesIO()
     with style():
-        if isinstance(chart, Tree):
-            figure = tree_figure(chart)
-        else:
-            figure = diagram_figure(chart) if isinstance(chart, Diagram) else figure_of(chart)
+        figure = diagram_figure(chart) if isinstance(chart, Diagram) else figure_of(chart, view)
         figure.savefig(picture, format=format, dpi=200)
     return picture.getvalue()

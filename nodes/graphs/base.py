@@ -1,0 +1,123 @@
+"""What the graph nodes share: choosing fields, and saying what was chosen or left out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from ponkan.nodes.fields.measuring import measured
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import np
+from ponkan.streams.node import Node, S, State
+from ponkan.streams.reports.axes import Axis
+from ponkan.streams.reports.blocks import Block, Report, Text
+from ponkan.streams.schema import Field, Schema
+from ponkan.streams.settings import describe_settings, setting
+from ponkan.streams.values import as_numbers
+
+_SAMPLE = 2000
+
+
+def is_number(field: Field) -> bool:
+    return field.storage not in ("string", "boolean")
+
+
+def field_setting(title: str, accepts: Callable[[Field], bool] | None = None) -> Any:
+    help = N_("Leave it empty to have one chosen.")
+    return setting("", title, help, editor="field", accepts=accepts)
+
+
+def colour_setting() -> Any:
+    help = N_("The field whose values get a colour each. Numbers get shades.")
+    return setting("", N_("Colour by"), help, editor="field")
+
+
+class Sketch:
+    """One graph in the making."""
+
+    def __init__(self, data: Data) -> None:
+        self.data = data
+        self.chosen: list[str] = []
+        self.remarks: list[str] = []
+
+    @cached_property
+    def _usable(self) -> list[Field]:
+        sample = self.data.frame.iloc[:: len(self.data) // _SAMPLE + 1].reset_index(drop=True)
+        return [
+            field
+            for field in measured(Data(sample, self.data.schema))
+            if field.measurement != "typeless" and field.role not in ("id", "partition", "none")
+        ]
+
+    def ranges(self) -> list[str]:
+        """Numbers before dates, and the data's own fields before a model's."""
+        fields = [field for field in self._usable if field.measurement == "range"]
+        fields.sort(key=lambda f: (bool(f.prediction), f.is_temporal, f.role != "target"))
+        names = [field.name for field in fields]
+        return names or [field.name for field in self.data.schema if is_number(field)]
+
+    def categories(self) -> list[str]:
+        """The target first, or else the last, where tables tend to keep their class."""
+        fields = [field for field in reversed(self._usable) if field.is_categorical]
+        fields.sort(key=lambda f: (bool(f.prediction), f.role != "target", len(f.values) > 8))
+        return [field.name for field in fields]
+
+    def choose(self, names: Iterable[str], count: int = 1) -> list[str]:
+        chosen = list(dict.fromkeys(names))[:count]
+        if not chosen:
+            raise StreamError(_("No field here suits this graph. Choose fields in its settings."))
+        self.chosen += chosen
+        return chosen
+
+    def class_field(self, *taken: str) -> str:
+        """A field to colour by, if any suits."""
+        names = [name for name in self.categories() if name not in taken]
+        return self.choose(names)[0] if names else ""
+
+    def numbers(self, name: str) -> np.ndarray:
+        """With NaN for what has no place on an axis."""
+        numbers = as_numbers(self.data.valid(name))
+        infinite = np.isinf(numbers)
+        return np.where(infinite, np.nan, numbers) if infinite.any() else numbers
+
+    def axis(self, name: str, **more: Any) -> Axis:
+        return Axis(name, self.data.schema[name].storage, **more)
+
+    def left_out(self, count: int, *fields: str) -> None:
+        if count:
+            text = N_("Not drawn: {count:row|rows} with a null, blank or infinity in {fields}.")
+            self.remarks.append(_(text, count=int(count), fields=list(dict.fromkeys(fields))))
+
+
+class GraphNode(Node[S]):
+    category = "graphs"
+    terminal = True
+
+    def draw(self, settings: S, sketch: Sketch) -> tuple[list[Block], dict[str, Any]]:
+        """The chart with its tables, and the figures as plain data. There is at least one row."""
+        raise NotImplementedError
+
+    def configure(self, settings: S, inputs: Sequence[Schema], state: State | None) -> Schema:
+        for info in describe_settings(type(settings)):
+            value = getattr(settings, info.name)
+            names = {"field": [value], "fields": value}.get(info.hint.editor, ())
+            for name in filter(None, names):
+                field = inputs[0][name]
+                if info.hint.accepts and not info.hint.accepts(field):
+                    text = N_("“{field}” holds no numbers or dates. A Distribution can show it.")
+                    raise StreamError(_(text, field=name))
+        return inputs[0]
+
+    def apply(self, settings: S, inputs: Sequence[Data], state: State, context: Context) -> Report:
+        sketch = Sketch(inputs[0])
+        blocks, facts = self.draw(settings, sketch) if len(sketch.data) else ([], {})
+        if sketch.chosen:
+            text = N_("Chosen for you: {fields}. Open the node to choose others.")
+            sketch.remarks.insert(0, _(text, fields=sketch.chosen))
+        blocks = blocks or [Text(_("There are no rows to draw."), "warning")]
+        blocks[1:1] = [Text(remark, "aside") for remark in sketch.remarks]
+        return Report(_(self.title), blocks, {"total": len(sketch.data), **facts})

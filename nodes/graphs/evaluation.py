@@ -1,0 +1,260 @@
+"""The Evaluation node: charts of how well models rank rows, or of how far their numbers are off."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+from ponkan.nodes.judging import curve_charts, metrics
+from ponkan.nodes.judging.contest import (
+    Contest,
+    Entry,
+    Group,
+    contest_of,
+    obstacle,
+    predicted_fields,
+    require_predictions,
+)
+from ponkan.nodes.judging.curve_charts import CLASS_CHARTS, NUMBER_CHARTS, Sheet
+from ponkan.nodes.judging.curves import Scores, dots
+from ponkan.nodes.judging.metrics import Figures
+from ponkan.nodes.judging.verdict import flattery
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import N_, Message, _
+from ponkan.streams.lazy import np
+from ponkan.streams.node import Node, State
+from ponkan.streams.reports.blocks import Block, Percent, Report, Section, Text, cell_text
+from ponkan.streams.reports.thresholds import DEFAULT_STEP, STEPS, Thresholds
+from ponkan.streams.schema import Field, Schema, Value
+from ponkan.streams.settings import Settings, setting
+from ponkan.streams.values import as_numbers, labelled, shown
+
+ChartName = Literal["gains", "lift", "response", "profit", "roc", "precision_recall", "calibration"]
+_TOP_PERCENT = 20
+
+_ROUGH = N_(
+    "{model} gives the probability of its predicted class alone, so other rows are ranked "
+    "roughly. Turn on “Add each class's probability” in the model."
+)
+_ONE_SIDED = N_("{rows}: “{value}” is in every row or in none, so there is nothing to rank.")
+
+
+class EvaluationSettings(Settings):
+    charts: tuple[ChartName, ...] = setting(
+        tuple(CLASS_CHARTS),
+        N_("Charts"),
+        N_("For a flag or set. A range gets predicted against actual, and residuals."),
+        labels={name: kind.title for name, kind in CLASS_CHARTS.items()},
+    )
+    hit: Value | None = setting(
+        None,
+        N_("Hit"),
+        N_("The value to look for. Left empty, it is a flag's true value or a set's first."),
+    )
+    revenue: float = setting(10, N_("Revenue from a hit"), N_("For the profit chart."))
+    cost: float = setting(5, N_("Cost of each row"), N_("For the profit chart."))
+    false_alarm_cost: float = setting(
+        1, N_("Cost of a false alarm"), N_("For the threshold: a row wrongly called a hit."), ge=0
+    )
+    miss_cost: float = setting(
+        1, N_("Cost of a miss"), N_("For the threshold: a hit that is not found."), ge=0
+    )
+
+
+class Evaluation(Node[EvaluationSettings]):
+    type_id = "evaluation"
+    title = N_("Evaluation")
+    help = N_("Chart models' gains, lift, ROC and calibration, and choose a threshold.")
+    category = "graphs"
+    settings_type = EvaluationSettings
+    terminal = True
+    judges_models = True
+
+    def configure(
+        self, settings: EvaluationSettings, inputs: Sequence[Schema], state: State | None
+    ) -> Schema:
+        require_predictions(inputs[0])
+        fields = [each[0] for each in predicted_fields(inputs[0]) if each[0].is_categorical]
+        values = [shown(value) for field in fields for value in field.values]
+        if values and settings.hit is not None and shown(settings.hit) not in values:
+            text = _(
+                "No model predicts the hit “{value}”. Choose one of: {values}.",
+                value=shown(settings.hit),
+                values=values,
+            )
+            raise StreamError(text)
+        return inputs[0]
+
+    def apply(
+        self, settings: EvaluationSettings, inputs: Sequence[Data], state: State, context: Context
+    ) -> Report:
+        draft = _Draft(settings, inputs[0], context)
+        targets = predicted_fields(inputs[0].schema)
+        sections: list[Block] = []
+        for fields in targets:
+            contest = contest_of(inputs[0], fields)
+            blocks = draft.blocks(contest)
+            sections += [Section(contest.target, blocks)] if blocks and targets[1:] else blocks
+        verdicts = {"verdicts": [text.text for text in draft.opening]}
+        return Report(_("Evaluation"), [*draft.opening, *sections], draft.figures | verdicts)
+
+
+class _Draft:
+    def __init__(self, settings: EvaluationSettings, data: Data, context: Context) -> None:
+        self.settings, self.data, self.context = settings, data, context
+        self.opening: list[Text] = []
+        self.figures: dict[str, list[Figures]] = {"evaluations": [], "thresholds": []}
+
+    def blocks(self, contest: Contest) -> list[Block]:
+        if reason := obstacle(contest):
+            self._warn(reason)
+            return []
+        at, sliders = len(self.opening), list[Block]()
+        sheet = self._classes(contest, sliders) if contest.labels else self._numbers(contest)
+        sheet = [(group, models) for group, models in sheet if models]
+        if not sheet:
+            return []
+        self.figures["evaluations"] += [figures for _group, models in sheet for figures in models]
+        group, models = next((pair for pair in sheet if pair[0].purpose != "training"), sheet[0])
+        self.opening.insert(at, Text(_words(contest, group, models), "verdict"))
+        for entry in contest.entries:
+            caution = Text(flattery(contest, entry, group.purpose != "training"), "warning")
+            if caution.text and caution not in self.opening:
+                self.opening.append(caution)
+        names = [name for name in CLASS_CHARTS if name in self.settings.charts]
+        charts = curve_charts.chart_sections(sheet, [*names, *NUMBER_CHARTS])
+        return [curve_charts.figure_table(sheet), *charts, *sliders]
+
+    def _numbers(self, contest: Contest) -> Sheet:
+        sheet: Sheet = [(group, []) for group in contest.groups]
+        for group, models in sheet:
+            for entry in contest.entries:
+                self.context.check()
+                rows = np.flatnonzero(group.rows & np.isfinite(entry.predicted))
+                if len(rows):
+                    pair = contest.actual[rows], entry.predicted[rows]
+                    figures = metrics.error_figures(*pair) | {"curves": dots(*pair)}
+                    models.append(_about(contest, entry, group, len(rows)) | figures)
+        return sheet
+
+    def _classes(self, contest: Contest, sliders: list[Block]) -> Sheet:
+        settings, labels = self.settings, list(map(shown, contest.labels or ()))
+        hit = self._hit(contest.entries[0].field)
+        at = labels.index(shown(hit))
+        is_hit = contest.actual == at
+        sheet: Sheet = [(group, []) for group in contest.groups]
+        for entry in contest.entries:
+            score, is_probability = self._score(entry, hit, at)
+            sweeps = []
+            for group, models in sheet:
+                self.context.check()
+                scores = Scores.of(score, is_hit, group.rows)
+                if len(scores):
+                    sweeps.append((group, scores.sweep(group.title)))
+                if not scores.has_both:
+                    self._warn(Message(_ONE_SIDED, {"rows": group.title, "value": shown(hit)}))
+                    continue
+                figures = _about(contest, entry, group, len(scores)) | scores.figures()
+                curves = scores.by_percentile(settings.revenue, settings.cost)
+                curves |= {"roc": scores.roc(), "precision_recall": scores.precision_recall()}
+                if is_probability:
+                    curves["calibration"] = scores.calibration()
+                else:
+                    figures["brier"] = None
+                models.append(figures | {"hit": hit, "hits": len(scores.hits), "curves": curves})
+            if not sweeps:
+                continue
+            others = [value for value in entry.field.values if value != hit]
+            is_pair = len(others) == 1 and len(labels) == 2
+            thresholds = Thresholds(
+                contest.target,
+                entry.field.name,
+                (others[0] if is_pair else _("Other values"), hit),
+                [sweep for _group, sweep in sweeps],
+                settings.false_alarm_cost,
+                settings.miss_cost,
+                entry.field.value_labels,
+            )
+            sliders.append(curve_charts.threshold_section(thresholds, folded=bool(sliders)))
+            self._record(thresholds, [group for group, _sweep in sweeps])
+        return sheet
+
+    def _hit(self, predicted: Field) -> Value:
+        wanted = None if self.settings.hit is None else shown(self.settings.hit)
+        default = predicted.values[0] if predicted.true_value is None else predicted.true_value
+        return next((value for value in predicted.values if shown(value) == wanted), default)
+
+    def _score(self, entry: Entry, hit: Value, at: int) -> tuple[np.ndarray, bool]:
+        """From 0 to 1 for each row, and whether that is the model's probability of a hit."""
+        for field in self.data.schema:
+            about = field.prediction
+            is_its = about and about.kind == "probability" and about.predicted == entry.field.name
+            if about and is_its and shown(about.value) == shown(hit):
+                return as_numbers(self.data.frame[field.name]), True
+        says_hit, confidence = entry.predicted == at, entry.confidence
+        if confidence is None or not (entry.confidence_field and entry.confidence_field.prediction):
+            return says_hit.astype(float), False
+        others = len(entry.field.values) - 1
+        if others > 1:
+            self._warn(Message(_ROUGH, {"model": entry.field.name}))
+        scale = entry.confidence_field.prediction.scale
+        # A likeliest class has at least an even share, so anything less is a difference.
+        if scale == "difference" or (confidence < 1 / (others + 1) - 1e-9).any():
+            return np.where(says_hit, 1 + confidence, 1 - confidence) / 2, False
+        rest = np.minimum((1 - confidence) / max(others, 1), confidence)
+        return np.where(says_hit, confidence, rest), others == 1
+
+    def _record(self, thresholds: Thresholds, groups: list[Group]) -> None:
+        for choice, step in ("default", DEFAULT_STEP), ("best", thresholds.best_step()):
+            self.figures["thresholds"] += [
+                {
+                    "target": thresholds.target,
+                    "predicted": thresholds.predicted,
+                    "partition": group.value,
+                    "choice": choice,
+                    "threshold": step / STEPS,
+                    "matrix": sweep.counts(step),
+                    **thresholds.figures(sweep, step),
+                }
+                for group, sweep in zip(groups, thresholds.sweeps, strict=True)
+            ]
+
+    def _warn(self, message: Message) -> None:
+        if (text := Text(str(message), "warning")) not in self.opening:
+            self.context.warn(message.template, **message.values)
+            self.opening.append(text)
+
+
+def _about(contest: Contest, entry: Entry, group: Group, total: int) -> Figures:
+    return {
+        "target": contest.target,
+        "predicted": entry.field.name,
+        "partition": group.value,
+        "total": total,
+    }
+
+
+def _words(contest: Contest, group: Group, models: list[Figures]) -> str:
+    if contest.labels is None:
+        best = min(models, key=lambda figures: figures["rmse"])
+        return _(
+            "{rows}: {model} has an RMSE of {rmse} and an R² of {r2}.",
+            rows=group.title,
+            model=best["predicted"],
+            rmse=cell_text(best["rmse"]),
+            r2=cell_text(best["r2"]),
+        )
+    best = max(models, key=lambda figures: figures["auc"])
+    return _(
+        "{rows}: {model} has an AUC of {auc}, where guessing has 0.5. Its best-scored {top}% of "
+        "rows hold {gain} of those with {target} = {hit}.",
+        rows=group.title,
+        model=best["predicted"],
+        auc=cell_text(best["auc"]),
+        top=_TOP_PERCENT,
+        gain=cell_text(Percent(best["curves"]["gains"]["y"][_TOP_PERCENT])),
+        target=contest.target,
+        hit=labelled(best["hit"], contest.entries[0].field.value_labels),
+    )
