@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from PySide6.QtCore import QEvent, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent, QPen, QPixmap
@@ -17,13 +18,15 @@ from PySide6.QtWidgets import (
 
 from ponkan.desktop.network.bars import BarTable
 from ponkan.desktop.network.diagram import Diagram, DiagramView
-from ponkan.desktop.reports.chart import ChartWidget
+from ponkan.desktop.reports.chart_panel import ChartPanel
 from ponkan.desktop.reports.matrix import HeatMapWidget
 from ponkan.desktop.reports.matrix_grid import Grid, is_overview
 from ponkan.desktop.reports.parts import add_command, label, varied
 from ponkan.desktop.reports.registry import Host, draws, widget_for
 from ponkan.desktop.reports.rows import RowsView
+from ponkan.desktop.reports.sortable_table import SortableTable
 from ponkan.desktop.reports.table import TableWidget
+from ponkan.desktop.reports.thresholds import ThresholdSlider
 from ponkan.desktop.reports.tree import TreeWidget
 from ponkan.desktop.theme import colours
 from ponkan.desktop.worker.shelf import ShelvedRows
@@ -40,6 +43,7 @@ from ponkan.streams.reports.blocks import (
     walk,
 )
 from ponkan.streams.reports.heat import HeatMap, mixed
+from ponkan.streams.reports.thresholds import Thresholds, ThresholdSection
 from ponkan.streams.reports.tree import Tree
 
 _GAP = 14
@@ -230,7 +234,7 @@ def _text(text: Text, host: Host) -> QWidget:
 def _table(table: Table, host: Host) -> QWidget:
     if table.look == "bars":
         return _titled(table.title, BarTable(table))
-    widget = TableWidget(table)
+    widget = SortableTable(table) if table.sortable else TableWidget(table)
     if table.chooser:
         widget.selectionModel().selectionChanged.connect(lambda: host.selected.emit(widget))
         add_command(widget, _("Generate"), host.menu_requested.emit)
@@ -254,6 +258,12 @@ def _matrix(matrix: Matrix, host: Host) -> QWidget:
     return _titled(matrix.title, hint, heat_map, figures)
 
 
+def _thresholds(section: ThresholdSection, host: Host) -> QWidget:
+    """The slider takes the place of the fixed thresholds that other renderers show."""
+    texts = [block for block in section.blocks if isinstance(block, Text)]
+    return SectionWidget(replace(section, blocks=[section.thresholds, *texts]), host)  # type: ignore[list-item]
+
+
 def _picture(picture: Picture, host: Host) -> QWidget:
     pixmap, frame = QPixmap(), label()
     pixmap.loadFromData(picture.png)
@@ -274,8 +284,10 @@ draws(Table, _table)
 draws(Diagram, _diagram)
 draws(Tree, lambda tree, host: TreeWidget(tree))
 draws(Matrix, _matrix)
-draws(Chart, lambda chart, host: _titled(chart.title, ChartWidget(chart, host.worker)))
+draws(Chart, ChartPanel)
 draws(Picture, _picture)
 draws(ShelvedRows, _rows)
 draws(Beside, BesideWidget)
 draws(Section, SectionWidget)
+draws(ThresholdSection, _thresholds)
+draws(Thresholds, ThresholdSlider)

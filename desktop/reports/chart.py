@@ -23,11 +23,11 @@ from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 from ponkan.desktop.reports.parts import add_command, tooltip
 from ponkan.desktop.theme import colours
 from ponkan.desktop.worker.client import Worker
-from ponkan.desktop.worker.drawing import Drawing, Limits, Mark, Request, draw
+from ponkan.desktop.worker.drawing import Drawing, Mark, Request, draw
 from ponkan.streams.language import _
+from ponkan.streams.reports.axes import Limits
 from ponkan.streams.reports.blocks import Chart
 
-_HEIGHT = 300
 _WIDEST = 860
 _SETTLE_MS = 40
 _REACH = 40
@@ -59,13 +59,13 @@ class ChartWidget(QWidget):
         zoom_in = add_command(self, _("Zoom in"), lambda: self._zoom(1 / _ZOOM_STEP))
         zoom_in.setShortcuts([QKeySequence("+"), QKeySequence("=")])
         add_command(self, _("Zoom out"), lambda: self._zoom(_ZOOM_STEP), "-")
-        add_command(self, _("Show all"), lambda: self._show(None), "0")
+        add_command(self, _("Show all"), self.show_all, "0")
 
     def sizeHint(self) -> QSize:
-        return QSize(420, _HEIGHT)
+        return QSize(420, self._chart.height)
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(280, _HEIGHT)
+        return QSize(280, self._chart.height)
 
     def copy(self) -> None:
         if self.drawing:
@@ -85,14 +85,23 @@ class ChartWidget(QWidget):
             painter.drawImage(0, 0, self._image)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QPen(QColor(theme.text), 1.5))
-            if self.mark:
+            if self.mark and self.mark.kind == "points":
                 painter.drawEllipse(QPointF(self.mark.x, self.mark.y), 4.5, 4.5)
+            self.paint_over(painter, self.drawing)
             if self._box is not None:
                 painter.setPen(QPen(QColor(theme.accent), 1, Qt.PenStyle.DashLine))
                 painter.drawRect(self._box.normalized())
             if self.hasFocus():
                 painter.setPen(QColor(theme.border))
                 painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 4, 4)
+
+    def paint_over(self, painter: QPainter, drawing: Drawing) -> None:
+        if self._problem:
+            painter.fillRect(0, 0, self.width(), 28, QColor(colours().selection))
+            painter.drawText(8, 19, self._problem)
+
+    def show_all(self) -> None:
+        self._show(None)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
@@ -143,8 +152,11 @@ class ChartWidget(QWidget):
             QToolTip.hideText()
         else:
             self.setAccessibleDescription(mark.text)
-            place = self.mapToGlobal(QPointF(mark.x + 6, mark.y)).toPoint()
+            place = self.mapToGlobal(QPointF(*self._within(mark))).toPoint()
             QToolTip.showText(place, tooltip(mark.text), self)
+
+    def _within(self, mark: Mark) -> tuple[float, float]:
+        return min(max(mark.x + 6, 0), self.width()), min(max(mark.y, 0), self.height())
 
     def _zoom(self, factor: float, around: QPointF | None = None) -> None:
         if self.drawing:
@@ -182,7 +194,7 @@ class ChartWidget(QWidget):
     def _drawn(self, drawing: Drawing) -> None:
         assert self._asked is not None
         self.drawing, self.mark, self._is_waiting = drawing, None, False
-        pixels = drawing.pixels
+        pixels, self._problem = drawing.pixels, ""
         image = QImage(pixels.rgba, pixels.width, pixels.height, QImage.Format.Format_RGBA8888)
         self._image = image.copy()
         self._image.setDevicePixelRatio(self._asked.ratio)

@@ -30,6 +30,8 @@ class Host(QObject):
     generate_requested = Signal(object)  # an `Offer`, or a `Pick` for its Select node
     selected = Signal(object)  # a table in which the reader selected rows that offer nodes
     menu_requested = Signal()  # of what can be generated
+    pick_dropped = Signal()
+    chart_save_requested = Signal(object, str)  # a chart with its limits, and "png" or "svg"
     move_requested = Signal(str)  # a node that learned from test rows
     # The pick is over, or has moved to the given widget.
     unpicked = Signal(object)

@@ -30,7 +30,7 @@ from ponkan.desktop.reports.pending import Notice
 from ponkan.desktop.reports.picked import PickedRows
 from ponkan.desktop.reports.registry import Host
 from ponkan.desktop.reports.table import TableWidget
-from ponkan.desktop.worker import saving
+from ponkan.desktop.worker import drawing, saving
 from ponkan.streams.early_learners import below_partition
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
@@ -72,6 +72,8 @@ class ReportView(QWidget):
 
         self.host.copied.connect(lambda: self._say(_("Copied. Paste it into a spreadsheet.")))
         self.host.move_requested.connect(self._move)
+        self.host.chart_save_requested.connect(self._save_chart)
+        self.host.pick_dropped.connect(self.drawer.dismiss)
         self.host.picked.connect(self._pick)
         self.host.generate_requested.connect(self._generate)
         self.host.selected.connect(self._select)
@@ -164,8 +166,8 @@ class ReportView(QWidget):
         self._can_choose = any(
             isinstance(b, Table) and b.chooser for b in walk(output.report.blocks)
         )
-        can_offer = self._can_choose or self.page.rows or offers_of(output.report)
-        self.generate_button.setVisible(self.host.has_rows and bool(can_offer))
+        can_offer = self._can_choose or offers_of(output.report)
+        self.generate_button.setVisible(bool(can_offer or (self.page.rows and self.host.has_rows)))
         if self.page.rows and self.host.has_rows:
             add_command(self.page.rows.table, _("Generate"), self.host.menu_requested.emit)
         self._splitter.insertWidget(0, self.page)
@@ -239,7 +241,10 @@ class ReportView(QWidget):
         self.generate_menu.clear()
         if not offers:
             self.generate_menu.addAction(_("Select something first")).setEnabled(False)
-        for offer in offers:
+        general = offers_of(self.output.report)
+        for at, offer in enumerate(offers):
+            if at == len(offers) - len(general):
+                self.generate_menu.addSeparator()
             action = self.generate_menu.addAction(offer.title.replace("&", "&&"))
             action.triggered.connect(lambda _on=False, offer=offer: self._generate(offer))
         self.generate_menu.popup(button.mapToGlobal(button.rect().bottomLeft()))
@@ -269,7 +274,10 @@ class ReportView(QWidget):
     def _offer_formats(self) -> None:
         self.save_menu.popup(self.save_button.mapToGlobal(self.save_button.rect().bottomLeft()))
 
-    def _ask_where(self, extension: str) -> None:
+    def _save_chart(self, shown: object, extension: str) -> None:
+        self._ask_where(extension, partial(self._write, drawing.save_chart, shown))
+
+    def _ask_where(self, extension: str, save: Callable[[Path], None] | None = None) -> None:
         stream_path = self.document.stream.path
         documents = QStandardPaths.writableLocation(
             QStandardPaths.StandardLocation.DocumentsLocation
@@ -277,12 +285,15 @@ class ReportView(QWidget):
         name = re.sub(r'[\\/:*?"<>|\s]+', " ", self.output.report.title).strip()[:80]
         start = (stream_path.parent if stream_path else Path(documents)) / f"{name}.{extension}"
         dialog = QFileDialog(
-            self, _("Save as"), str(start), f"{_(FORMATS[extension])} (*.{extension})"
+            self,
+            _("Save as"),
+            str(start),
+            f"{_(FORMATS.get(extension, extension.upper()))} (*.{extension})",
         )
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(extension)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.fileSelected.connect(lambda path: self.save(Path(path)))
+        dialog.fileSelected.connect(lambda path: (save or self.save)(Path(path)))
         dialog.open()
 
     def _write(self, function: Callable[..., Path], content: object, path: Path) -> None:

@@ -12,10 +12,12 @@ from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
 from ponkan.streams.lazy import np
-from ponkan.streams.reports.blocks import Report, Rows, swapped
+from ponkan.streams.reports.blocks import Chart, Report, Rows, Series, swapped
 from ponkan.streams.schema import Schema
 
 _MOST_TABLES = 24
+_MOST_CHARTS = 24
+_MOST_POINTS_SENT = 5000
 
 # A column's position, and whether its largest values come first.
 Sorting = tuple[int, bool]
@@ -39,9 +41,16 @@ class Shelved:
     order: np.ndarray | None = None
 
 
+def _in_lists(series: Series) -> Series:
+    """An array would make the window import numpy."""
+    arrays = {name: a for name, a in vars(series).items() if isinstance(a, np.ndarray)}
+    return replace(series, **{name: array.tolist() for name, array in arrays.items()})
+
+
 class Shelf:
     def __init__(self) -> None:
         self._tables: OrderedDict[str, Shelved] = OrderedDict()
+        self._charts: OrderedDict[str, Chart] = OrderedDict()
         self._lock = threading.Lock()  # both lanes use the shelf
 
     def put(self, data: Data) -> ShelvedRows:
@@ -68,11 +77,35 @@ class Shelf:
 
     def portable(self, report: Report) -> Report:
         """The report with `ShelvedRows` for its `Rows`, small enough to send to the window."""
+        report = swapped(report, Chart, self._light)
         return swapped(replace(report, data={}), Rows, lambda rows: self.put(rows.data))
 
     def restored(self, report: Report) -> Report:
         """A report that has come back from the window, with its `Rows` again."""
+        report = swapped(report, Chart, self.whole)
         return swapped(report, ShelvedRows, lambda rows: Rows(self.get(rows.handle).data))
+
+    def whole(self, chart: Chart) -> Chart:
+        """A chart that has come back from the window, with its long series again."""
+        if not chart.handle:
+            return chart
+        with self._lock:
+            if chart.handle not in self._charts:
+                raise StreamError(_("These rows are no longer held. Run the node again."))
+            self._charts.move_to_end(chart.handle)
+            return replace(chart, series=self._charts[chart.handle].series, handle="")
+
+    def _light(self, chart: Chart) -> Chart:
+        if sum(len(series.x) for series in chart.series) <= _MOST_POINTS_SENT:
+            return replace(chart, series=list(map(_in_lists, chart.series)))
+        with self._lock:
+            held = (handle for handle, other in self._charts.items() if other is chart)
+            handle = next(held, None) or secrets.token_hex(8)
+            self._charts[handle] = chart
+            self._charts.move_to_end(handle)
+            if len(self._charts) > _MOST_CHARTS:
+                self._charts.popitem(last=False)
+        return replace(chart, series=(), handle=handle)
 
     def _is_overfull(self) -> bool:
         size = sum(table.size for table in self._tables.values())
