@@ -125,14 +125,16 @@ class Actions:
         }
 
     def _for_star(self, id: str) -> dict[str, tuple[object, Callable[[], object]]]:
-        view, members = self.view, self.scene.level.members[id]
-        models = [node for node in members if self.document.status(node).trained]
-        way_out = self.scene.level.exit_of(id)
+        view, level = self.view, self.scene.level
+        models = [node for node in level.members[id] if self.document.status(node).trained]
         return {
             "edit": (True, lambda: view.show_level(id)),
             "enter": (True, lambda: view.show_level(id)),
             "expand": (True, lambda: self.editor.expand(id)),
-            "preview": (way_out, lambda: view.preview_requested.emit(way_out)),
+            "preview": (
+                not level.shown[id].kind.terminal,
+                lambda: view.preview_requested.emit(level.exit_of(id)),
+            ),
             "browse": (len(models) == 1, lambda: view.browse_requested.emit(models[0])),
         }
 

@@ -63,7 +63,9 @@ def expanded(level: Level, star: str) -> Graph:
 
 def summed_up(graph: Graph, statuses: Mapping[str, Status]) -> Status:
     """A SuperNode's status, from those of the nodes within it."""
-    state = min((s.state for s in statuses.values()), key=_STATES.index, default="new")
+    state = min(
+        statuses.values(), key=lambda s: _STATES.index(s.state), default=Status("new")
+    ).state
     foremost = {node: status for node, status in statuses.items() if status.state == state}
     reasons = [
         _("{node}: {text}", node=graph[node].label, text=status.reason)

@@ -57,12 +57,12 @@ class Face:
     pinned: bool
     has_input: bool
     has_output: bool
-    is_outside: bool = False  # of the SuperNode that is shown
+    door: str = ""  # what it is to the SuperNode that is shown, if it lies outside
 
     @classmethod
-    def of(cls, node: Placed, is_outside: bool = False) -> "Face":
+    def of(cls, node: Placed, door: str = "") -> "Face":
         ports = node.kind.max_inputs != 0, not node.kind.terminal
-        return cls(node.type, node.label, node.comment, bool(node.pin), *ports, is_outside)
+        return cls(node.type, node.label, node.comment, bool(node.pin), *ports, door)
 
 
 class Box(QGraphicsRectItem):
@@ -103,9 +103,9 @@ class NodeItem(Box):
 
     def show_face(self, face: Face) -> None:
         self.face = face
-        self.setOpacity(0.55 if face.is_outside else 1)
+        self.setOpacity(0.55 if face.door else 1)
         self._label = wrapped(face.label, font(13), LABEL_WIDTH - 8, 2)
-        comment = _("Outside") if face.is_outside else face.comment
+        comment = face.door or face.comment
         self._comment = wrapped(comment, font(11), LABEL_WIDTH - 14, 3) if comment else []
         self._label_box = _box(self._label, 13, LABEL_TOP, 5, len(self._label) * _LINE + 2)
         height = len(self._comment) * _SMALL_LINE + 8
@@ -199,9 +199,7 @@ class NodeItem(Box):
             state += " · " + _("{count:row|rows}", count=status.rows)
         model = _("Trained. Double-click the gem to see the model.") if status.trained else ""
         pin = _("Pinned: it keeps this model whatever changes.") if self.face.pinned else ""
-        door = (
-            _("Outside this SuperNode. Double-click to go there.") if self.face.is_outside else ""
-        )
+        door = _("Outside this SuperNode. Double-click to go there.") if self.face.door else ""
         return [door, state, status.reason, model, pin, self.face.comment]
 
     def _refresh(self) -> None:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from ponkan.desktop.canvas import layout
@@ -26,8 +27,15 @@ class _Folded(Node[Settings]):
     type_id = SUPERNODE
     title = N_("SuperNode")
     category = "fields"
-    max_inputs: Any = None
-    terminal: Any = False
+
+
+@cache
+def _kind_of_star(has_input: bool, has_output: bool) -> Node[Any]:
+    class Ported(_Folded):
+        max_inputs = None if has_input else 0
+        terminal = not has_output
+
+    return Ported()
 
 
 @dataclass(frozen=True)
@@ -39,9 +47,7 @@ class Star(Placed):
 
     @property
     def kind(self) -> Node[Any]:
-        kind = _Folded()
-        kind.max_inputs, kind.terminal = None if self.has_input else 0, not self.has_output
-        return kind
+        return _kind_of_star(self.has_input, self.has_output)
 
 
 class Level:
@@ -68,6 +74,7 @@ class Level:
         near = dict.fromkeys([*doors, *(end for link in self.behind for end in link)])
         # The nodes outside that this level is linked to, which are shown at its edges.
         self.doors = [id for id in near if id in graph.nodes and id not in stand_ins]
+        self.door_names: dict[str, str] = {}
         self.shown = self._laid_out()
 
     def nodes_in(self, shown: Iterable[str]) -> list[str]:
@@ -113,6 +120,7 @@ class Level:
         for door in self.doors:
             fed, feeding = shown.outputs(door), shown.inputs(door)
             is_input = fed or (not feeding and self._is_above(door))
+            self.door_names[door] = _("Input") if is_input else _("Output")
             x = min(xs) - _DOOR_GAP if is_input else max(xs) + _DOOR_GAP
             level_with = next(iter([*fed, *feeding, *nodes]), None)
             y = layout.position(shown, level_with)[1] if level_with else 0
@@ -141,7 +149,7 @@ class Level:
         return sorted(free, key=lambda node: taken[node] >= kinds[node].min_inputs)
 
     def exit_of(self, star: str) -> str:
-        """The member that feeds the outside already, or else ends its longest line; if any."""
+        """The member that feeds the outside already, or else ends its longest line."""
         graph, members = self.graph, self.members[star]
         passing = [node for node in members if not graph[node].kind.terminal]
 
@@ -149,7 +157,7 @@ class Level:
             below = set(graph.outputs(node))
             return bool(below - set(members)), below.isdisjoint(passing), len(graph.ancestors(node))
 
-        return max(passing, key=fitness, default="")
+        return max(passing, key=fitness)
 
     def _relinked(self, graph: Graph, links: Collection[Link]) -> Graph:
         """A link that takes another's place keeps its hidden ends, and its turn among inputs."""

@@ -141,7 +141,7 @@ class StreamScene(QGraphicsScene):
             self.removeItem(self.nodes.pop(id))
         added = []
         for id, node in self.graph.nodes.items():
-            face = Face.of(node, id in self.level.doors)
+            face = Face.of(node, self.level.door_names.get(id, ""))
             if id not in self.nodes:
                 self.nodes[id] = NodeItem(id, face, self._theme)
                 self.addItem(self.nodes[id])

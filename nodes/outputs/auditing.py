@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from ponkan.nodes.fields.measuring import LARGEST_SET, profile, settle
 from ponkan.nodes.outputs.figures import (
@@ -77,15 +76,12 @@ def _of_categories(counts: pd.Series, field: Field) -> Figures:
 
 
 def _of_numbers(column: pd.Series, field: Field, by: str, reaches: tuple[float, float]) -> Figures:
-    every = as_numbers(column)
-    values = present(every)
-    if not len(values):
-        return {}
+    values = present(as_numbers(column))
     low, high = float(values.min()), float(values.max())
     found: Figures = {
         "thumbnail": _histogram(values, low, high, field.storage in ("integer", "date"))
     }
-    if field.storage == "real" and len(values) == len(every):
+    if field.storage == "real":
         found |= {"min": low, "max": high}
     else:
         found |= {"min": plain(column.min()), "max": plain(column.max())}
@@ -100,7 +96,7 @@ def _of_numbers(column: pd.Series, field: Field, by: str, reaches: tuple[float, 
         below, above = np.quantile(values, [0.25, 0.75]).tolist()
         unit = above - below
     inner, outer = ([below - reach * unit, above + reach * unit] for reach in reaches)
-    far: Any = every[(every < inner[0]) | (every > inner[1])]
+    far = values[(values < inner[0]) | (values > inner[1])]
     extremes = int(((far < outer[0]) | (far > outer[1])).sum())
     counts = {"outliers": len(far) - extremes, "extremes": extremes}
     return found | counts | {"outlier_limits": inner, "extreme_limits": outer}

@@ -9,13 +9,22 @@ from typing import Literal, Self
 import pydantic
 
 from ponkan.nodes.outputs.auditing import audited
-from ponkan.nodes.outputs.figures import Figures, Remarks
+from ponkan.nodes.outputs.figures import Figures
 from ponkan.nodes.outputs.generating import AuditRows
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_, _
 from ponkan.streams.node import Node, State
-from ponkan.streams.reports.blocks import Cell, Percent, Report, Section, Table, Text, cell_text
+from ponkan.streams.reports.blocks import (
+    Block,
+    Cell,
+    Percent,
+    Report,
+    Section,
+    Table,
+    Text,
+    cell_text,
+)
 from ponkan.streams.reports.thumbnails import Thumbnail
 from ponkan.streams.schema import MEASUREMENT_NAMES, Schema
 from ponkan.streams.settings import Settings, setting
@@ -94,20 +103,19 @@ class DataAudit(Node[AuditSettings]):
     def apply(
         self, settings: AuditSettings, inputs: Sequence[Data], state: State, context: Context
     ) -> Report:
-        data, remarks = inputs[0], Remarks(context)
+        data = inputs[0]
         names = list(dict.fromkeys(settings.fields)) or data.schema.names
-        settled, fields = [], []
+        settled = []
+        fields: list[Figures] = []
         for name in names:
             context.progress(len(fields) / len(names))
             field, figures = audited(data, data.schema[name], settings.by, settings.reaches)
             settled.append(field)
             fields.append(figures)
-        if infinite := [f["name"] for f in fields if f["min"] == -math.inf or f["max"] == math.inf]:
-            remarks.warn(N_("Infinite values were left out of: {fields}."), fields=infinite)
         complete = _complete_rows(data, fields)
         rows = AuditRows.of(data.schema.with_fields(settled), fields)
         summary = Table(
-            [_("Field"), _("Shape"), _("Measurement"), *map(_, _SUMMARY.values()), _("Valid")],
+            [_("Field"), _("Shape"), _("Measurement"), *map(_, _SUMMARY.values())],
             list(map(_summary_row, fields)),
             chooser=rows,
         )
@@ -116,9 +124,8 @@ class DataAudit(Node[AuditSettings]):
             [[f["name"], _share(f["complete"]), *_cells(f, _QUALITY)] for f in fields],
             chooser=rows,
         )
-        blocks = [
+        blocks: list[Block] = [
             _verdict(len(data), complete, fields),
-            *remarks.warnings,
             Section(_("Audit"), [summary]),
             Section(_("Quality"), [quality, _rule(settings)]),
         ]
@@ -138,7 +145,7 @@ def _complete_rows(data: Data, fields: Sequence[Figures]) -> int:
 def _summary_row(field: Figures) -> list[Cell]:
     thumbnail = Thumbnail.of(field["thumbnail"], is_histogram=field["unique"] is None)
     measurement = _(MEASUREMENT_NAMES[field["measurement"]])
-    return [field["name"], thumbnail, measurement, *_cells(field, _SUMMARY), field["valid"]]
+    return [field["name"], thumbnail, measurement, *_cells(field, _SUMMARY)]
 
 
 def _cells(field: Figures, keys: dict[str, str]) -> list[Cell]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,7 +71,8 @@ def default_category(data: Data, but: str = "", is_outcome: bool = False) -> str
     """The first flag or set. An outcome is the target, or else the last, where tables keep it."""
     fields = [field for field in _candidates(data.schema) if field.name != but]
     if is_outcome:
-        fields = sorted(fields[::-1], key=lambda field: field.role != "target")
+        fields.reverse()
+        fields.sort(key=lambda field: field.role != "target")
     # What a model added, or a Type node set aside, comes last.
     for field in sorted(fields, key=lambda f: f.prediction is not None or f.role == "none"):
         if measured(data, field).is_categorical:
@@ -85,22 +86,14 @@ def _candidates(schema: Schema) -> Iterator[Field]:
     return (f for f in schema if f.role not in ("partition", "id") and not f.numbers_originals)
 
 
-def numbers_of(data: Data, names: Sequence[str], remarks: Remarks) -> dict[str, np.ndarray]:
-    """With NaN for what is null, blank or infinite."""
-    columns, infinite = {}, []
-    for name in names:
-        columns[name] = values = as_numbers(data.valid(name))
-        if data.schema[name].storage == "real" and np.isinf(values).any():
-            columns[name] = np.where(np.isinf(values), np.nan, values)
-            infinite.append(name)
-    if infinite:
-        remarks.warn(N_("Infinite values were left out of: {fields}."), fields=infinite)
-    return columns
+def numbers_of(data: Data, names: Iterable[str]) -> dict[str, np.ndarray]:
+    """With NaN for what is null or blank."""
+    return {name: as_numbers(data.valid(name)) for name in names}
 
 
 def present(values: np.ndarray) -> np.ndarray:
-    is_finite = np.isfinite(values)
-    return values if is_finite.all() else values[is_finite]
+    missing = np.isnan(values)
+    return values[~missing] if missing.any() else values
 
 
 def mean_and_deviation(values: np.ndarray) -> tuple[float, float]:

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ponkan.nodes.clem.parsing import LONGEST
 from ponkan.nodes.outputs.figures import measured
-from ponkan.streams.conditions import Among, Span, condition_for, number
+from ponkan.streams.conditions import Among, Span, condition_for, number, quoted
 from ponkan.streams.data import Data
 from ponkan.streams.language import _
 from ponkan.streams.lazy import np
@@ -68,7 +69,12 @@ class AuditRows(FieldRows):
         gappy = [name for name in names if name in self.complete]
         if not gappy:
             return []
-        condition = _any([condition_for({name: None}, self.schema) for name in gappy])
+        fields = [self.schema[name] for name in gappy]
+        blanks = [
+            "@BLANK({})".format(quoted(f.name, "'")) for f in fields if f.blanks or f.blank_ranges
+        ]
+        listed = ", ".join(quoted(name, "'") for name in gappy)
+        condition = _any([f"count_nulls([{listed}]) > 0", *blanks])
         titles = (
             _("Select node for the rows with a missing value"),
             _("Select node that drops the rows with a missing value"),
@@ -89,7 +95,7 @@ class AuditRows(FieldRows):
         limits = self.extreme_limits
         if far := [self._beyond(name, limits[name]) for name in names if name in limits]:
             title = _("Select node that drops the rows with an extreme")
-            offers.append(Offer(title, "select", {"mode": "discard", "condition": _any(far)}))
+            offers += _for_rows(self.schema, _any(far), ["", title])
         return offers
 
     def _outlier_fillers(self, name: str) -> list[Offer]:
@@ -110,7 +116,6 @@ class AuditRows(FieldRows):
         ]
 
     def _beyond(self, name: str, limits: Sequence[float]) -> str:
-        """Never null, so that discarding by it keeps the rows where the field is missing."""
         is_valid = condition_for({name: Among((), negated=True)}, self.schema)
         return (
             f"{is_valid} and not({condition_for({name: Span(limits[0], limits[1])}, self.schema)})"
@@ -183,7 +188,7 @@ def _for_values(data: Data, areas: Sequence[tuple[np.ndarray, Sequence[int]]]) -
         _("Derive node that flags these values"),
     )
     offers = _for_rows(schema, condition, titles)
-    if len(names := {name for tests in by_row.values() for name in tests}) == 1:
+    if offers and len(names := {name for tests in by_row.values() for name in tests}) == 1:
         nulling = {
             "fields": [*names],
             "replace": "condition",
@@ -213,9 +218,11 @@ def _for_positions(schema: Schema, rows: np.ndarray) -> list[Offer]:
 
 
 def _for_rows(schema: Schema, condition: str, titles: Sequence[str]) -> list[Offer]:
-    """Those of any pick, in its order: select the rows, drop them, flag them."""
+    """Those of any pick that have a title, in its order: select the rows, drop them, flag them."""
     offers = Pick(condition=condition).offers_in(schema)
-    return [replace(offer, title=title) for offer, title in zip(offers, titles, strict=False)]
+    if any(len(offer.settings["condition"]) > LONGEST for offer in offers):
+        return []
+    return [replace(o, title=title) for o, title in zip(offers, titles, strict=False) if title]
 
 
 def _any(conditions: Sequence[str]) -> str:

@@ -48,11 +48,11 @@ _FEW, _SHARE_OF_FEW = 5, 0.2
 
 class MatrixSettings(Settings):
     rows: str = setting(
-        "", N_("Rows"), N_("With none chosen, the first flag or set."), editor="field"
+        "", N_("Row field"), N_("With none chosen, the first flag or set."), editor="field"
     )
     columns: str = setting(
         "",
-        N_("Columns"),
+        N_("Column field"),
         N_("With none chosen, the target, or else the last flag or set."),
         editor="field",
     )
@@ -132,7 +132,7 @@ class Matrix(Node[MatrixSettings]):
         }
         tables: list[Block] = [matrix]
         if settings.field:
-            values = numbers_of(data, [settings.field], remarks)[settings.field]
+            values = numbers_of(data, [settings.field])[settings.field]
             summary = _aggregated(values, cells, shape, settings.aggregate)[np.ix_(*used)].tolist()
             figures["aggregate"] = {
                 "field": settings.field,
@@ -207,7 +207,9 @@ def _further_tables(
     if settings.expected:
         pair = [
             _table(matrix, figures["expected"], _("Expected")),
-            _table(matrix, np.round(figures["residuals"], 9).tolist(), _("Count minus expected")),
+            _table(
+                matrix, np.array(figures["residuals"]).round(9).tolist(), _("Count minus expected")
+            ),
         ]
         tables.append(Section(_("Expected counts and residuals"), pair))
     return tables

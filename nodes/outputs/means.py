@@ -118,7 +118,7 @@ def _between_groups(
         remarks.note(N_("Left out {count:row|rows} with a missing value."), count=left_out)
     names = list(dict.fromkeys(settings.fields)) or default_numbers(data, group)
     fields = []
-    for name, values in numbers_of(data, names, remarks).items():
+    for name, values in numbers_of(data, names).items():
         remarks.context.check()
         fields.append({"name": name, **_analysis_of_variance(values, groups)})
 
@@ -184,8 +184,8 @@ def _analysis_of_variance(values: np.ndarray, groups: Groups) -> Figures:
         means, df_between = starts + shifts, max(int(held.sum()) - 1, 0)
         df_within = len(values) - int(held.sum())
         apart = starts[held] - starts[held][:1] + shifts[held]
-        apart -= ratio(apart @ counts[held], len(values))
-        between = np.float64(ratio(apart**2 @ counts[held], df_between))
+        apart -= ratio(float(apart @ counts[held]), len(values))
+        between = np.float64(ratio(float(apart**2 @ counts[held]), df_between))
         f = float(between / ratio(squares.sum(), df_within))
         errors = deviations / np.sqrt(counts)
     return {
@@ -206,7 +206,7 @@ def _between_pairs(
     named = [[pair.first, pair.second] for pair in settings.pairs] or [default_numbers(data)[:2]]
     if len(named[0]) < 2:
         raise StreamError(_("A pair needs two fields of numbers. Choose them."))
-    columns = numbers_of(data, list(dict.fromkeys(n for pair in named for n in pair)), remarks)
+    columns = numbers_of(data, {name for pair in named for name in pair})
     pairs = [
         {"first": first, "second": second, **_paired(columns[first], columns[second], remarks)}
         for first, second in named

@@ -25,7 +25,7 @@ from ponkan.streams.data import Data
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np
 from ponkan.streams.node import Node, State
-from ponkan.streams.reports.blocks import Block, Report, Section, Table, Text, cell_text
+from ponkan.streams.reports.blocks import Block, Cell, Report, Section, Table, Text, cell_text
 from ponkan.streams.schema import Schema
 from ponkan.streams.settings import Settings, setting
 
@@ -67,6 +67,7 @@ class StatisticsSettings(Settings):
         N_("With none chosen, the fields are correlated with one another."),
         editor="fields",
         accepts=is_number,
+        expert=True,
         when={"correlations": (True,)},
     )
     strength: Literal["size", "significance"] = setting(
@@ -100,7 +101,7 @@ class Statistics(Node[StatisticsSettings]):
     ) -> Report:
         data, remarks = inputs[0], Remarks(context)
         names = list(dict.fromkeys(settings.fields)) or default_numbers(data)
-        columns = numbers_of(data, list(dict.fromkeys([*names, *_partners(settings)])), remarks)
+        columns = numbers_of(data, dict.fromkeys([*names, *_partners(settings)]))
         fields = []
         for name in names:
             context.check()
@@ -191,7 +192,7 @@ def _correlated(
     headings = [_("Field"), _("With"), "r", _("Strength"), _("Probability"), _("Count")]
     tables: list[Block] = [Table(headings, rows, _("Strongest first"))]
     if len(names) <= _MOST_IN_GRID and 2 < len(partners) <= _MOST_IN_GRID:
-        grid = [
+        grid: list[list[Cell]] = [
             [name, *(round(float(r[row, every.index(other)]), 3) for other in partners)]
             for row, name in enumerate(names)
         ]

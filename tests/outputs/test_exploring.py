@@ -181,7 +181,7 @@ def test_awkward_columns_and_too_few_rows_still_give_a_report(kind, kept):
     assert "nan" not in repr(report)
     if kind == "data_audit" and kept == 6:
         fields = by_name(report)
-        assert (fields["x"]["mean"], fields["x"]["extremes"]) == (4.375, 1)
+        assert (fields["x"]["mean"], fields["x"]["nulls"]) == (4.375, 2)
         assert (fields["<b>"]["white_space"], fields["day"]["max"]) == (1, "2022-01-01")
 
 

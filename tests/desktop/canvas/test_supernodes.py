@@ -1,9 +1,11 @@
 import json
+import random
 
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from ponkan.desktop.canvas.editor import new_node
 from ponkan.desktop.canvas.items import PORT
 from ponkan.streams import Stream, stream_file
 from ponkan.streams.errors import StreamError
@@ -64,7 +66,8 @@ def test_zooming_in_shows_inputs_and_outputs_and_three_ways_lead_back(folded):
     for go_back in ways_back:
         hand.double_click("supernode")
         assert arrows(hand) == set(LINE)
-        assert {n for n in shown(hand) if hand.item(n).face.is_outside} == {"source", "neural_net"}
+        doors = {n: door for n in shown(hand) if (door := hand.item(n).face.door)}
+        assert doors == {"source": "Input", "neural_net": "Output"}
         assert hand.item("source").x() < hand.item("type").x() < hand.item("neural_net").x()
         go_back()
         assert hand.view.selected_nodes() == ["supernode"]
@@ -139,6 +142,8 @@ def test_nested_stars_are_renamed_copied_saved_and_deleted_whole(folded, canvas,
     hand.document.stream.save(tmp_path / "folded.ponkan")
     loaded = Stream.load(tmp_path / "folded.ponkan")
     assert loaded.graph == hand.graph
+    loaded.set("partition", train=50, test=50)
+    assert "$N-left" in loaded.run()["neural_net"]
     again = canvas(loaded)
     again.view.select(["partition"])
     assert [b.accessibleName() for b in again.view.trail.buttons.values()][1:] == [
@@ -169,6 +174,35 @@ def test_a_gap_in_the_selection_is_refused(hand):
     fold(hand, "source", "partition")
     assert not hand.graph.supernodes
     assert "“Type” lies between" in hand.messages[-1]
+
+
+def test_any_run_of_edits_leaves_a_stream_that_saves_and_undoes(hand):
+    dice, view, start = random.Random(0), hand.view, hand.graph
+    regrouping = ["fold", "fold", "enter", "enter", "leave", "expand", "tidy", "copy"]
+    for _step in range(80):
+        scene, before = view.stream_scene, hand.graph
+        nodes = sorted(scene.nodes)
+        chosen = dice.sample(nodes, min(len(nodes), dice.choice([1, 1, 2])))
+        scene.select(scene.nodes[node] for node in chosen)
+        command = dice.choice(
+            [*regrouping, "paste", "duplicate", "delete", "bypass", "link", "add"]
+        )
+        with view.explaining():
+            if command == "add":
+                view.editor.add(new_node(dice.choice(["filter", "append"])), view.next_spot())
+            elif command == "link" and nodes:
+                view.editor.link(chosen[0], dice.choice(nodes))
+            elif command not in ("paste", "duplicate") or len(before.nodes) < 20:
+                view.trigger(command)
+        if command in regrouping:
+            assert (hand.graph.links, hand.graph.nodes.keys()) == (
+                before.links,
+                before.nodes.keys(),
+            )
+        text = stream_file.dumps(hand.graph, hand.document.stream.memory, None)
+        assert stream_file.loads(text, None)[0] == hand.graph
+    hand.document.history.setIndex(0)
+    assert hand.graph == start
 
 
 def written(inside, supernodes):
