@@ -14,7 +14,7 @@ from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np
 from ponkan.streams.node import Node, S, State
 from ponkan.streams.reports.axes import Axis
-from ponkan.streams.reports.blocks import Block, Report, Text
+from ponkan.streams.reports.blocks import Block, Chart, Report, Text
 from ponkan.streams.schema import Field, Schema
 from ponkan.streams.settings import describe_settings, setting
 from ponkan.streams.values import as_numbers
@@ -119,5 +119,6 @@ class GraphNode(Node[S]):
             text = N_("Chosen for you: {fields}. Open the node to choose others.")
             sketch.remarks.insert(0, _(text, fields=sketch.chosen))
         blocks = blocks or [Text(_("There are no rows to draw."), "warning")]
-        blocks[1:1] = [Text(remark, "aside") for remark in sketch.remarks]
+        charts = sum(isinstance(block, Chart) for block in blocks) or 1
+        blocks[charts:charts] = [Text(remark, "aside") for remark in sketch.remarks]
         return Report(_(self.title), blocks, {"total": len(sketch.data), **facts})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from ponkan.nodes.graphs.base import GraphNode, Sketch, colour_setting, field_setting, is_number
@@ -78,8 +79,9 @@ class BoxPlot(GraphNode[BoxPlotSettings]):
             named.add(shade)
             left, right = [x - half], [x + half]
             dots: Any = np.full(len(outliers), x), outliers
+            box = Series("boxes", left, [q1], label, x_end=right, y_end=[q3], colour=colour)
             series += [
-                Series("boxes", left, [q1], label, (), right, [q3], colour, False, [tip], [tests]),
+                replace(box, tips=[tip], tests=[tests], pale=True),
                 Series("segments", [x, x], [low, q3], "", (), [x, x], [q1, high], colour),
                 Series("segments", left, [median], "", (), right, [median], "ink"),
                 Series("points", dots[0], dots[1], colour=colour),

@@ -168,6 +168,7 @@ class Series:
     # For each item: what pointing at it says (a label's text), and the rows that it stands for.
     tips: Sequence[str] = ()
     tests: Sequence[Mapping[str, Test]] = ()
+    pale: bool = False  # "boxes" that other marks must show through
 
 
 @dataclass(frozen=True)
@@ -178,11 +179,11 @@ class Chart:
     title: str = ""
     x_label: str = ""
     y_label: str = ""
-    x_axis: Axis = Axis()
-    y_axis: Axis = Axis()
+    x_axis: Axis = field(default_factory=Axis)
+    y_axis: Axis = field(default_factory=Axis)
     # What the colours tell apart, and the scale of points that are shaded.
     legend: str = ""
-    shades: Axis = Axis()
+    shades: Axis = field(default_factory=Axis)
     height: int = 300
     has_axes: bool = True
     # Stands for long series that stay in the desktop's worker.

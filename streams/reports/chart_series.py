@@ -90,6 +90,8 @@ def boxes(axes: Any, series: Series, colour: Any) -> None:
     corners = np.array([[left, bottom], [right, bottom], [right, top], [left, top]], float)
     # The edge keeps a bar of one row in a million in sight.
     drawn = PolyCollection(list(corners.transpose(2, 0, 1)), color=colour, lw=0.7, zorder=2)
+    if series.pale:
+        drawn.set(facecolor=(*colour[:3], 0.35), linewidth=1.2)
     axes.add_collection(drawn, autolim=False)
 
 

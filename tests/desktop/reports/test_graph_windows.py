@@ -1,0 +1,70 @@
+import pytest
+from helpers import chain, customers
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QFileDialog
+
+from ponkan.desktop.document import Document
+from ponkan.desktop.reports.chart_panel import ChartPanel
+from ponkan.desktop.reports.windows import close_windows, open_report
+from ponkan.streams import Stream
+
+LEFT = Qt.MouseButton.LeftButton
+SLOW = 60_000
+
+
+@pytest.fixture
+def graph(qtbot, worker, data_file):
+    documents = []
+
+    def opened(kind, **settings):
+        documents.append(document := Document(worker, chain(data_file, (kind, settings))))
+        with qtbot.waitSignal(document.run().done, timeout=SLOW):
+            pass
+        view = open_report(document, document.outputs[kind], None).view
+        qtbot.waitUntil(lambda: not view.host.unbuilt)
+        panel = view.findChild(ChartPanel)
+        qtbot.waitUntil(lambda: panel.chart.drawing is not None, timeout=SLOW)
+        return view, panel
+
+    yield opened
+    for document in documents:
+        close_windows(document)
+
+
+def selected(qtbot, view):
+    qtbot.mouseClick(view.drawer.generate_button, LEFT)
+    return Stream(view.document.graph).run()["select"].frame
+
+
+def test_clicked_bars_become_a_select(qtbot, graph):
+    view, panel = graph("distribution", field="plan", commonest_first=False)
+    for mark in panel.chart.drawing.marks[::2]:
+        point = QPoint(round(mark.x), round(mark.y))
+        qtbot.mouseClick(panel.chart, LEFT, Qt.KeyboardModifier.ControlModifier, point)
+    assert selected(qtbot, view).age.tolist() == customers().query("plan != 'plus'").age.tolist()
+
+
+def test_a_link_is_picked_from_the_keyboard(qtbot, graph):
+    view, panel = graph("web", fields=["plan", "left"])
+    qtbot.keyClick(panel.chart, Qt.Key.Key_Right)
+    qtbot.keyClick(panel.chart, Qt.Key.Key_Return)
+    assert len(selected(qtbot, view)) == customers().groupby(["plan", "left"]).size().min()
+
+
+def test_a_lasso_becomes_a_select_and_the_chart_is_saved(qtbot, graph, tmp_path):
+    view, panel = graph("plot", x="age", y="visits")
+    qtbot.mouseClick(panel.buttons["lasso"], LEFT)
+    corners = [(30.5, -0.4), (50.5, -0.4), (50.5, 40), (30.5, 40)]
+    points = [QPoint(*map(round, panel.chart.drawing.place(*corner))) for corner in corners]
+    qtbot.mousePress(panel.chart, LEFT, pos=points[0])
+    for point in points[1:]:
+        qtbot.mouseMove(panel.chart, point)
+    qtbot.mouseRelease(panel.chart, LEFT, pos=points[-1])
+    assert selected(qtbot, view).age.tolist() == customers().query("30 < age < 51").age.tolist()
+
+    panel.save_menu.actions()[1].trigger()
+    dialog = view.findChild(QFileDialog)
+    dialog.fileSelected.emit(str(tmp_path / "plot.svg"))
+    dialog.close()
+    qtbot.waitUntil((tmp_path / "plot.svg").exists, timeout=SLOW)
+    assert "<svg" in (tmp_path / "plot.svg").read_text()

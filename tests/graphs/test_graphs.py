@@ -1,0 +1,140 @@
+import io
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import chain, customers, output, shared
+from matplotlib.cbook import boxplot_stats
+from matplotlib.path import Path
+from PIL import Image
+
+from ponkan.desktop.worker.shelf import Shelf
+from ponkan.streams.reports.axes import lasso, rectangle
+from ponkan.streams.reports.chart_points import outline_of
+from ponkan.streams.reports.charts import picture_of
+from ponkan.streams.reports.offers import Pick
+
+GRAPHS = ["distribution", "histogram", "plot", "box_plot", "multiplot", "web"]
+BLANKS = ("type", {"fields": {"age": {"blanks": [30]}, "region": {"blanks": ["east"]}}})
+
+
+def messy():
+    table = customers()
+    table.loc[::11, ["visits", "region"]] = None
+    table["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(300) * 7, "h")
+    table["$N-城市"] = [f'很长的"名称"$a$ {at % 40}' for at in range(300)]
+    return table.assign(row=range(300))
+
+
+def generated(pick, offer=0):
+    made = pick.offers_in(output(messy(), BLANKS).schema)[offer]
+    return output(messy(), BLANKS, (made.type_id, made.settings)).frame
+
+
+def chart_of(kind, **settings):
+    return output(messy(), BLANKS, (kind, settings)).blocks[0]
+
+
+def test_the_drug_study():
+    report = output(shared("tables/drug1n.csv"), "distribution")
+    assert (report["field"], report["counts"]) == ("Drug", [91, 54, 23, 16, 16])
+    assert "Chosen for you: Drug" in repr(report)
+    assert "45.5%" in repr(report)
+
+
+def test_figures_agree_with_other_libraries():
+    table = customers()
+    bins = output(table, ("histogram", {"field": "spend"}))
+    assert bins["counts"] == np.histogram(table.spend, bins["edges"])[0].tolist()
+    for box in output(table, ("box_plot", {"field": "visits", "by": "plan"}))["boxes"]:
+        (stats,) = boxplot_stats(table.visits[table.plan == box["group"]].to_numpy())
+        wanted = [stats["q1"], stats["med"], stats["q3"], len(stats["fliers"])]
+        assert [box["q1"], box["median"], box["q3"], box["outliers"]] == pytest.approx(wanted)
+    links = output(table, ("web", {"fields": ["plan", "left"]}))["links"]
+    found = {tuple(link["values"].values()): link["count"] for link in links}
+    assert found == table.groupby(["plan", "left"]).size().to_dict()
+    plot = output(table, ("plot", {"x": "age", "y": "spend"}))
+    assert plot["correlation"] == pytest.approx(table.age.corr(table.spend))
+
+
+@pytest.mark.parametrize("kind", GRAPHS)
+def test_empty_data_and_awkward_colours(kind):
+    assert "no rows to draw" in repr(output(customers().head(0), kind))
+    for colour in ("$N-城市", "visits"):
+        assert b"<svg" in picture_of(chart_of(kind, colour=colour))
+
+
+def test_text_is_refused_where_a_number_is_needed():
+    stream = chain(customers(), ("histogram", {"field": "plan"}))
+    assert "Distribution can show it" in stream.plan()["histogram"].error
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        ("distribution", {"field": "region", "colour": "age"}),
+        ("distribution", {"field": "$N-城市", "most": 4}),
+        ("histogram", {"field": "age"}),
+        ("histogram", {"field": "day"}),
+        ("web", {"fields": ["region", "left"]}),
+    ],
+)
+def test_each_shape_selects_as_many_rows_as_it_shows(kind, settings):
+    for series in chart_of(kind, **settings).series:
+        for at in {0, len(series.tests) - 1} if series.tests else ():
+            count = series.tips[at].splitlines()[-1].split()[0]
+            assert len(generated(Pick([series.tests[at]]))) == int(count)
+
+
+def test_a_rectangle_and_a_lasso_select_exactly_the_points_within():
+    table, chart = messy(), chart_of("plot", x="age", y="visits")
+    pick, _outline = rectangle(chart.x_axis, chart.y_axis, (24.5, 50.5, 2, 8), (0, 99, 0, 99))
+    within = table.age.between(25, 50) & table.visits.between(2, 8) & (table.age != 30)
+    assert generated(pick).row.tolist() == table.row[within].tolist()
+    assert generated(pick, 1).row.tolist() == table.row[~within].tolist()
+    assert (generated(pick, 2).Selected == "T").tolist() == within.tolist()
+
+    corners = [(20.3, -1.1), (70.7, 1.3), (45.1, 5.2), (75.9, 14.7), (22.2, 11.9)]
+    pick, outline = lasso(chart.x_axis, chart.y_axis, corners)
+    within = Path(outline).contains_points(table[["age", "visits"]]) & (table.age != 30)
+    assert 50 < within.sum() < 250
+    assert generated(pick).row.tolist() == table.row[within].tolist()
+
+
+def test_a_band_takes_whole_bins():
+    table, chart = messy(), chart_of("histogram", field="visits")
+    edges = chart.x_axis.edges
+    band = (edges[1] + 0.1, edges[2] + 0.1, 0, 1)
+    pick, _outline = rectangle(chart.x_axis, chart.y_axis, band, band)
+    within = table.visits.between(edges[1], edges[3], "left")
+    assert generated(pick).row.tolist() == table.row[within].tolist()
+
+
+def test_a_distribution_offers_to_balance():
+    offer = output(customers(), ("distribution", {"field": "plan"})).blocks[0].offers[1]
+    counts = output(customers(), (offer.type_id, offer.settings)).frame.plan.value_counts()
+    assert set(counts) == {customers().plan.value_counts().min()}
+
+
+def test_a_lone_point_among_many_is_drawn_and_the_many_stay_in_the_worker():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(100_000, 2)), columns=["x", "y"])
+    table.iloc[5] = 100
+    report = output(table, ("plot", {"x": "x", "y": "y"}))
+    pixels = np.asarray(Image.open(io.BytesIO(picture_of(report.blocks[0], "png"))), int)
+    blue = pixels[..., 2] - pixels[..., 0] > 60
+    assert blue[:150, -150:].any()
+    assert not blue[:150, :-150].any()
+    shelf = Shelf()
+    sent = shelf.portable(report)
+    assert len(pickle.dumps(sent)) < 5000
+    assert len(shelf.restored(sent).blocks[0].series[0].x) == 100_000
+
+
+def test_a_long_line_keeps_its_spikes():
+    x, y = np.arange(100_000.0), np.random.default_rng(0).random(100_000)
+    y[[777, 50_001]] = 9, -9
+    kept, _heights = outline_of(x, y, (0, 100_000, -9, 9))
+    assert len(kept) < 5000
+    assert {777, 50_001} <= set(kept)
+    assert set(range(701, 800)) <= set(outline_of(x, y, (700, 800, -9, 9))[0])
