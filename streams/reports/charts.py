@@ -23,6 +23,8 @@ from ponkan.streams.reports.blocks import Chart, Series
 from ponkan.streams.reports.chart_series import rgba, shortened
 from ponkan.streams.reports.diagram import Diagram
 from ponkan.streams.reports.diagram_figure import diagram_figure
+from ponkan.streams.reports.tree import Tree
+from ponkan.streams.reports.tree_figure import tree_figure
 
 # After Okabe and Ito, for people with colour blindness. Grey is kept for nulls and the rest.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8a5a2b", "#d6c81e")
@@ -212,9 +214,14 @@ def _heat(axes: Any, series: Series) -> Any:
     return image
 
 
-def picture_of(chart: Chart | Diagram, format: str = "svg", view: Limits | None = None) -> bytes:
+def picture_of(
+    chart: Chart | Diagram | Tree, format: str = "svg", view: Limits | None = None
+) -> bytes:
     picture = io.BytesIO()
     with style():
-        figure = diagram_figure(chart) if isinstance(chart, Diagram) else figure_of(chart, view)
+        if isinstance(chart, Tree):
+            figure = tree_figure(chart)
+        else:
+            figure = diagram_figure(chart) if isinstance(chart, Diagram) else figure_of(chart, view)
         figure.savefig(picture, format=format, dpi=200)
     return picture.getvalue()

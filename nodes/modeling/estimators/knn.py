@@ -129,7 +129,13 @@ def _searcher(stored: np.ndarray, k: int) -> Callable[[np.ndarray], np.ndarray]:
         from sklearn.neighbors import KDTree
 
         tree = KDTree(stored.T)
-        return lambda units: tree.query(units.astype(np.float32), k, return_distance=False)
+
+        def descend(units: np.ndarray) -> np.ndarray:
+            # Each only once, since a search visits every training row that ties with it.
+            distinct, places = np.unique(units.astype(np.float32), axis=0, return_inverse=True)
+            return tree.query(distinct, k, return_distance=False)[places]
+
+        return descend
 
     # Not the library's brute force, whose choice among equally near rows varies with the batch.
     from ponkan.nodes.modeling.estimators.kernels import TILE, find_nearest

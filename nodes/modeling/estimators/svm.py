@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Literal
 
 from ponkan.nodes.coding.encoder import Encoder
 from ponkan.nodes.modeling.base import ScoringSettings
@@ -18,7 +18,7 @@ from ponkan.streams.node import State
 from ponkan.streams.reports.blocks import Block, Cell, Table, Text
 from ponkan.streams.settings import Settings, setting
 
-_COSTS = (0.25, 1.0, 4.0, 16.0, 64.0)
+_LEAST_COST, _MOST_COST, _COST_STEP = 0.25, 64.0, 4.0
 _ROWS_TRIED = 2500
 _CELLS_AT_ONCE = 2**20
 _OPERATIONS_A_SECOND = 2.5e9
@@ -105,8 +105,8 @@ class SupportVectorMachine(EstimatorNode[SvmSettings]):
             blocks += [Table([part.target.name, _("Support vectors")], rows), Text(how, "aside")]
         if len(model["tried"]) > 1:
             how = _(
-                "Rising costs were cross-validated on up to {count} training rows, until the error "
-                "grew.",
+                "Costs were cross-validated on up to {count} training rows, outward from 1, until "
+                "the error stopped falling.",
                 count=_ROWS_TRIED,
             )
             blocks.append(trials(part, _("The choice of cost"), _("Cost (C)"), model["tried"], how))
@@ -171,20 +171,28 @@ def _choose(settings: SvmSettings, task: Task, context: Context) -> State:
     answers = np.concatenate([held.answers for _learning, held in folds])
     weights = np.concatenate([held.row_weights for _learning, held in folds])
     held = Task(np.empty(0), answers, weights / weights.sum(), task.classes, task.inputs, 0)
-    best: Any = None
-    for cost in (settings.cost,) if settings.cost else _COSTS:
+    losses: dict[float, float] = {}
+    best = np.empty(0)
+
+    def is_better(cost: float) -> bool:
+        nonlocal best
         context.progress(None, _("Trying a cost of {cost}", cost=cost))
         found = np.concatenate(
             [decisions(_machine(settings, cost, one, context), other.units) for one, other in folds]
         )
-        loss = held.total(held.losses(_coupled(found, 4.0) if task.classes else found))
-        least = min(choice["losses"], default=np.inf)
-        choice["tried"].append(cost)
-        choice["losses"].append(loss)
-        if loss < 0.99 * least:  # a higher cost takes longer, so it must earn its place
-            choice["cost"], best = cost, found
-        elif loss > least and cost > 1:
-            break
+        losses[cost] = held.total(held.losses(_coupled(found, 4.0) if task.classes else found))
+        # A higher cost takes longer, so it must earn its place.
+        if len(best) and losses[cost] >= 0.99 * losses[choice["cost"]]:
+            return False
+        choice["cost"], best = cost, found
+        return True
+
+    is_better(choice["cost"])
+    if not settings.cost:
+        step = _COST_STEP if is_better(_COST_STEP) else 1 / _COST_STEP
+        while _LEAST_COST < choice["cost"] < _MOST_COST and is_better(choice["cost"] * step):
+            pass
+    choice |= {"tried": sorted(losses), "losses": [losses[cost] for cost in sorted(losses)]}
     return choice | ({"slope": _slope(best, held)} if task.classes else {})
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import os
+import sys
 import threading
 from functools import cache
 from typing import Any
@@ -14,6 +16,7 @@ from ponkan.streams.language import N_, _
 from ponkan.streams.settings import Settings, setting
 
 _LONGEST_SECONDS = 15 * 60
+_INTERRUPTED = 130  # the shell's status for Ctrl+C
 _FEWEST_CELLS_FOR_THREADS = 100_000
 
 
@@ -87,20 +90,34 @@ def fitted(estimator: Any, task: Task, context: Context) -> Any:
     this waits, and the desktop ends the whole worker instead.
     """
     failures: list[Exception] = []
+    done = threading.Event()
 
     def fit() -> None:
         try:
             estimator.fit(*task.examples)
         except Exception as error:
             failures.append(error)
+        finally:
+            done.set()
 
     context.check()
-    thread = threading.Thread(target=fit, daemon=True)
     with limited_threads(task):
-        thread.start()
-        while thread.is_alive():
-            thread.join(0.1)
+        try:
+            threading.Thread(target=fit, daemon=True).start()
+            while not done.wait(0.1):  # Windows interrupts no wait without a time limit
+                pass
+        except KeyboardInterrupt:
+            atexit.register(_leave_at_once_unless, done)
+            raise
     if failures:
         raise failures[0]
     context.check()
     return estimator
+
+
+def _leave_at_once_unless(done: threading.Event) -> None:
+    """Python's orderly shutdown would pull the libraries from under a running fit, and crash."""
+    if not done.is_set():
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(_INTERRUPTED)
