@@ -119,7 +119,7 @@ def as_training_shows(field: Field, column: pd.Series) -> Field:
     if found["size"] == 2 and not field.is_temporal and (enough_rows or field.is_categorical):
         return field.but(measurement="flag", values=tuple(found["values"]))
     # Training rows alone cannot tell a row counter, so their bounds are not looked at.
-    unbounded = field.storage == "string" or _IDENTIFIER_NAME.search(field.name.strip())
+    unbounded = field.storage == "string" or named_like_identifier(field.name)
     if is_input and enough_rows and unbounded and _is_identifier(field, found):
         return field.but(measurement="typeless", reason=IDENTIFIER)
     return field
@@ -131,6 +131,14 @@ def true_value(values: Sequence[Value]) -> Value:
     yes = [value for word, value in words.items() if word in _TRUE_WORDS]
     not_no = [value for word, value in words.items() if not _FALSE_WORD.match(word)]
     return (yes or not_no or values)[-1]
+
+
+def means_yes_or_no(values: Sequence[Value]) -> bool:
+    """Of a flag's values. Single letters may stand for anything, unless they are a known pair."""
+    words = {shown(value).strip().casefold() for value in values}
+    if all(re.fullmatch("[a-z]", word) for word in words):
+        return words <= {"t", "f"} or words <= {"y", "n"}
+    return any(word in _TRUE_WORDS or _FALSE_WORD.match(word) for word in words)
 
 
 def _measure(field: Field, found: Profile) -> tuple[Measurement, str]:
@@ -158,10 +166,14 @@ def _measure(field: Field, found: Profile) -> tuple[Measurement, str]:
     return ("set" if field.role == "target" and is_coded else "range"), ""
 
 
+def named_like_identifier(name: str) -> bool:
+    return bool(_IDENTIFIER_NAME.search(name.strip()))
+
+
 def _is_identifier(field: Field, found: Profile) -> bool:
     if not found["distinct"]:
         return False
-    if _IDENTIFIER_NAME.search(field.name.strip()):
+    if named_like_identifier(field.name):
         return True
     if found["count"] < _FEWEST_ROWS_OF_IDENTIFIER:
         return False

@@ -41,7 +41,7 @@ def summary(state: State) -> list[Block]:
     inputs = Encoder.from_state(state["inputs"])
     columns = [x, y, counts.tolist()]
     for coder, span in zip(inputs, inputs.spans, strict=True):
-        columns.append(_in_own_terms(coder, model["weights"][span]))
+        columns.append(in_own_terms(coder, model["weights"][span]))
     rows = sorted(zip(*columns, strict=True), key=lambda row: row[:2])
     curve = Series("line", list(range(1, len(distances) + 1)), distances)
     return [
@@ -57,7 +57,7 @@ def summary(state: State) -> list[Block]:
     ]
 
 
-def _in_own_terms(coder: Coder, weights: np.ndarray) -> list[Cell]:
+def in_own_terms(coder: Coder, weights: np.ndarray) -> list[Cell]:
     from ponkan.nodes.learn.network import squared_distances
 
     if not coder.is_number:

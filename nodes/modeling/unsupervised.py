@@ -37,6 +37,9 @@ class UnsupervisedNode(Node[S]):
     def scaling(self, settings: S) -> Scaling:
         return "unit"
 
+    def encoder(self, settings: S, data: Data, context: Context) -> Encoder:
+        return learn_inputs(data, self.scaling(settings), context)
+
     def train(self, settings: S, units: np.ndarray, inputs: Encoder, context: Context) -> Learned:
         """`units` holds the coded training rows."""
         raise NotImplementedError
@@ -77,19 +80,23 @@ class UnsupervisedNode(Node[S]):
 
     def fit(self, settings: S, inputs: Sequence[Data], context: Context) -> State:
         data = settled(inputs[0], context)
-        encoder = learn_inputs(data, self.scaling(settings), context)
+        encoder = self.encoder(settings, data, context)
         learned = self.train(settings, encoder.matrix(data, context), encoder, context)
         return {"inputs": encoder.to_state(), "rows": len(data), **learned._asdict()}
 
     def apply(
         self, settings: S, inputs: Sequence[Data], state: State, context: Context
     ) -> pd.DataFrame:
+        from threadpoolctl import threadpool_limits
+
         data, tally, encoder = inputs[0], Tally(), Encoder.from_state(state["inputs"])
         score = self.scorer(Learned(state["outline"], state["model"]))
         scores = [score(np.zeros((0, encoder.size)))]
-        for rows, units in encoder.blocks(data, tally):
-            scores.append(score(units))
-            context.progress(rows.stop / len(data), _("Scoring"))
+        # A block's product is small, and threads would only wait for each other.
+        with threadpool_limits(1, user_api="blas"):
+            for rows, units in encoder.blocks(data, tally):
+                scores.append(score(units))
+                context.progress(rows.stop / len(data), _("Scoring"))
         tally.report(context)
         names = self.configure(settings, [data.schema], state).names[len(data.schema.fields) :]
         columns = self.columns(settings, state["outline"], np.concatenate(scores))

@@ -1,0 +1,159 @@
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import chain, customers, notes, output, shared, targets
+
+from ponkan.nodes.modeling.nugget import nugget_settings
+from ponkan.streams.errors import StreamError
+
+BY_ROW = {"layout": "transactions", "id_field": "basket", "item_field": "item"}
+
+
+def baskets(rows=120, items="abcdefghij", seed=0):
+    random = np.random.default_rng(seed)
+    chances = random.uniform(0.1, 0.6, len(items)) + random.choice([0, 0.3], (rows, 1))
+    return pd.DataFrame(random.random(chances.shape) < chances, columns=list(items))
+
+
+def as_transactions(table):
+    cells = table.stack()
+    return cells[cells].index.to_frame(index=False, name=["basket", "item"])
+
+
+def mined(data, *above, **settings):
+    stream = chain(data, *above, ("association", settings))
+    stream.run()
+    return stream.describe("association")["rules"]
+
+
+def figures(rules):
+    return {
+        (tuple(r["conditions"]), r["outcome"]): (r["support"], r["confidence"], r["lift"])
+        for r in rules
+    }
+
+
+def counted(table, support, confidence, before=None, after=None):
+    held = [set(table.columns[row]) for row in table.to_numpy(bool)]
+
+    def count(*items):
+        return sum(basket.issuperset(items) for basket in held)
+
+    rules = {}
+    for size in (1, 2, 3):
+        for conditions in combinations(before or table.columns, size):
+            for outcome in set(after or table.columns) - set(conditions):
+                both, met, n = count(*conditions, outcome), count(*conditions), len(held)
+                if 100 * both >= support * n and 100 * both >= confidence * met:
+                    lift = both / met / (count(outcome) / n)
+                    rules[conditions, outcome] = pytest.approx((both / n, both / met, lift))
+    assert rules
+    return rules
+
+
+@pytest.mark.parametrize(("seed", "support", "confidence"), [(0, 10, 50), (1, 15, 70), (2, 5, 90)])
+def test_both_layouts_give_every_rule_that_counting_finds(seed, support, confidence):
+    table = baskets(seed=seed).assign(j=lambda t: t["j"] | ~t.any(axis=1))
+    limits = {"min_support": support, "min_confidence": confidence, "most_rules": 9999}
+    expected = counted(table, support, confidence)
+    assert figures(mined(table, **limits)) == expected
+    bought_twice = pd.concat([as_transactions(table), as_transactions(table)[:40]])
+    assert figures(mined(bought_twice, **limits, **BY_ROW)) == expected
+
+
+def test_roles_say_which_side_a_field_may_take():
+    roles = {"a": "target", "b": "target", "c": "both", "d": "none"}
+    typed = ("type", {"fields": {name: {"role": role} for name, role in roles.items()}})
+    table = baskets(items="abcdef")
+    assert figures(mined(table, typed, min_support=5, min_confidence=20)) == counted(
+        table, 5, 20, before="cef", after="abc"
+    )
+
+
+def test_redundant_rules_can_be_dropped():
+    table = baskets(items="abcdef")
+    every = figures(mined(table, min_support=5, min_confidence=0))
+
+    def is_better(conditions, outcome):
+        _support, confidence, lift = every[conditions, outcome]
+        fewer = (c for size in range(1, len(conditions)) for c in combinations(conditions, size))
+        return lift > 1 and all(every[c, outcome][1] < confidence for c in fewer)
+
+    kept = figures(mined(table, min_support=5, min_confidence=0, improving=True))
+    assert set(kept) == {rule for rule in every if is_better(*rule)} != set(every)
+
+
+def test_a_yes_is_an_item_and_so_is_each_sex_and_each_tick():
+    data = pd.DataFrame({"milk": list("TTF"), "sex": list("MMF"), "egg": ["x", "x", None]})
+    assert {r["outcome"] for r in mined(data)} == {"milk", "sex = M", "egg"}
+    assert "size = n" in {r["outcome"] for r in mined(data.assign(size=list("nnb")))}
+    assert {"milk = F", "sex = F"} <= {r["outcome"] for r in mined(data, false_values=True)}
+
+
+def test_a_basket_is_offered_the_best_rules_outcome_that_it_lacks():
+    table = baskets()
+    stream = chain(table, "association")
+    rows, rules = stream.run()["association"], stream.describe("association")["rules"]
+    for at, basket in table.iterrows():
+        fitting = (
+            [rule["outcome"], rule["confidence"], number]
+            for number, rule in enumerate(rules, 1)
+            if all(basket[name] for name in rule["conditions"]) and not basket[rule["outcome"]]
+        )
+        assert rows.iloc[at, -3:].dropna().tolist() == next(fitting, [])
+    copy = nugget_settings(stream.graph["association"], stream.plan()["association"])
+    pd.testing.assert_frame_equal(output(table, ("nugget", copy)), rows)
+
+
+def test_every_row_of_a_basket_gets_its_suggestion():
+    data = pd.DataFrame({"basket": [1, 1, 2, 2, 3, 3, None], "item": list("xyxyxzy")})
+    results = chain(data, ("association", {**BY_ROW, "min_confidence": 60})).run()
+    assert "".join(results["association"]["$A-Rules"].fillna("-")) == "----yy-"
+    assert "1 row with no basket" in notes(results)
+
+
+def test_a_target_is_not_read_when_scoring():
+    stream = chain(baskets(), targets("a"), "association")
+    before = stream.run()["association"]["$AR-Rules"]
+    copy = nugget_settings(stream.graph["association"], stream.plan()["association"])
+    assert before.notna().any()
+    assert output(baskets().drop(columns="a"), ("nugget", copy))["$AR-Rules"].equals(before)
+
+
+def test_support_comes_down_by_itself_for_rare_items():
+    random = np.random.default_rng(0)
+    first = random.integers(80, size=2000) * 2
+    data = pd.DataFrame({"basket": [*range(2000)] * 2, "item": [*first, *first + 1]})
+    rules = mined(data, **BY_ROW)
+    assert len(rules) >= 10
+    assert all(int(r["conditions"][0]) // 2 == int(r["outcome"]) // 2 for r in rules)
+
+
+@pytest.mark.parametrize(
+    ("data", "above", "settings", "message"),
+    [
+        (
+            baskets(60, [f"i{n}" for n in range(200)]),
+            [],
+            {"min_support": 1},
+            "too many combinations",
+        ),
+        (customers()[["age", "spend"]], [], {}, "flag or set on each side"),
+        (customers(), [], {"layout": "transactions"}, "one field for the basket"),
+        (as_transactions(baskets()), ["partition"], BY_ROW, "cut baskets in pieces"),
+    ],
+)
+def test_refusals(data, above, settings, message):
+    with pytest.raises(StreamError, match=message):
+        output(data, *above, ("association", settings))
+
+
+def test_beer_canned_vegetables_and_frozen_meals_come_out_on_top():
+    path, trio = shared("tables/baskets1n.csv"), {"beer", "cannedveg", "frozenmeal"}
+    best = mined(path)[0]
+    assert trio <= {*best["conditions"], best["outcome"]}
+    products = ("filter", {"drop": list(pd.read_csv(path))[:7]})
+    for rule in mined(path, products)[:3]:
+        assert {*rule["conditions"], rule["outcome"]} == trio
