@@ -2,6 +2,7 @@
 
 from ponkan.nodes.graphs.box_plot import BoxPlot
 from ponkan.nodes.graphs.distribution import Distribution
+from ponkan.nodes.graphs.evaluation import Evaluation
 from ponkan.nodes.graphs.histogram import Histogram
 from ponkan.nodes.graphs.multiplot import Multiplot
 from ponkan.nodes.graphs.plot import Plot
@@ -14,4 +15,5 @@ NODES: list[type] = [
     BoxPlot,
     Multiplot,
     Web,
+    Evaluation,
 ]

@@ -10,6 +10,7 @@ from matplotlib.path import Path
 from PIL import Image
 
 from ponkan.desktop.worker.shelf import Shelf
+from ponkan.streams.errors import StreamError
 from ponkan.streams.reports.axes import lasso, rectangle
 from ponkan.streams.reports.chart_points import outline_of
 from ponkan.streams.reports.charts import picture_of
@@ -28,8 +29,11 @@ def messy():
 
 
 def generated(pick, offer=0):
-    made = pick.offers_in(output(messy(), BLANKS).schema)[offer]
-    return output(messy(), BLANKS, (made.type_id, made.settings)).frame
+    stream = chain(messy(), BLANKS)
+    stream.run()
+    made = pick.offers_in(stream.plan()["type"].schema)[offer]
+    added = stream.add(made.type_id, after="type", **made.settings)
+    return stream.run()[added]
 
 
 def chart_of(kind, **settings):
@@ -66,8 +70,8 @@ def test_empty_data_and_awkward_colours(kind):
 
 
 def test_text_is_refused_where_a_number_is_needed():
-    stream = chain(customers(), ("histogram", {"field": "plan"}))
-    assert "Distribution can show it" in stream.plan()["histogram"].error
+    with pytest.raises(StreamError, match="Distribution can show it"):
+        output(customers(), ("histogram", {"field": "plan"}))
 
 
 @pytest.mark.parametrize(
@@ -113,7 +117,7 @@ def test_a_band_takes_whole_bins():
 
 def test_a_distribution_offers_to_balance():
     offer = output(customers(), ("distribution", {"field": "plan"})).blocks[0].offers[1]
-    counts = output(customers(), (offer.type_id, offer.settings)).frame.plan.value_counts()
+    counts = output(customers(), (offer.type_id, offer.settings)).plan.value_counts()
     assert set(counts) == {customers().plan.value_counts().min()}
 
 

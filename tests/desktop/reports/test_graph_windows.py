@@ -33,7 +33,7 @@ def graph(qtbot, worker, data_file):
 
 def selected(qtbot, view):
     qtbot.mouseClick(view.drawer.generate_button, LEFT)
-    return Stream(view.document.graph).run()["select"].frame
+    return Stream(view.document.graph).run()["select"]
 
 
 def test_clicked_bars_become_a_select(qtbot, graph):
