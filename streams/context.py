@@ -13,6 +13,7 @@ from ponkan.streams.errors import Cancelled
 from ponkan.streams.language import Message, _
 
 if TYPE_CHECKING:
+    from ponkan.streams.refitting import Upstream
     from ponkan.streams.results import Outcome
     from ponkan.streams.settings import Settings
 
@@ -82,6 +83,8 @@ class Context:
     memo: dict[str, Any] = field(default_factory=dict)
     # In `fit`: what this node last learned. No key covers it, so use it only when asked to.
     earlier: Mapping[str, Any] | None = None
+    # In `fit`: the nodes above, for one that cross-validates.
+    upstream: Upstream | None = None
     # The settings of the stream's sources, whose tables an export must not replace.
     sources: tuple[Settings, ...] = ()
 

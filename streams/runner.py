@@ -15,6 +15,7 @@ from ponkan.streams.graph import Graph, Placed
 from ponkan.streams.language import N_, _, current_language
 from ponkan.streams.node import is_model
 from ponkan.streams.plan import Memory, Step, origin, pinned_keys, plan_step
+from ponkan.streams.refitting import Upstream
 from ponkan.streams.reports.blocks import Report
 from ponkan.streams.results import Outcome, Results
 from ponkan.streams.state import Fitted
@@ -90,6 +91,7 @@ class _Run:
             self.monitor.started(node.id)
             earlier = self.memory.fitted.get(self.memory.latest.get(node.id, ""))
             context.earlier = earlier.state if earlier else None
+            context.upstream = Upstream(self.graph, self.results.outcomes, node.id)
             state = kind.fit(node.settings, [data.training() for data in inputs], context)
             self.memory.fitted[step.fit_key] = Fitted.of(state, tuple(context.notes))
             context.notes.clear()

@@ -276,6 +276,14 @@ class HeatMapWidget(QWidget):
         places = picked if self.current in picked else [self.current]
         self._host.generate_requested.emit(Pick([self.heat.matrix.selection(*p) for p in places]))
 
+    def set_matrix(self, matrix: Matrix) -> None:
+        """Other counts of the same values."""
+        self.heat = HeatMap(replace(matrix, figures=self._host.figures))
+        self.grid = Grid(self.heat, self.font())
+        self.setFixedSize(self.grid.size)
+        self.setAccessibleDescription(self.read_out(self.current))
+        self.update()
+
     def _show_figures(self) -> None:
         self.heat = HeatMap(replace(self.heat.matrix, figures=self._host.figures))
         self.update()

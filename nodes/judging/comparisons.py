@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ponkan.nodes.judging import metrics
+from ponkan.nodes.judging import chance, metrics
 from ponkan.nodes.judging.contest import Contest, Entry, Group
 from ponkan.nodes.judging.metrics import Figures
 from ponkan.streams.lazy import np
@@ -11,7 +11,8 @@ from ponkan.streams.lazy import np
 def comparison(
     contest: Contest, entry: Entry, group: Group, threshold: float, fold: float
 ) -> Figures:
-    rows = group.rows if contest.labels else group.rows & np.isfinite(entry.predicted)
+    counted = group.rows if contest.labels else group.rows & np.isfinite(entry.predicted)
+    rows = np.flatnonzero(counted)
     actual, predicted = contest.actual[rows], entry.predicted[rows]
     figures: Figures = {
         "target": contest.target,
@@ -20,12 +21,15 @@ def comparison(
         "total": len(actual),
     }
     # The guess to beat is learned from the training rows, like any model.
-    taught = contest.actual[contest.groups[0].rows]
+    taught = contest.actual.compress(contest.groups[0].rows)
     if contest.labels is None:
         if not len(actual):
             return figures
         guessing = metrics.root_mean_square(actual - taught.mean())
-        return figures | metrics.error_figures(actual, predicted) | {"baseline_rmse": guessing}
+        figures |= metrics.error_figures(actual, predicted) | {"baseline_rmse": guessing}
+        if group.purpose != "training":
+            figures["rmse_interval"] = chance.rmse_interval(actual - predicted)
+        return figures
 
     commonest = int(np.bincount(taught).argmax())
     figures |= {"labels": contest.labels}
@@ -34,8 +38,12 @@ def comparison(
         "baseline_value": contest.labels[commonest],
         "baseline_accuracy": float((actual == commonest).mean()),
     }
-    if entry.confidence is not None and (sure := np.isfinite(entry.confidence[rows])).any():
-        actual, predicted, confidence = actual[sure], predicted[sure], entry.confidence[rows][sure]
+    if group.purpose != "training":
+        figures["accuracy_interval"] = chance.share_interval(figures["correct"], len(actual))
+    confidence = np.empty(0) if entry.confidence is None else entry.confidence[rows]
+    if (sure := np.isfinite(confidence)).any():
+        if not sure.all():
+            actual, predicted, confidence = actual[sure], predicted[sure], confidence[sure]
         figures["confidence"] = metrics.confidence_figures(
             confidence, actual == predicted, threshold, fold
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ponkan.streams.data import Data, Purpose
 from ponkan.streams.errors import StreamError
-from ponkan.streams.language import _
+from ponkan.streams.language import N_, Message, _
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.schema import Field, Schema, Value
 from ponkan.streams.values import as_numbers, natural_key, plain, shown
@@ -48,6 +48,14 @@ class Contest:
     groups: list[Group]
     without_actual: int
 
+    @property
+    def unseen(self) -> Group | None:
+        """The test rows, or else the validation rows."""
+        return next((group for group in self.groups if group.purpose != "training"), None)
+
+    def place(self, group: Group) -> int:
+        return next(at for at, each in enumerate(self.groups) if each is group)
+
 
 def predicted_fields(schema: Schema) -> list[list[Field]]:
     """The models' predicted fields, grouped by target and by whether they name classes."""
@@ -56,6 +64,30 @@ def predicted_fields(schema: Schema) -> list[list[Field]]:
         if field.prediction and field.prediction.kind == "predicted":
             groups.setdefault((field.prediction.target, field.is_categorical), []).append(field)
     return list(groups.values())
+
+
+def require_predictions(schema: Schema) -> None:
+    if schema.complete and not predicted_fields(schema):
+        raise StreamError(
+            _("No predictions reach this node. Put a model, such as a Neural Net, above it.")
+        )
+
+
+def obstacle(contest: Contest) -> Message | None:
+    """Why the predictions cannot be judged, if they cannot."""
+    if not contest.groups:
+        text = N_("There are no actual values of “{field}” to compare the predictions with.")
+        return Message(text, {"field": contest.target})
+    known = contest.entries[0].field.values
+    counted = np.logical_or.reduce([group.rows for group in contest.groups])
+    if not (contest.labels and known) or (counted & (contest.actual < len(known))).any():
+        return None
+    text = N_(
+        "The values of “{field}” here ({found}) match none of the model's ({known}), "
+        "so they cannot be compared. Make the labels the same as in training."
+    )
+    found = [shown(label) for label in contest.labels[len(known) :]]
+    return Message(text, {"field": contest.target, "found": found, "known": [*map(shown, known)]})
 
 
 def contest_of(data: Data, fields: list[Field]) -> Contest:

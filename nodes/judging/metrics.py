@@ -38,22 +38,26 @@ def class_figures(actual: np.ndarray, predicted: np.ndarray, class_count: int) -
 
 def auc(is_true: np.ndarray, score: np.ndarray) -> float | None:
     """The chance that a true row outscores a false one, ties counting half."""
-    levels, level = np.unique(score, return_inverse=True)
-    trues = np.bincount(level[is_true], minlength=len(levels))
-    falses = np.bincount(level[~is_true], minlength=len(levels))
-    return ratio(trues @ (falses.cumsum() - falses / 2), trues.sum() * falses.sum())
+    return sorted_auc(np.sort(score.compress(is_true)), np.sort(score.compress(~is_true)))
+
+
+def sorted_auc(trues: np.ndarray, falses: np.ndarray) -> float | None:
+    beaten = falses.searchsorted(trues, "left").sum() + falses.searchsorted(trues, "right").sum()
+    return ratio(beaten / 2, len(trues) * len(falses))
 
 
 def confidence_figures(
     confidence: np.ndarray, is_right: np.ndarray, threshold: float, fold: float
 ) -> Figures:
     """Modeler's confidence report. "Above" and "below" leave out the value itself."""
-    right, wrong = confidence[is_right], confidence[~is_right]
-    levels, level = np.unique(confidence, return_inverse=True)
+    right, wrong = confidence.compress(is_right), np.sort(confidence.compress(~is_right))
+    ordered = np.sort(confidence)
+    starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
+    levels = ordered[starts]
     # Cutting at 0, then at each level but the highest, leaves these rows above the cut.
     cuts = np.concatenate([[0.0], levels[:-1]])
-    rows_above = np.bincount(level)[::-1].cumsum()[::-1]
-    accuracy_above = np.bincount(level, is_right)[::-1].cumsum()[::-1] / rows_above
+    wrong_above = np.bincount(levels.searchsorted(wrong), minlength=len(levels))[::-1].cumsum()
+    accuracy_above = 1 - wrong_above[::-1] / (len(ordered) - starts)
 
     def lowest_cut(accuracy: float) -> float | None:
         reached = accuracy_above >= accuracy - 1e-12

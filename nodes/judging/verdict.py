@@ -5,7 +5,7 @@ from __future__ import annotations
 from ponkan.nodes.judging.contest import Contest, Entry
 from ponkan.nodes.judging.metrics import Figures
 from ponkan.streams.language import _
-from ponkan.streams.reports.blocks import Percent, Text, cell_text
+from ponkan.streams.reports.blocks import Cell, Percent, Text, cell_text
 from ponkan.streams.values import labelled, shown
 
 
@@ -25,31 +25,52 @@ def verdict(contest: Contest, entry: Entry, comparisons: list[Figures]) -> list[
         main = main | {"baseline_value": labelled(main["baseline_value"], entry.field.value_labels)}
     words = _class_words if contest.labels else _number_words
     texts = [Text(words(main, training if unseen else None, unseen is not None), "verdict")]
+    caution = flattery(contest, entry, unseen is not None)
+    return [*texts, Text(caution, "warning")] if caution else texts
+
+
+def flattery(contest: Contest, entry: Entry, is_unseen: bool) -> str:
+    """Why the figures are not those of unseen rows; empty if they are."""
     if contest.groups[0].value is None:
-        caution = _(
+        return _(
             "There is no partition, so these are training figures, unless the model learned from "
             "other data. They flatter it: put a Partition node above the model."
         )
-    elif unseen is None:
-        caution = _(
+    if not is_unseen:
+        return _(
             "There are no test rows, so these are training figures, which flatter the model. "
             "Give testing a share in the Partition node, or use more rows."
         )
-    elif entry.field.prediction and entry.field.prediction.before_partition:
-        caution = _(
+    if entry.field.prediction and entry.field.prediction.before_partition:
+        return _(
             "The Partition node comes after the model, so the model may have trained on these "
             "test rows. Move the Partition above it."
         )
-    else:
-        return texts
-    return [*texts, Text(caution, "warning")]
+    return ""
+
+
+def result_cell(figures: Figures) -> Cell:
+    return Percent(figures["accuracy"]) if "accuracy" in figures else figures["rmse"]
+
+
+def interval_text(figures: Figures) -> str:
+    if ends := figures.get("accuracy_interval"):
+        return "–".join(f"{end:.1%}" if ends[1] - ends[0] > 0.01 else f"{end:.2%}" for end in ends)
+    return "–".join(map(cell_text, figures.get("rmse_interval") or ()))
+
+
+def _with_interval(figures: Figures) -> str:
+    result, interval = cell_text(result_cell(figures)), interval_text(figures)
+    if not interval:
+        return result
+    return _("{result} (95% interval {interval})", result=result, interval=interval)
 
 
 def _class_words(main: Figures, training: Figures | None, is_unseen: bool) -> str:
     values = {
         "model": main["predicted"],
         "count": main["total"],
-        "result": cell_text(Percent(main["accuracy"])),
+        "result": _with_interval(main),
         "training": training and cell_text(Percent(training["accuracy"])),
         "guess": shown(main["baseline_value"]),
         "baseline": cell_text(Percent(main["baseline_accuracy"])),
@@ -75,20 +96,20 @@ def _number_words(main: Figures, training: Figures | None, is_unseen: bool) -> s
     values = {
         "model": main["predicted"],
         "count": main["total"],
-        "result": cell_text(main["rmse"]),
+        "result": _with_interval(main),
         "training": training and cell_text(training["rmse"]),
         "baseline": cell_text(main["baseline_rmse"]),
     }
     if training:
         result = _(
-            "{model} is off by {result} (RMSE) on {count:test row|test rows}, against {training} "
+            "{model} has an RMSE of {result} on {count:test row|test rows}, against {training} "
             "in training.",
             **values,
         )
     elif is_unseen:
-        result = _("{model} is off by {result} (RMSE) on {count:test row|test rows}.", **values)
+        result = _("{model} has an RMSE of {result} on {count:test row|test rows}.", **values)
     else:
-        result = _("{model} is off by {result} (RMSE) on {count:row|rows}.", **values)
+        result = _("{model} has an RMSE of {result} on {count:row|rows}.", **values)
     if main["rmse"] < main["baseline_rmse"]:
         guess = _("That beats always guessing the mean, which is off by {baseline}.", **values)
     else:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 from ponkan.nodes.coding.coders import Coder, Scaling
 from ponkan.nodes.coding.describing import coding_section
@@ -87,6 +87,10 @@ class SupervisedNode(Node[S]):
     def at_work(self, state: State, units: np.ndarray) -> list[Block]:
         """How the model comes to its answer for one coded record."""
         return []
+
+    def owner(self, settings: S, state: State) -> tuple[SupervisedNode[Any], Any]:
+        """The kind of node that trained this state, with its settings: for Compare, the winner."""
+        return self, settings
 
     def row_by_row(self, settings: S) -> bool:
         return True

@@ -50,7 +50,7 @@ class TrainedModel:
         else:
             raise StreamError(_("“{node}” is not trained. Run it first.", node=placed.label))
         assert isinstance(kind, SupervisedNode)
-        return cls(kind, settings, dict(state))
+        return cls(*kind.owner(settings, state), dict(state))
 
     @cached_property
     def inputs(self) -> Encoder:

@@ -6,19 +6,26 @@ from collections.abc import Sequence
 
 from ponkan.nodes.judging import tables
 from ponkan.nodes.judging.comparisons import agreement, comparison
-from ponkan.nodes.judging.contest import Contest, contest_of, predicted_fields
+from ponkan.nodes.judging.contest import (
+    Contest,
+    Entry,
+    contest_of,
+    obstacle,
+    predicted_fields,
+    require_predictions,
+)
+from ponkan.nodes.judging.data_guards import data_alarms
 from ponkan.nodes.judging.metrics import Figures
+from ponkan.nodes.judging.model_guards import model_alarms
+from ponkan.nodes.judging.ranking import ranking, ranking_blocks, ranking_words
 from ponkan.nodes.judging.verdict import verdict
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
-from ponkan.streams.errors import StreamError
-from ponkan.streams.language import N_, _
-from ponkan.streams.lazy import np
+from ponkan.streams.language import N_, Message, _
 from ponkan.streams.node import Node, State
 from ponkan.streams.reports.blocks import Block, Report, Section, Text
 from ponkan.streams.schema import Schema
 from ponkan.streams.settings import Settings, setting
-from ponkan.streams.values import shown
 
 
 class AnalysisSettings(Settings):
@@ -49,87 +56,89 @@ class Analysis(Node[AnalysisSettings]):
     def configure(
         self, settings: AnalysisSettings, inputs: Sequence[Schema], state: State | None
     ) -> Schema:
-        if inputs[0].complete and not predicted_fields(inputs[0]):
-            raise StreamError(
-                _("No predictions reach this node. Put a model, such as a Neural Net, above it.")
-            )
+        require_predictions(inputs[0])
         return inputs[0]
 
     def apply(
         self, settings: AnalysisSettings, inputs: Sequence[Data], state: State, context: Context
     ) -> Report:
-        draft = _Draft(settings, inputs[0].schema, context)
+        draft = _Draft(settings, inputs[0], context)
         for fields in predicted_fields(inputs[0].schema):
             draft.add(contest_of(inputs[0], fields))
-        figures = {"comparisons": draft.comparisons, "agreements": draft.agreements}
         verdicts = {"verdicts": [text.text for text in draft.opening]}
-        return Report(_("Analysis"), [*draft.opening, *draft.sections], figures | verdicts)
+        return Report(_("Analysis"), [*draft.opening, *draft.sections], draft.figures | verdicts)
 
 
 class _Draft:
     """The report as it grows, target by target."""
 
-    def __init__(self, settings: AnalysisSettings, schema: Schema, context: Context) -> None:
+    def __init__(self, settings: AnalysisSettings, data: Data, context: Context) -> None:
         self.cuts = (settings.accuracy_threshold / 100, settings.fold)
-        self.partition = schema.partition.name if schema.partition else ""
-        self.context = context
+        self.data, self.context = data, context
         self.opening: list[Text] = []
         self.sections: list[Block] = []
-        self.comparisons: list[Figures] = []
-        self.agreements: list[Figures] = []
+        self.figures: dict[str, list[Figures]] = {
+            key: [] for key in ("comparisons", "agreements", "rankings", "guards")
+        }
 
     def add(self, contest: Contest) -> None:
-        if not self._can_judge(contest):
+        if reason := obstacle(contest):
+            self._warn(contest, "unknown_labels" if contest.groups else "no_actual", reason)
             return
-        for entry in contest.entries:
-            self.context.check()
-            figures = [comparison(contest, entry, group, *self.cuts) for group in contest.groups]
-            self.comparisons += figures
-            self.opening += [t for t in verdict(contest, entry, figures) if t not in self.opening]
-            sheet = list(zip(contest.groups, figures, strict=True))
-            if contest.labels:
-                blocks = tables.class_blocks(sheet, self.partition, entry.field.value_labels)
-                blocks += tables.confidence_blocks(sheet, entry, *self.cuts)
-            else:
-                blocks = tables.error_blocks(sheet)
-            title = _(
-                "Comparing {model} with {target}", model=entry.field.name, target=contest.target
-            )
-            self.sections.append(Section(title, blocks))
-        if len(contest.entries) > 1:
-            sheet = [(group, agreement(contest, group)) for group in contest.groups]
-            self.agreements += [figures for _group, figures in sheet]
-            title = _("Agreement between {models}", models=sheet[0][1]["predicted"])
-            self.sections.append(Section(title, tables.agreement_blocks(sheet)))
-
-    def _can_judge(self, contest: Contest) -> bool:
-        if not contest.groups:
-            self._warn(
-                N_("There are no actual values of “{field}” to compare the predictions with."),
-                field=contest.target,
-            )
-            return False
         if contest.without_actual:
             self.context.note(
                 N_("{count:row has|rows have} no value of “{field}”: scored, but not counted."),
                 count=contest.without_actual,
                 field=contest.target,
             )
-        known = contest.entries[0].field.values
-        counted = np.logical_or.reduce([group.rows for group in contest.groups])
-        if contest.labels and known and contest.actual[counted].min() >= len(known):
-            self._warn(
-                N_(
-                    "The values of “{field}” here ({found}) match none of the model's ({known}), "
-                    "so they cannot be compared. Make the labels the same as in training."
-                ),
-                field=contest.target,
-                found=[shown(label) for label in contest.labels[len(known) :]],
-                known=[shown(label) for label in known],
-            )
-            return False
-        return True
+        sheets = []
+        for entry in contest.entries:
+            self.context.check()
+            sheets.append([comparison(contest, entry, g, *self.cuts) for g in contest.groups])
+            self.figures["comparisons"] += sheets[-1]
+        self._open(contest, sheets)
+        for alarm in *data_alarms(self.data, contest, self.context), *model_alarms(contest, sheets):
+            self._warn(contest, *alarm)
+        for entry, figures in zip(contest.entries, sheets, strict=True):
+            self._detail(contest, entry, figures)
+        if len(contest.entries) > 1:
+            sheet = [(group, agreement(contest, group)) for group in contest.groups]
+            self.figures["agreements"] += [figures for _group, figures in sheet]
+            title = _("Agreement between {models}", models=sheet[0][1]["predicted"])
+            self.sections.append(Section(title, tables.agreement_blocks(sheet)))
 
-    def _warn(self, template: str, **values: object) -> None:
-        self.context.warn(template, **values)
-        self.opening.append(Text(_(template, **values), "warning"))
+    def _open(self, contest: Contest, sheets: list[list[Figures]]) -> None:
+        """A verdict on each model; or where they can be ranked, on the best alone."""
+        pairs = zip(contest.entries, sheets, strict=True)
+        verdicts = {entry.field.name: verdict(contest, entry, sheet) for entry, sheet in pairs}
+        group = contest.unseen
+        tested = [sheet[contest.place(group)] for sheet in sheets] if group else []
+        texts = [text for each in verdicts.values() for text in each]
+        if group and sum(figures["total"] > 0 for figures in tested) > 1:
+            ranked = ranking(contest, group, tested)
+            self.figures["rankings"].append(ranked)
+            best = verdicts[ranked["order"][0]][0].text
+            words = _("{first} {second}", first=ranking_words(ranked, tested), second=best)
+            texts = [Text(words, "verdict"), *(text for text in texts if text.tone != "verdict")]
+            title = _("Models of {target} on {part}", target=contest.target, part=group.title)
+            self.sections.append(Section(title, ranking_blocks(ranked, tested)))
+        self.opening += [text for text in dict.fromkeys(texts) if text not in self.opening]
+
+    def _detail(self, contest: Contest, entry: Entry, figures: list[Figures]) -> None:
+        sheet = list(zip(contest.groups, figures, strict=True))
+        if contest.labels:
+            partition = self.data.schema.partition.name if self.data.schema.partition else ""
+            blocks = tables.class_blocks(sheet, partition, entry.field.value_labels)
+            blocks += tables.confidence_blocks(sheet, entry, *self.cuts)
+        else:
+            blocks = tables.error_blocks(sheet)
+        title = _("Comparing {model} with {target}", model=entry.field.name, target=contest.target)
+        self.sections.append(Section(title, blocks))
+
+    def _warn(self, contest: Contest, guard: str, message: Message) -> None:
+        self.figures["guards"].append(
+            {"guard": guard, "target": contest.target, "text": str(message)}
+        )
+        if (text := Text(str(message), "warning")) not in self.opening:
+            self.context.warn(message.template, **message.values)
+            self.opening.append(text)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import jinja2
 
 from ponkan.streams.language import _, current_language
-from ponkan.streams.reports.blocks import Chart, Picture, Report, Text, cell_text
+from ponkan.streams.reports.blocks import Chart, Picture, Report, Section, Text, cell_text
 from ponkan.streams.reports.heat import HeatMap
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def _template(name: str) -> jinja2.Template:
     )
     environment.filters |= {
         "cell": cell_text,
-        "kind": lambda block: type(block).__name__,
+        "kind": lambda block: "Section" if isinstance(block, Section) else type(block).__name__,
         "chart_address": _chart_address,
         "picture_address": _picture_address,
         "heat_map": HeatMap,

@@ -1,0 +1,88 @@
+"""A slider that moves a model's threshold, with the confusion matrices and costs that follow."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QDoubleSpinBox,
+    QHBoxLayout,
+    QPushButton,
+    QSlider,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ponkan.desktop.reports.matrix import HeatMapWidget
+from ponkan.desktop.reports.parts import label
+from ponkan.desktop.reports.registry import Host, widget_for
+from ponkan.desktop.reports.table import TableWidget
+from ponkan.streams.language import _
+from ponkan.streams.reports.blocks import Beside
+from ponkan.streams.reports.thresholds import DEFAULT_STEP, STEPS, Thresholds
+
+_WIDEST_SLIDER = 420
+
+
+class ThresholdSlider(QWidget):
+    def __init__(self, thresholds: Thresholds, host: Host) -> None:
+        super().__init__()
+        self._thresholds = thresholds
+        # A host of its own, with no rows: no field holds the prediction at this threshold.
+        self._host = Host(host.worker, self)
+        self._host.figures = host.figures
+        self._host.copied.connect(host.copied)
+        self._outer = host
+        host.figures_changed.connect(self._follow_figures)
+
+        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=STEPS, value=DEFAULT_STEP)
+        self.slider.setSingleStep(STEPS // 100)
+        self.slider.setPageStep(STEPS // 10)
+        self.slider.setMaximumWidth(_WIDEST_SLIDER)
+        self.number = QDoubleSpinBox(decimals=3, maximum=1, singleStep=0.01, keyboardTracking=False)
+        self.number.setValue(DEFAULT_STEP / STEPS)
+        for control in self.slider, self.number:
+            control.setAccessibleName(_("Threshold"))
+        self.default = self._button(_("Default"), DEFAULT_STEP)
+        text = _("Cheapest on {rows}", rows=thresholds.sweeps[0].title).replace("&", "&&")
+        self.best = self._button(text, thresholds.best_step())
+        row = QHBoxLayout()
+        row.setSpacing(10)
+        row.addWidget(label(_("Threshold"), wrap=False))
+        row.addWidget(self.slider, 1000)
+        for widget in self.number, self.default, self.best:
+            row.addWidget(widget)
+        row.addStretch(1)
+
+        self.table = TableWidget(thresholds.table(DEFAULT_STEP))
+        self._column = QVBoxLayout(self)
+        self._column.setContentsMargins(0, 0, 0, 0)
+        self._column.setSpacing(14)
+        self._column.addLayout(row)
+        self._column.addWidget(widget_for(Beside(thresholds.matrices(DEFAULT_STEP)), self._host))
+        self._column.addWidget(self.table)
+        self.slider.valueChanged.connect(self._show)
+        self.number.valueChanged.connect(lambda value: self.slider.setValue(round(value * STEPS)))
+
+    @property
+    def matrices(self) -> list[HeatMapWidget]:
+        return list(self.findChildren(HeatMapWidget))
+
+    def _button(self, text: str, step: int) -> QPushButton:
+        button = QPushButton(text, autoDefault=False)
+        button.setAccessibleName(text)
+        button.clicked.connect(lambda: self.slider.setValue(step))
+        return button
+
+    def _follow_figures(self) -> None:
+        self._host.figures = self._outer.figures
+        self._host.figures_changed.emit()
+
+    def _show(self, step: int) -> None:
+        self.number.setValue(step / STEPS)
+        for widget, matrix in zip(self.matrices, self._thresholds.matrices(step), strict=False):
+            widget.set_matrix(matrix)
+        old, self.table = self.table, TableWidget(self._thresholds.table(step))
+        self._column.replaceWidget(old, self.table)
+        old.hide()
+        old.deleteLater()
+        self.table.show()

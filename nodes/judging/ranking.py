@@ -1,0 +1,95 @@
+"""Which of several models is best on unseen rows, and whether the difference is real."""
+
+from __future__ import annotations
+
+from itertools import combinations
+
+from ponkan.nodes.judging import chance
+from ponkan.nodes.judging.contest import Contest, Entry, Group
+from ponkan.nodes.judging.metrics import Figures
+from ponkan.nodes.judging.verdict import interval_text, result_cell
+from ponkan.streams.language import _
+from ponkan.streams.lazy import np
+from ponkan.streams.reports.blocks import Block, Cell, Table, Text, cell_text
+
+
+def ranking(contest: Contest, group: Group, comparisons: list[Figures]) -> Figures:
+    """`comparisons` are the entries' on the group. Every pair is tested, the better first."""
+    pairs = [pair for pair in zip(contest.entries, comparisons, strict=True) if pair[1]["total"]]
+    pairs.sort(key=lambda pair: -pair[1]["accuracy"] if contest.labels else pair[1]["rmse"])
+    entries = [entry for entry, _figures in pairs]
+    tests = [_test(contest, group, *pair) for pair in combinations(entries, 2)]
+    for test, p in zip(tests, chance.holm([test["p"] for test in tests]), strict=True):
+        test |= {"adjusted_p": p, "real": p < chance.LEVEL}
+    return {
+        "target": contest.target,
+        "partition": group.value,
+        "order": [entry.field.name for entry in entries],
+        "tests": tests,
+    }
+
+
+def _test(contest: Contest, group: Group, better: Entry, worse: Entry) -> Figures:
+    actual, one, other = (
+        a[group.rows] for a in (contest.actual, better.predicted, worse.predicted)
+    )
+    names = {"better": better.field.name, "worse": worse.field.name}
+    if contest.labels is None:
+        gains = np.square(actual - other) - np.square(actual - one)
+        return names | {"test": "paired_t", "p": chance.paired_t(gains[np.isfinite(gains)])}
+    counts = {
+        "only_better_right": int(((one == actual) & (other != actual)).sum()),
+        "only_worse_right": int(((one != actual) & (other == actual)).sum()),
+    }
+    return names | counts | {"test": "mcnemar", "p": chance.mcnemar(*counts.values())}
+
+
+def ranking_words(ranked: Figures, comparisons: list[Figures]) -> str:
+    by_name = {figures["predicted"]: figures for figures in comparisons}
+    best, second = ranked["order"][:2]
+    against = [test for test in ranked["tests"] if test["better"] == best]
+    close = [test["worse"] for test in against if not test["real"]]
+    values = {
+        "best": best,
+        "second": second,
+        "count": len(ranked["order"]),
+        "result": cell_text(result_cell(by_name[second])),
+        "p": chance.p_text(against[0]["adjusted_p"]),
+        "close": close,
+    }
+    if result_cell(by_name[best]) == result_cell(by_name[second]):
+        return _("{best} and {second} tie for best on unseen rows.", **values)
+    if not close:
+        return _(
+            "{best} is the best of {count} models on unseen rows, and its lead is real: next is "
+            "{second}, with {result} ({p}).",
+            **values,
+        )
+    return _(
+        "{best} is the best of {count} models on unseen rows, but its lead over {close} may be "
+        "chance: next is {second}, with {result} ({p}).",
+        **values,
+    )
+
+
+def ranking_blocks(ranked: Figures, comparisons: list[Figures]) -> list[Block]:
+    by_name = {figures["predicted"]: figures for figures in comparisons}
+    best = ranked["order"][0]
+    gaps = {t["worse"]: t["adjusted_p"] for t in ranked["tests"] if t["better"] == best}
+    rows: list[list[Cell]] = [
+        [
+            name,
+            result_cell(by_name[name]),
+            interval_text(by_name[name]),
+            chance.difference_text(gaps[name]) if name in gaps else "",
+        ]
+        for name in ranked["order"]
+    ]
+    if "accuracy" in by_name[best]:
+        measure = _("Accuracy")
+        method = _("McNemar's exact test on the same rows, adjusted for the number of pairs.")
+    else:
+        measure = _("RMSE")
+        method = _("A paired t-test of the squared errors, adjusted for the number of pairs.")
+    columns = [_("Model"), measure, _("95% interval"), _("Gap to the best")]
+    return [Table(columns, rows), Text(method, "aside")]

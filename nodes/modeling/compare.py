@@ -1,0 +1,282 @@
+"""The Compare node: cross-validates kinds of model, and passes on the best.
+
+Its state is the winner's own, with one more key, `trial`, whose ranking starts with the winner.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from ponkan.nodes.judging.cross_validation import (
+    Score,
+    ranked,
+    ranking_blocks,
+    ranking_words,
+    score_of,
+)
+from ponkan.nodes.modeling.base import ScoringSettings, SupervisedNode
+from ponkan.nodes.modeling.choosing import prepare, target_fields
+from ponkan.streams.context import Context
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import N_, Message, _
+from ponkan.streams.lazy import np, pd
+from ponkan.streams.node import State
+from ponkan.streams.refitting import folds_of, trial_context
+from ponkan.streams.registry import node_type
+from ponkan.streams.reports.blocks import Report, Section, Text
+from ponkan.streams.schema import Field, Schema
+from ponkan.streams.settings import setting
+
+Kind = Literal[
+    "logistic",
+    "regression",
+    "naive_bayes",
+    "decision_tree",
+    "knn",
+    "svm",
+    "random_forest",
+    "boosting",
+    "neural_net",
+]
+# Simplest first, which settles a tie.
+_TITLES: dict[str, str] = {
+    "logistic": N_("Logistic Regression"),
+    "regression": N_("Linear Regression"),
+    "naive_bayes": N_("Naive Bayes"),
+    "decision_tree": N_("Decision Tree"),
+    "knn": N_("Nearest Neighbours"),
+    "svm": N_("SVM"),
+    "random_forest": N_("Random Forest"),
+    "boosting": N_("Gradient Boosting"),
+    "neural_net": N_("Neural Net"),
+}
+# Their time grows with the square of the rows. Counted, not timed, so all machines decide alike.
+_MOST_ROWS = {"svm": 8000, "knn": 50_000}
+_FEWEST_ROWS_OF_A_FOLD = 2
+
+_CANNOT = N_("Not tried, since they cannot predict this kind of target: {models}.")
+_TOO_LONG = N_(
+    "{model} was not tried: it would take too long on {count} rows. To try it all the same, turn "
+    "on “Try slow models too”."
+)
+_FAILED = N_("{model} was left out. {reason}")
+
+
+class CompareSettings(ScoringSettings):
+    models: tuple[Kind, ...] = setting(
+        tuple(_TITLES),
+        N_("Models"),
+        N_("The kinds to try, each with its default settings."),
+        labels=_TITLES,
+    )
+    folds: int = setting(
+        5, N_("Folds"), N_("Each fold of the training rows is held back once."), ge=3, le=50
+    )
+    max_rows: int = setting(
+        20_000,
+        N_("Most rows to compare on"),
+        N_("More training rows than this are sampled. The winner learns from all. 0 is no limit."),
+        ge=0,
+        expert=True,
+    )
+    slow: bool = setting(
+        False,
+        N_("Try slow models too"),
+        N_("Also try an SVM on over 8,000 rows, and nearest neighbours on over 50,000."),
+        expert=True,
+    )
+    seed: int = setting(
+        0, N_("Seed"), N_("The same seed gives the same folds."), ge=0, lt=2**63, expert=True
+    )
+
+
+class Compare(SupervisedNode[CompareSettings]):
+    type_id = "compare"
+    title = N_("Compare")
+    help = N_("Try several kinds of model by cross-validation, and predict with the best.")
+    settings_type = CompareSettings
+    letter = "X"
+
+    def owner(self, settings: CompareSettings, state: State) -> tuple[SupervisedNode[Any], Any]:
+        return _kind(state["trial"]["ranking"][0]["type"], settings)
+
+    def configure(
+        self, settings: CompareSettings, inputs: Sequence[Schema], state: State | None
+    ) -> Schema:
+        if state is None and not settings.models:
+            raise StreamError(_("No models are chosen. Tick at least one."))
+        if state is None and len(targets := inputs[0].with_role("target")) > 1:
+            text = _(
+                "Models are compared on one target, and there are several: {fields}. Keep one in "
+                "the Type node.",
+                fields=[target.name for target in targets],
+            )
+            raise StreamError(text)
+        return super().configure(settings, inputs, state)
+
+    def fit(self, settings: CompareSettings, inputs: Sequence[Data], context: Context) -> State:
+        # What is wrong for every model is said once, before any is tried.
+        taught = prepare(inputs[0], "standard", trial_context(context)).data
+        trial = _Trial(settings, taught, context)
+        trial.run()
+        while True:
+            ranking = ranked(trial.scores, "accuracy" if trial.target.is_categorical else "rmse")
+            best = ranking[0]["type"]
+            kind, its_settings = _kind(best, settings)
+            context.progress(1 - trial.step, _("Training {model}", model=_(_TITLES[best])))
+            final = trial_context(context)
+            try:
+                state = kind.fit(its_settings, inputs, final)
+                break
+            except StreamError as error:
+                trial.drop(best, error)
+        folds = trial.scores[best]
+        figures = {
+            "ranking": ranking,
+            "skipped": trial.skipped,
+            "guessing": float(np.mean([score.guessing for score in folds])),
+            "rows": sum(score.tested for score in folds),
+        }
+        for message in trial.skipped:
+            context.note(message.template, **message.values)
+        context.notes += final.notes
+        return state | {"trial": figures}
+
+    def apply(
+        self, settings: CompareSettings, inputs: Sequence[Data], state: State, context: Context
+    ) -> pd.DataFrame:
+        kind, its_settings = self.owner(settings, state)
+        context.note(N_("Predicting with {model}."), model=Message(kind.title))
+        names = self.configure(settings, [inputs[0].schema], state).names
+        return kind.apply(its_settings, inputs, state, context).set_axis(names, axis=1)
+
+    def describe(self, settings: CompareSettings, state: State) -> Report:
+        kind, its_settings = self.owner(settings, state)
+        own, trial = kind.describe(its_settings, state), state["trial"]
+        titles = {name: _(title) for name, title in _TITLES.items()}
+        *opening, by_fold = ranking_blocks(trial, titles)
+        skipped = [str(message) for message in trial["skipped"]]
+        blocks = [
+            *opening,
+            *(Text(text, "aside") for text in skipped),
+            by_fold,
+            Section(_("The winner: {model}", model=own.title), own.blocks),
+        ]
+        figures = {"winner": kind.type_id, "verdict": ranking_words(trial, titles)}
+        data = {**own.data, **trial, **figures, "skipped": skipped}
+        return Report(_(self.title), blocks, data, own.offers)
+
+
+def _kind(name: str, settings: CompareSettings) -> tuple[SupervisedNode[Any], Any]:
+    kind = node_type(name)
+    if not isinstance(kind, SupervisedNode) or name not in _TITLES:
+        raise StreamError(_("The model “{type}” is not installed. Upgrade Ponkan.", type=name))
+    scoring = {name: getattr(settings, name) for name in ScoringSettings.model_fields}
+    known = kind.settings_type.model_fields
+    return kind, kind.settings_type.parse({k: v for k, v in scoring.items() if k in known})
+
+
+class _Trial:
+    """Every kind that can take part, on the same folds."""
+
+    def __init__(self, settings: CompareSettings, taught: Data, context: Context) -> None:
+        self.settings, self.taught, self.context = settings, taught, context
+        self.target: Field = target_fields(taught.schema)[0]
+        self.skipped: list[Message] = []
+        self.scores: dict[str, list[Score]] = {name: [] for name in self._entrants()}
+        self.step = 1 / (len(self.scores) * settings.folds + 1)
+        self._require_entrants()
+
+    def run(self) -> None:
+        settings, context = self.settings, self.context
+        drawing = settings.folds, settings.seed, self.target
+        if upstream := context.upstream:
+            folds = upstream.folds(*drawing, context)
+            if names := upstream.not_refitted():
+                text = N_(
+                    "What {nodes} learned came from every fold, so the figures may be too good. "
+                    "Put one Partition above it."
+                )
+                context.warn(text, nodes=names)
+        else:
+            folds = folds_of(self.taught, *drawing)
+        if 0 < settings.max_rows < len(self.taught):
+            text = N_("Compared on a sample of about {count} of the {total} training rows.")
+            context.note(text, count=settings.max_rows, total=len(self.taught))
+        done = 0
+        for number, fold in enumerate(folds, 1):
+            training, testing = self._sides(fold)
+            for name in list(self.scores):
+                text = _(
+                    "Fold {number} of {count}: {model}",
+                    number=number,
+                    count=settings.folds,
+                    model=_(_TITLES[name]),
+                )
+                context.progress(done * self.step, text)
+                self._try(name, training, testing)
+                done += 1
+            if context.enough() and 2 <= number < settings.folds:
+                context.warn(N_("Stopped by hand after {count} folds."), count=number)
+                return
+
+    def drop(self, name: str, error: StreamError) -> None:
+        del self.scores[name]
+        values = {"model": Message(_TITLES[name]), "reason": str(error)}
+        self.skipped.append(Message(_FAILED, values))
+        self._require_entrants()
+
+    def _entrants(self) -> list[str]:
+        entrants, unfit, rows = [], [], len(self.taught)
+        for name in (name for name in _TITLES if name in self.settings.models):
+            kind, settings = _kind(name, self.settings)
+            try:
+                kind.configure(settings, [self.taught.schema], None)
+            except StreamError:
+                unfit.append(Message(_TITLES[name]))
+                continue
+            if rows > _MOST_ROWS.get(name, rows) and not self.settings.slow:
+                values = {"model": Message(_TITLES[name]), "count": rows}
+                self.skipped.append(Message(_TOO_LONG, values))
+            else:
+                entrants.append(name)
+        if unfit:
+            self.skipped.append(Message(_CANNOT, {"models": unfit}))
+        return entrants
+
+    def _require_entrants(self) -> None:
+        if not self.scores:
+            reason = str(self.skipped[-1])
+            raise StreamError(_("None of the chosen models can be used. {reason}", reason=reason))
+
+    def _sides(self, fold: Data) -> tuple[Data, Data]:
+        """The rows to learn from and those to test on, all with a value of the target."""
+        known, trains = fold.valid(self.target.name).notna().to_numpy(), fold.training_rows()
+        if 0 < self.settings.max_rows < len(self.taught):
+            draws = np.random.default_rng(self.settings.seed).random(len(fold))
+            known = known & (draws < self.settings.max_rows / len(self.taught))
+        tests = known & ~trains
+        if original := fold.schema.originals:
+            tests &= ~fold.frame[original.name].duplicated().to_numpy()
+        if tests.sum() < _FEWEST_ROWS_OF_A_FOLD:
+            text = _(
+                "There are too few training rows for {count} folds. Use fewer folds, or more rows.",
+                count=self.settings.folds,
+            )
+            raise StreamError(text)
+        return fold.where(known & trains), fold.where(tests)
+
+    def _try(self, name: str, training: Data, testing: Data) -> None:
+        kind, settings = _kind(name, self.settings)
+        context = trial_context(self.context)
+        try:
+            state = kind.fit(settings, [training], context)
+        except StreamError as error:
+            self.drop(name, error)
+            return
+        schema = kind.configure(settings, [testing.schema], state)
+        scored = Data(kind.apply(settings, [testing], state, context), schema)
+        predicted = schema.names[len(testing.schema.fields)]
+        self.scores[name].append(score_of(scored, predicted, training.valid(self.target.name)))

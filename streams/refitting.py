@@ -1,0 +1,145 @@
+"""Cross-validation's share of the engine: folds on which a node's ancestors learn afresh."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from ponkan.streams.context import Context, Monitor
+from ponkan.streams.data import Data
+from ponkan.streams.graph import Graph
+from ponkan.streams.lazy import np, pd
+from ponkan.streams.node import is_model
+from ponkan.streams.results import Outcome
+from ponkan.streams.schema import Field, Role, Schema
+from ponkan.streams.state import Fitted
+
+_STRATA_OF_A_RANGE = 10
+
+
+class _Muted(Monitor):
+    def __init__(self, outer: Monitor) -> None:
+        self._outer = outer
+
+    def cancelled(self) -> bool:
+        return self._outer.cancelled()
+
+
+def trial_context(context: Context) -> Context:
+    """For work done on the side. It obeys Stop, says nothing, and knows of no earlier state."""
+    return Context(context.node, _Muted(context.monitor))
+
+
+@dataclass(frozen=True)
+class Upstream:
+    """What stands above a node that is learning, and what came out of it in this run."""
+
+    graph: Graph
+    outcomes: Mapping[str, Outcome]
+    node: str
+
+    def folds(self, count: int, seed: int, target: Field, context: Context) -> Iterator[Data]:
+        """The node's input, once for each fold: the training rows, with the fold's as test rows.
+
+        The folds are drawn where the partition is, and every node from there down is refitted.
+        """
+        start, below = self._span()
+        for fold in folds_of(self._output(start), count, seed, target):
+            made = {start: fold}
+            for name in below:
+                above = self.graph.inputs(name)
+                inputs = [made[each] if each in made else self._output(each) for each in above]
+                made[name] = self._refitted(name, inputs, trial_context(context))
+            yield made[below[-1] if below else start]
+
+    def not_refitted(self) -> list[str]:
+        """The nodes whose learning, from every fold at once, changes values."""
+        below = self._span()[1]
+        return [
+            self.graph[name].label
+            for name in self.graph.order([self.node])[:-1]
+            if name not in below
+            and self.graph[name].kind.learns_from_values(self.graph[name].settings)
+        ]
+
+    def _span(self) -> tuple[str, list[str]]:
+        """Where the folds are drawn, and the nodes between there and this one, in order."""
+        graph, end = self.graph, self.graph.inputs(self.node)[0]
+        # A model just above adds nothing that is an input, and need not be trained again.
+        while is_model(graph[end].kind) and len(above := graph.inputs(end)) == 1:
+            if self._output(end).schema.with_role("input") != self._fields(above[0], "input"):
+                break
+            end = above[0]
+        order = graph.order([end])
+        splits = [name for name in order if self._splits(name)]
+        is_split = splits and self._output(end).schema.partition
+        if not is_split or not graph.ancestors(splits[-1]).issuperset(splits[:-1]):
+            return end, []
+        start = splits[-1]
+        below = [name for name in order if name in graph.descendants(start)]
+        if any(self._drops_unseen_rows(name) for name in below):
+            return end, []
+        return start, below
+
+    def _splits(self, name: str) -> bool:
+        before = (len(self._fields(above, "partition")) for above in self.graph.inputs(name))
+        return len(self._fields(name, "partition")) > max(before, default=0)
+
+    def _drops_unseen_rows(self, name: str) -> bool:
+        """As a Select of the training rows does, which would leave a fold nothing to test on."""
+        had = any(not self._output(n).training_rows().all() for n in self.graph.inputs(name))
+        return had and bool(self._output(name).training_rows().all())
+
+    def _fields(self, name: str, role: Role) -> list[Field]:
+        return self._output(name).schema.with_role(role)
+
+    def _output(self, name: str) -> Data:
+        output = self.outcomes[name].output
+        assert isinstance(output, Data)
+        return output
+
+    def _refitted(self, name: str, inputs: list[Data], context: Context) -> Data:
+        kind, settings, state = self.graph[name].kind, self.graph[name].settings, None
+        if kind.learns(settings):
+            state = Fitted.of(kind.fit(settings, [d.training() for d in inputs], context)).state
+        frame = kind.apply(settings, inputs, state or {}, context)
+        assert isinstance(frame, pd.DataFrame)
+        return Data(frame, kind.configure(settings, [data.schema for data in inputs], state))
+
+
+def folds_of(data: Data, count: int, seed: int, target: Field) -> Iterator[Data]:
+    """The training rows, with each fold in turn as the test partition. No real test row is in."""
+    field = data.schema.partition or _new_partition(data.schema)
+    # The partition's own values where it has them, since a node below may name them.
+    values = {part.purpose: part.value for part in reversed(data.parts())}
+    defaults = (1, 2) if field.is_numeric else ("1_Training", "2_Testing")
+    pair = values.get("training", defaults[0]), values.get("testing", defaults[1])
+    data = data.training()
+    schema = data.schema.with_fields([field.but(values=pair, fixed=False)])
+    fold = _fold_of_each_row(data, count, seed, target)
+    for number in range(count):
+        parts = pd.Series(pair).array.take((fold == number).astype(np.intp))
+        yield Data(data.frame.assign(**{field.name: parts}), schema)
+
+
+def _new_partition(schema: Schema) -> Field:
+    names = (f"Fold{number}" for number in range(len(schema.fields) + 1))
+    return Field(next(name for name in names if name not in schema), "string", "set", "partition")
+
+
+def _fold_of_each_row(data: Data, count: int, seed: int, target: Field) -> np.ndarray:
+    """Dealt out class by class, with all copies of a row in one fold."""
+    first = original = np.arange(len(data))
+    if field := data.schema.originals:
+        numbers = data.frame[field.name].to_numpy()
+        _numbers, first, original = np.unique(numbers, return_index=True, return_inverse=True)
+    strata = np.zeros(len(first), int)
+    if target.name in data.schema:
+        column = data.valid(target.name).iloc[first]
+        if not target.is_categorical:
+            column = column.rank(method="min", pct=True).mul(_STRATA_OF_A_RANGE).round()
+        strata = pd.factorize(column)[0]
+    shuffled = np.random.default_rng(seed).permutation(len(first))
+    fold = np.empty(len(first), int)
+    fold[shuffled[np.argsort(strata[shuffled], kind="stable")]] = np.arange(len(first)) % count
+    return fold[original]

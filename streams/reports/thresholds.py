@@ -1,0 +1,86 @@
+"""A model's confusion matrices at every threshold, for a reader to slide through."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ponkan.streams.language import _
+from ponkan.streams.reports.blocks import Cell, Matrix, Percent, Section, Table
+from ponkan.streams.schema import Value
+
+STEPS = 1000
+DEFAULT_STEP = STEPS // 2
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """One partition's rows that score above each threshold, from 0 to 1 in STEPS steps."""
+
+    title: str
+    hits: int
+    others: int
+    hits_above: Sequence[int]
+    others_above: Sequence[int]
+
+    def counts(self, step: int) -> list[list[int]]:
+        found, alarms = self.hits_above[step], self.others_above[step]
+        return [[self.others - alarms, alarms], [self.hits - found, found]]
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    target: str
+    predicted: str
+    labels: tuple[Value, Value]  # the other rows, and the hits
+    sweeps: Sequence[Sweep]  # the first chooses the best threshold
+    false_alarm_cost: float = 1
+    miss_cost: float = 1
+    value_labels: Sequence[tuple[Value, str]] = ()
+
+    def cost(self, sweep: Sweep, step: int) -> float:
+        misses = sweep.hits - sweep.hits_above[step]
+        return float(sweep.others_above[step] * self.false_alarm_cost + misses * self.miss_cost)
+
+    def best_step(self) -> int:
+        """The cheapest; of equals, the nearest to the default."""
+        steps = sorted(range(STEPS + 1), key=lambda step: abs(step - DEFAULT_STEP))
+        return min(steps, key=lambda step: self.cost(self.sweeps[0], step))
+
+    def matrices(self, step: int) -> list[Matrix]:
+        return [
+            Matrix(
+                self.target,
+                self.predicted,
+                self.labels,
+                self.labels,
+                sweep.counts(step),
+                sweep.title,
+                confusion=True,
+                value_labels=self.value_labels,
+            )
+            for sweep in self.sweeps
+        ]
+
+    def figures(self, sweep: Sweep, step: int) -> dict[str, float | None]:
+        (cleared, alarms), (_missed, found) = sweep.counts(step)
+        return {
+            "cost": self.cost(sweep, step),
+            "accuracy": (cleared + found) / (sweep.hits + sweep.others),
+            "precision": found / (found + alarms) if found + alarms else None,
+            "recall": found / sweep.hits if sweep.hits else None,
+        }
+
+    def table(self, step: int) -> Table:
+        rows: list[list[Cell]] = []
+        for sweep in self.sweeps:
+            cost, *shares = self.figures(sweep, step).values()
+            rows.append([sweep.title, cost, *(s if s is None else Percent(s) for s in shares)])
+        return Table(["", _("Cost"), _("Accuracy"), _("Precision"), _("Recall")], rows)
+
+
+@dataclass(frozen=True)
+class ThresholdSection(Section):
+    """The desktop gives it a slider. Everywhere else it is a section, and its blocks show."""
+
+    thresholds: Thresholds = field(kw_only=True)

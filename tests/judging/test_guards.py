@@ -1,0 +1,125 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import chain, customers, notes, shared, targets
+
+NET = ("neural_net", {"method": "bp", "max_cycles": 20})
+RANDOM = np.random.default_rng
+
+
+def guards(table, target="left", *nodes):
+    nodes = nodes or ("partition", NET)
+    typed = targets(target) if isinstance(target, str) else target
+    results = chain(table, typed, *nodes, "analysis").run()
+    found = {guard["guard"]: guard["text"] for guard in results["analysis"]["guards"]}
+    assert all(text in notes(results, "warning") for text in found.values())
+    assert all(text in results["analysis"]["verdicts"] for text in found.values())
+    return found
+
+
+@pytest.mark.parametrize("target", ["left", "spend"])
+def test_a_clean_table_is_quiet(target):
+    assert guards(customers(), target) == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [("iris", "class"), ("mushroom", "class"), ("car", "class"), ("soybean", "class")],
+)
+def test_easy_tables_are_not_leaky_and_chance_repeats_are_not_copies(name, target):
+    assert guards(shared(f"tables/{name}.csv"), target, "partition", "decision_tree") == {}
+
+
+@pytest.mark.parametrize(
+    ("target", "leak"),
+    [
+        ("left", lambda t: t["left"].map({"yes": "closed", "no": "open"})),
+        ("left", lambda t: t["visits"].where(t["left"] == "yes")),
+        ("left", lambda t: (t["left"] == "yes") * 10 + RANDOM(1).random(len(t))),
+        ("spend", lambda t: np.log(t["spend"])),
+    ],
+)
+def test_an_input_that_gives_the_target_away(target, leak):
+    table = customers()
+    assert ": later." in guards(table.assign(later=leak(table)), target)["leak"]
+
+
+def test_a_leak_with_a_few_slips_stands_out_among_weak_inputs():
+    table = customers(1000)[["visits", "region", "left"]]
+    table["later"] = (table["left"] == "yes") ^ (table.index % 70 == 0)
+    assert "later" in guards(table)["leak"]
+
+
+def test_a_leak_of_a_class_too_rare_for_a_plain_sample():
+    table = customers(20_000).assign(left=lambda t: np.where(t.index % 700, "no", "yes"))
+    table["refund"] = (table["left"] == "yes") * table["spend"]
+    assert "refund" in guards(table, "left", "partition", "naive_bayes")["leak"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "spec"),
+    [
+        ("serial", np.arange(300), {"measurement": "range"}),
+        ("serial", np.arange(300) * 2, {}),
+        ("customer_id", RANDOM(0).integers(0, 1000, 300) * 977, {}),
+        ("who", [f"p{n}" for n in range(299)] + ["p0"], {"measurement": "set"}),
+    ],
+)
+def test_an_identifier_used_as_an_input(name, values, spec):
+    typed = ("type", {"fields": {"left": {"role": "target"}, name: spec}})
+    assert name in guards(customers().assign(**{name: values}), typed)["identifier"]
+
+
+def test_neither_an_identifier_left_out_nor_a_whole_number_that_never_repeats_is_one():
+    table = customers().assign(id=range(300), income=RANDOM(0).integers(0, 10**7, 300))
+    assert guards(table) == {}
+
+
+def test_copies_in_training_and_test_are_counted():
+    table = pd.concat([customers(), customers()[:100]], ignore_index=True)
+    split = chain(table, "partition").run()["partition"]
+    rows = [part.drop(columns="Partition") for _name, part in split.groupby("Partition")]
+    share = len(rows[1].merge(rows[0].drop_duplicates())) / len(rows[1])
+    assert f"About {share:.0%} of" in guards(table)["copies"]
+
+
+def test_balances_copies_stay_on_one_side():
+    table = customers().query("left == 'no' or age % 11 == 0")
+    assert "copies" not in guards(table, "left", "balance", "partition", NET)
+    assert "copies" not in guards(table, "left", "partition", "balance", NET)
+
+
+def test_indicators_that_repeat_by_chance_are_not_copies():
+    sets = pd.DataFrame(RANDOM(0).integers(0, 8, (3000, 4))).astype(str)
+    table = pd.get_dummies(sets).assign(left=sets[0] < sets[1])
+    assert guards(table, "left", "partition", "logistic") == {}
+
+
+@pytest.mark.parametrize("target", ["left", "plan", "spend"])
+def test_a_model_of_noise_is_no_better_than_guessing(target):
+    table = customers().assign(**{target: customers(seed=1)[target]})
+    assert "no better than guessing" in guards(table, target)["guessing"]
+
+
+@pytest.mark.parametrize("target", ["left", "spend"])
+def test_learning_by_heart_leaves_a_gap(target):
+    noise = pd.DataFrame(RANDOM(0).normal(size=(300, 30))).add_prefix("x")
+    found = guards(customers().join(noise), target, "partition", ("knn", {"k": 1}))
+    assert "by heart" in found["gap"]
+
+
+def test_a_rare_class_never_predicted_is_named_once_for_all_models():
+    table = customers(600)
+    table.loc[::40, "left"] = "moved"
+    text = guards(table, "left", "partition", "logistic", "decision_tree")["never_predicted"]
+    assert text.startswith("$L-left, $R-left: “moved”")
+
+
+def test_labels_that_match_none_of_the_models_in_adult_test():
+    stream = chain(shared("tables/adult.csv"), targets("income"), "naive_bayes", "analysis")
+    stream.run()
+    stream.pin("naive_bayes")
+    stream.set("source", path=shared("tables/adult_test.csv"))
+    report = stream.run()["analysis"]
+    assert [guard["guard"] for guard in report["guards"]] == ["unknown_labels"]
+    assert "<=50K." in report["verdicts"][0] and not report["comparisons"]
