@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
-from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
@@ -19,13 +19,13 @@ MOST_COLOURS = 8
 _CLOCK_STEPS = (1, 5, 15, 30, 60, 300, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400)
 
 
-@dataclass
+@dataclasses.dataclass
 class Groups:
     field: str
     codes: np.ndarray  # each row's group
-    names: list[str] = field(default_factory=list)
-    tests: list[Test] = field(default_factory=list)
-    colours: list[Colour] = field(default_factory=list)
+    names: list[str] = dataclasses.field(default_factory=list)
+    tests: list[Test] = dataclasses.field(default_factory=list)
+    colours: list[Colour] = dataclasses.field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.names)

@@ -27,8 +27,8 @@ def is_dark() -> bool:
 
 def scale() -> Any:
     """Viridis, without the end that is too near the paper."""
-    ends = (0.25, 1) if is_dark() else (0, 0.92)
-    colours = matplotlib.colormaps["viridis"](np.linspace(*ends, _SHADES))
+    low, high = (0.25, 1.0) if is_dark() else (0.0, 0.92)
+    colours = matplotlib.colormaps["viridis"](np.linspace(low, high, _SHADES))
     return matplotlib.colors.ListedColormap(colours)
 
 
@@ -100,8 +100,8 @@ def segments(axes: Any, series: Series, colour: Any) -> None:
     look: dict[str, Any] = {"colors": [colour], "linewidths": 1.2, "zorder": 2.1}
     if len(series.z):
         weights = np.asarray(series.z)
-        look["colors"] = [(*colour[:3], 0.25 + 0.55 * weight) for weight in weights]
-        look["linewidths"] = 0.5 + _WIDEST_LINK * weights**1.5
+        look["colors"] = [(*colour[:3], 0.4 + 0.45 * weight) for weight in weights]
+        look["linewidths"] = 0.7 + _WIDEST_LINK * weights**1.5
     axes.add_collection(LineCollection(list(ends), **look), autolim=False)
 
 

@@ -191,7 +191,7 @@ def _legend(figure: Figure, chart: Chart, layers: list[tuple[Series, Any]]) -> N
     # Handed over by name, since matplotlib leaves out labels that start with an underscore.
     if keys and chart.legend:
         title = "" if chart.shades.limits else shortened(chart.legend, 24)
-        place = "outside right upper"
+        place: Any = "outside right upper"
         figure.legend(keys, names, loc=place, title=title, alignment="left", handlelength=1.2)
     elif keys:
         columns = max(min(4, 90 // (max(map(len, names)) + 6)), 1)
