@@ -115,6 +115,7 @@ def nulled(column: pd.Series, where: np.ndarray) -> pd.Series:
 def as_numbers(column: pd.Series) -> np.ndarray:
     """A column that is not text as float64, with NaN for nulls. Dates and times count days."""
     if column.dtype.kind in "Mm":
-        since = column - pd.Timestamp(0) if column.dtype.kind == "M" else column
+        # Not Timestamp(0), whose nanoseconds would not reach back before 1677.
+        since = column - pd.Timestamp(0, unit="s") if column.dtype.kind == "M" else column
         column = since / pd.Timedelta(days=1)
     return column.to_numpy("float64", na_value=np.nan)

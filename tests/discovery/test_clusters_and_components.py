@@ -77,6 +77,13 @@ def test_there_are_no_more_clusters_than_different_rows():
     assert output(pd.DataFrame({"x": [1.5, 7]}), "kmeans")[CLUSTER].nunique() == 2
 
 
+def test_dates_of_any_century_are_clustered():
+    days = np.array(["1583-01-01", "1583-01-03", "2400-05-01", "2400-05-03"], "datetime64[us]")
+    stream = chain(pd.DataFrame({"day": days}), "kmeans")
+    stream.run()
+    assert set(tables(stream, "kmeans")[1].rows[0][2:4]) == {"1583-01-02", "2400-05-02"}
+
+
 def test_components_are_those_of_the_correlation_matrix():
     data = load_wine(as_frame=True).data
     x = (data - data.mean()) / data.std()
@@ -125,6 +132,17 @@ def test_a_nugget_scores_gaps_and_unseen_values(kind):
     results = chain(customers(5).assign(region="abroad", visits=np.nan), copy).run()
     assert results["nugget"].iloc[:, 6:].notna().all(axis=None)
     assert "unseen in training" in notes(results, "warning")
+
+
+@pytest.mark.parametrize("kind", ["kmeans", "pca", "association", "feature_selection"])
+def test_a_pinned_model_does_not_learn_from_other_rows(kind):
+    stream = chain(customers(100), targets("left"), kind)
+    stream.run()
+    before = repr(stream.describe(kind))
+    stream.pin(kind)
+    stream.set("source", data=customers(60, seed=1))
+    assert len(stream.run()[kind]) == 60
+    assert repr(stream.describe(kind)) == before
 
 
 @pytest.mark.parametrize("kind", ["kmeans", "pca", "association", "feature_selection"])

@@ -131,6 +131,13 @@ def test_support_comes_down_by_itself_for_rare_items():
     assert all(int(r["conditions"][0]) // 2 == int(r["outcome"]) // 2 for r in rules)
 
 
+def test_support_goes_up_by_itself_on_dense_baskets():
+    dense = pd.DataFrame(np.random.default_rng(0).random((500, 60)) < 0.6).add_prefix("i")
+    stream = chain(dense, "association")
+    stream.run()
+    assert stream.describe("association")["support"] == 20
+
+
 @pytest.mark.parametrize(
     ("data", "above", "settings", "message"),
     [

@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import count
 from typing import TYPE_CHECKING, Literal
 
@@ -26,8 +27,10 @@ from ponkan.streams.settings import Settings, setting
 if TYPE_CHECKING:
     from pyroaring import BitMap
 
-# With no support given, these percentages are tried in turn until there are rules enough.
-_SUPPORTS = (10, 5, 2, 1, 0.5, 0.2, 0.1)
+# With no support given, it falls until there are rules enough, or rises until the search can end.
+_FIRST_SUPPORT = 10
+_LOWER_SUPPORTS = (5, 2, 1, 0.5, 0.2, 0.1)
+_HIGHER_SUPPORTS = (20, 30, 50, 70)
 _RULES_ENOUGH = 10
 _FEWEST_BASKETS = 5
 _TRANSACTIONS = {"layout": ("transactions",)}
@@ -55,7 +58,7 @@ class AssociationSettings(Settings):
         N_("Minimum support (%)"),
         N_(
             "The share of baskets that hold all of a rule's items, on both sides. Left empty: 10, "
-            "or less if that gives under ten rules."
+            "or another if that gives too few rules or too many."
         ),
         gt=0,
         le=100,
@@ -222,8 +225,16 @@ def _search(
         rules = itemsets.rules(settings.min_confidence)
         return itemsets, list(filter(itemsets.improves, rules) if settings.improving else rules)
 
-    itemsets, rules = at(settings.min_support or _SUPPORTS[0])
-    for support in () if settings.min_support else _SUPPORTS[1:]:
+    if settings.min_support:
+        return at(settings.min_support)
+    try:
+        itemsets, rules = at(_FIRST_SUPPORT)
+    except TooManyItemsets:
+        for support in _HIGHER_SUPPORTS[:-1]:
+            with suppress(TooManyItemsets):
+                return at(support)
+        return at(_HIGHER_SUPPORTS[-1])
+    for support in _LOWER_SUPPORTS:
         if len(rules) >= _RULES_ENOUGH or total * support / 100 < _FEWEST_BASKETS:
             break
         try:

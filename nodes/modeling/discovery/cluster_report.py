@@ -23,16 +23,19 @@ def names(count: int) -> tuple[str, ...]:
 
 def profiles(data: Data, inputs: Encoder, labels: np.ndarray, context: Context) -> list[State]:
     """For each field, what is typical of each cluster and then of all rows, gaps left out."""
-    found, count = [], int(labels.max()) + 1
+    found, whole = [], np.bincount(labels)
+    count = len(whole)
     for coder in inputs:
         context.check()
         reading, members = coder.raw(data.valid(coder.name), Oddities()), labels
         if not (known := np.isfinite(reading) if coder.is_number else reading >= 0).all():
             reading, members = reading[known], labels[known]
         if coder.is_number:
-            scaled = (reading - coder.offset) / coder.scale
-            sums, squares = np.bincount(members, scaled, count)[:, None], scaled @ scaled
-            sizes = np.bincount(members, minlength=count)
+            scaled = reading - coder.offset
+            scaled /= coder.scale
+            sums = np.bincount(members, scaled, count)[:, None]
+            squares = np.einsum("i,i", scaled, scaled)
+            sizes = whole if members is labels else np.bincount(members, minlength=count)
         else:
             width = len(coder.values)
             sums = np.bincount(members * width + reading, minlength=count * width)

@@ -18,7 +18,7 @@ _MOST_TRIED = 10
 _STARTS = 10
 _STARTS_WHILE_CHOOSING = 3
 _ROWS_JUDGED = 2000  # the silhouette compares every pair of rows
-_ROWS_FOR_STARTS = 10_000
+_ROWS_FOR_STARTS = 5000
 # Rounds come in spells, between which Stop is heard.
 _SPELLS, _ROUNDS = 6, 50
 
@@ -78,7 +78,7 @@ def _best_start(units: np.ndarray, k: int, starts: int, seed: int, context: Cont
 def _settle(units: np.ndarray, centres: np.ndarray, context: Context) -> KMeans:
     for _spell in range(_SPELLS):
         context.progress(None, _("Moving the centres"))
-        fitted = KMeans(len(centres), init=centres, max_iter=_ROUNDS).fit(units)
+        fitted = KMeans(len(centres), init=centres, max_iter=_ROUNDS, copy_x=False).fit(units)
         centres = fitted.cluster_centers_
         if fitted.n_iter_ < _ROUNDS:
             break

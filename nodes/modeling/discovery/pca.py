@@ -22,6 +22,7 @@ from ponkan.streams.schema import Field, Schema
 from ponkan.streams.settings import Settings, setting
 
 _LARGEST_SIDE = 4000  # the time grows with the cube of the table's shorter side
+_WORTH_THREADS = 200  # columns
 _NEGLIGIBLE = 1e-9
 
 
@@ -108,6 +109,7 @@ class Pca(UnsupervisedNode[PcaSettings]):
         self, settings: PcaSettings, units: np.ndarray, inputs: Encoder, context: Context
     ) -> Learned:
         from sklearn.decomposition import PCA
+        from threadpoolctl import threadpool_limits
 
         context.progress(None, _("Finding the components"))
         rows, table = len(units), units.astype(np.float64)
@@ -122,7 +124,9 @@ class Pca(UnsupervisedNode[PcaSettings]):
         scales[scales == 0] = 1
         table /= scales
         context.check()
-        fitted = PCA(svd_solver="covariance_eigh" if rows >= inputs.size else "full").fit(table)
+        solver = "covariance_eigh" if rows >= inputs.size else "full"
+        with threadpool_limits(1 if inputs.size < _WORTH_THREADS else None):
+            fitted = PCA(svd_solver=solver).fit(table)
         context.check()
 
         variances = fitted.explained_variance_
