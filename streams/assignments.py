@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ponkan.streams.errors import StreamError, with_suggestion
+from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
 from ponkan.streams.parameters import PREFIX
 from ponkan.streams.settings import SettingError, describe_settings
@@ -40,14 +40,15 @@ def assign(stream: Stream, assignment: str) -> None:
 
 def assign_parameter(stream: Stream, assignment: str) -> None:
     """`--param NAME=VALUE`. Only one that the stream has, so that a misspelling is noticed."""
+    name, text = name_and_value(assignment)
+    stream.set_parameter(name, text, stream.parameter_storage(name))
+
+
+def name_and_value(assignment: str) -> tuple[str, str]:
     name, equals, text = assignment.partition("=")
-    name, known = name.strip().removeprefix(PREFIX), stream.graph.parameters
     if not equals:
         raise StreamError(_("“{text}” is not NAME=VALUE, as in limit=30.", text=assignment))
-    if name not in known:
-        sentence = _("The stream has no parameter called “{name}”.", name=name)
-        raise StreamError(with_suggestion(sentence, name, known))
-    stream.set_parameter(name, text, known[name].storage)
+    return name.strip().removeprefix(PREFIX), text
 
 
 def _existing(path: str, stream_path: Path | None) -> str:

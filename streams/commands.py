@@ -1,5 +1,6 @@
 """The subcommands of `ponkan`."""
 
+import signal
 from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from ponkan.streams.assignments import assign, assign_parameter
+from ponkan.streams.assignments import assign, assign_parameter, name_and_value
 from ponkan.streams.console import ConsoleMonitor, tell, tell_error
 from ponkan.streams.errors import StreamError
 from ponkan.streams.files import same_file
@@ -116,6 +117,68 @@ def run(
         _write_report(stream, results, report)
     if results.errors:
         raise typer.Exit(1)
+
+
+@app.command(help=_("Score new data with a stream's saved models."))
+def score(
+    path: StreamPath,
+    data: Annotated[list[Path], typer.Argument(metavar="DATA...", help=_("The files to score."))],
+    output: Annotated[
+        str,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help=_("The file to write, or a folder to get one for each."),
+        ),
+    ],
+    node: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ID", help=_("Score as far as this node. By default, the last model.")
+        ),
+    ] = None,
+    source: Annotated[
+        str | None, typer.Option(metavar="ID", help=_("The source that the data replaces."))
+    ] = None,
+    parameters: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--param", metavar="NAME=VALUE", help=_("Change a stream parameter. May be repeated.")
+        ),
+    ] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help=_("Share the files among a Dask cluster's workers.")),
+    ] = None,
+    json: Annotated[
+        bool, typer.Option("--json", help=_("Print results and notes as JSON."))
+    ] = False,
+) -> None:
+    if not output:
+        raise StreamError(_("Give -o the file to write."))
+    stream = Stream.load(path)
+    # A job that is told to end clears away its unfinished file, as on Ctrl+C.
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with closing(ConsoleMonitor(stream.graph)) as monitor:
+            scored = stream.score(
+                data,
+                output,
+                node=node,
+                source=source,
+                parameters=dict(map(name_and_value, parameters or ())),
+                scheduler=scheduler,
+                monitor=monitor,
+            )
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+    for id, outcome in scored.results.outcomes.items():
+        monitor.finished(id, outcome)
+    if json:
+        print(as_json(scored.results))
+    else:
+        print_report(scored.receipt, Console())
 
 
 def run_and_print(stream: Stream, json: bool = False) -> Results:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ponkan.streams.context import Note
@@ -11,7 +11,8 @@ from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.graph import Graph
 from ponkan.streams.language import _
-from ponkan.streams.reports.blocks import Report
+from ponkan.streams.lazy import pd
+from ponkan.streams.reports.blocks import Report, Section, Text
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,49 @@ class Results(Mapping[str, Any]):
         from ponkan.streams.reports.html import as_fragment, notes_report
 
         return as_fragment([*self.reports.values(), *notes_report(self)])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scored:
+    """What scoring new data gives back."""
+
+    graph: Graph
+    node: str
+    # None if the rows were written to a file.
+    frame: pd.DataFrame | None
+    receipt: Report
+    notes: list[tuple[str, Note]]
+
+    @property
+    def results(self) -> Results:
+        """In the shape of a run's, with the receipt as the scoring node's report."""
+        outcomes = {
+            node: Outcome(
+                output=self.receipt if node == self.node else None,
+                notes=tuple(note for about, note in self.notes if about == node),
+            )
+            for node in self.graph.order([self.node])
+        }
+        return Results(self.graph, outcomes)
+
+    @property
+    def report(self) -> Report:
+        """The receipt, and the notes after it."""
+        told = [
+            Text(
+                _("{node}: {text}", node=self.graph[node].reference, text=note.text),
+                "warning" if note.level == "warning" else "plain",
+            )
+            for node, note in self.notes
+        ]
+        notes = [Section(_("Notes"), told)] if told else []
+        return replace(self.receipt, blocks=[*self.receipt.blocks, *notes])
+
+    def __repr__(self) -> str:
+        return repr(self.report)
+
+    def _repr_html_(self) -> str:
+        return self.report._repr_html_()
 
 
 class RunError(StreamError):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from ponkan.streams.parameters import ParameterStorage, parameter
 from ponkan.streams.plan import Memory, Step, plan
 from ponkan.streams.registry import hook, node_types
 from ponkan.streams.reports.blocks import Report
-from ponkan.streams.results import Results, RunError
+from ponkan.streams.results import Results, RunError, Scored
 from ponkan.streams.settings import Settings, describe_settings
 
 PathLike = str | os.PathLike[str]
@@ -125,6 +125,32 @@ class Stream:
         if results.errors:
             raise RunError(results)
         return results
+
+    def score(
+        self,
+        data: PathLike | Sequence[PathLike] | pd.DataFrame,
+        output: PathLike | None = None,
+        *,
+        node: str | None = None,
+        source: str | None = None,
+        parameters: Mapping[str, Any] | None = None,
+        scheduler: str | None = None,
+        monitor: Monitor | None = None,
+    ) -> Scored:
+        """Score new data with the saved models. With no `output`, the rows are in `.frame`."""
+        changed = {
+            name: parameter(name, value, self.parameter_storage(name))
+            for name, value in (parameters or {}).items()
+        }
+        score = hook("score")
+        return score(self, data, output, node, source, changed, scheduler, monitor or Monitor())
+
+    def parameter_storage(self, name: str) -> ParameterStorage:
+        """Raises if the stream has no such parameter, so that a misspelling is noticed."""
+        if name not in self.graph.parameters:
+            sentence = _("The stream has no parameter called “{name}”.", name=name)
+            raise StreamError(with_suggestion(sentence, name, self.graph.parameters))
+        return self.graph.parameters[name].storage
 
     def describe(self, node: str) -> Report | None:
         """What a node has learned, such as a trained model's summary."""

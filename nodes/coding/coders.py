@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import heapq
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -39,6 +40,10 @@ class Oddities:
     unseen: int = 0
     clamped: int = 0
     unseen_values: set[Value] = field(default_factory=set)
+
+    def keep_examples(self, unseen: Iterable[Value]) -> None:
+        """The first few in natural order, which are the same however the rows are cut up."""
+        self.unseen_values = set(heapq.nsmallest(3, {*self.unseen_values, *unseen}, natural_key))
 
 
 @dataclass(frozen=True)
@@ -147,7 +152,7 @@ class Coder:
         odd.missing += int(np.count_nonzero(positions == _MISSING))
         odd.unseen += int(np.count_nonzero(positions == _UNSEEN))
         unseen = [value for value, place in zip(values, table, strict=True) if place == _UNSEEN]
-        odd.unseen_values.update(unseen[: max(0, 3 - len(odd.unseen_values))])
+        odd.keep_examples(unseen)
         return positions
 
     def _unscaled(self, column: pd.Series) -> np.ndarray:

@@ -33,7 +33,21 @@ class Tally(defaultdict[str, Oddities]):
     def __init__(self) -> None:
         super().__init__(Oddities)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tally, (), None, None, iter(self.items())
+
+    def add(self, other: Tally) -> None:
+        for name, odd in other.items():
+            own = self[name]
+            own.missing += odd.missing
+            own.unseen += odd.unseen
+            own.clamped += odd.clamped
+            own.keep_examples(odd.unseen_values)
+
     def report(self, context: Context) -> None:
+        if "tally" in context.memo:  # New data comes in chunks, and is reported at its end.
+            context.memo["tally"].add(self)
+            return
         if missing := self._counts("missing"):
             context.note(
                 N_("Missing or blank inputs were given a neutral code: {fields}."), fields=missing

@@ -44,12 +44,13 @@ def checked(
         if not illegal.any():
             continue
         first = int(illegal.argmax())
+        row = first + 1 + context.memo.get("rows_before", 0)  # new data comes in chunks
         if check == "abort":
             raise StreamError(
                 _(
                     "Row {row} has the illegal value “{value}” in “{field}”, whose Check is "
                     "Abort. Mend the data, allow the value, or choose another Check.",
-                    row=first + 1,
+                    row=row,
                     value=shown(plain(column.iloc[first])),
                     field=field.name,
                 )
@@ -61,7 +62,7 @@ def checked(
         elif check == "discard":
             discarded |= illegal
         tell = context.warn if check == "warn" else context.note
-        tell(_OUTCOMES[check], field=field.name, count=int(illegal.sum()), row=first + 1)
+        tell(_OUTCOMES[check], field=field.name, count=int(illegal.sum()), row=row)
     return frame[~discarded].reset_index(drop=True) if discarded.any() else frame
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from ponkan.nodes.records.append import AppendSettings
@@ -38,7 +38,7 @@ class Stage:
 @dataclass(frozen=True)
 class Skip:
     node: Placed
-    # "training": it serves training alone. "target": it uses `fields`, which new data need not have.
+    # "training": it serves training alone. "target": it uses `fields`, which new data may lack.
     reason: Literal["training", "target"]
     fields: tuple[str, ...] = ()
     # The rest of the node's work is replayed.
@@ -54,7 +54,9 @@ class Route:
     # By source id, the fields that a replayed node reads.
     required_by_source: Mapping[str, tuple[str, ...]]
     # For each field of the result that is one of the source's, perhaps renamed or filled: which.
-    origins: Mapping[str, str] = field(default_factory=dict)
+    origins: Mapping[str, str]
+    # Those of them whose values a node below the last model changes.
+    rewritten: frozenset[str]
 
     @property
     def required(self) -> tuple[str, ...]:
@@ -151,7 +153,8 @@ class _Finder:
         self.stages: dict[str, Stage] = {}
         self.skipped: list[Skip] = []
         self.read: dict[str, set[Version]] = {}
-        # As the trace's fields, but with an Append's going by those of the new rows.
+        self.wrote: dict[str, set[Version]] = {}
+        # For each of an Append's fields, the one that the new rows bring.
         self.same_as: dict[Version, Version] = {}
 
     def route(self, order: list[str]) -> Route:
@@ -173,12 +176,18 @@ class _Finder:
             if not self.graph.inputs(id)
         }
         firsts = {n: self._first(self.trace.fields[last.node.id][n]) for n in last.schema.names}
+        origins = {name: first.name for name, first in firsts.items() if first.node == self.source}
+        model = next(id for id in reversed(order) if is_model(self.graph[id].kind))
+        written = {
+            self._first(v) for id in self.graph.descendants(model) for v in self.wrote.get(id, ())
+        }
         return Route(
             self.stages[self.source],
             tuple(self.stages[id] for id in order if id in used and id != self.source),
             tuple(self.skipped),
             required,
-            {name: first.name for name, first in firsts.items() if first.node == self.source},
+            origins,
+            frozenset(name for name in origins if firsts[name] in written),
         )
 
     def _first(self, version: Version) -> Version:
@@ -211,7 +220,9 @@ class _Finder:
             self.skipped.append(Skip(node, "target", tuple(sorted(unknown)), settings is not None))
         if settings is None:
             return before
-        self.read[node.id] = {fields[n] for p in pieces if p.field not in left_out for n in p.reads}
+        pieces = [piece for piece in pieces if piece.field not in left_out]
+        self.read[node.id] = {fields[name] for piece in pieces for name in piece.reads}
+        self.wrote[node.id] = {Version(node.id, name) for piece in pieces for name in piece.writes}
         node = node.but(settings=settings.bound(self.graph.parameters))
         return self._replayed(node, [before], node.kind.row_by_row(node.settings))
 

@@ -89,7 +89,7 @@ class Source(Node[SourceSettings]):
         given: list[str] | None = None
         rows, fractional, trained = 0, [], schema_of(state)
         for raw, fraction in _pieces(path, settings, reading, state, None, chunked=True):
-            frame = reader.frame(raw, Context())
+            names, frame = list(raw.columns), reader.frame(raw, Context())
             _null_new_blanks(frame, raw, trained, reading)
             frame.index += rows
             rows += len(frame)
@@ -97,7 +97,7 @@ class Source(Node[SourceSettings]):
             given = fractional if given is None else given
             context.check()
             if fractional == given:  # Otherwise read on, to find every such column at once.
-                yield Chunk(frame, fraction, reader.absent)
+                yield Chunk(frame, fraction, reader.absent, names, raw)
         _check_unchanged(path, version)
         found = reader.found()
         if fractional != given:
@@ -112,6 +112,8 @@ class Chunk:
     frame: pd.DataFrame  # Its index counts on from the chunk before.
     fraction: float  # of the file, up to this chunk's end
     absent: list[str]  # Columns that the state has and the file lacks. They are all null.
+    names: list[str]  # of all the file's columns, in its order
+    rest: Raw  # Those that are not in the frame, as the file has them. Scoring passes them on.
 
 
 class StartAgain(Exception):

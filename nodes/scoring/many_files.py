@@ -1,0 +1,149 @@
+"""Scores several files, here or on a Dask cluster.
+
+Each file is one task, which writes one part under a name of its own, whole or not at all. A task
+that runs twice, because its worker died, only replaces its part, so no row is lost or doubled.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from ponkan.nodes.reading.frames import as_series, stored
+from ponkan.nodes.records.rows import as_text
+from ponkan.nodes.scoring.one_file import file_sink, score_file
+from ponkan.nodes.scoring.passengers import nulls, widest
+from ponkan.nodes.scoring.receipt import Receipt
+from ponkan.nodes.scoring.replay import Quiet
+from ponkan.nodes.scoring.route import Route
+from ponkan.streams.context import Context, Monitor
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import _, set_language
+from ponkan.streams.lazy import pa, pd
+from ponkan.streams.schema import Field, Schema
+
+_PATIENCE_SECONDS = 15
+_LOOK_SECONDS = 0.2
+
+
+@dataclass(frozen=True)
+class Task:
+    data: Path
+    part: Path
+    as_typed: bool
+
+
+@dataclass(frozen=True)
+class Done:
+    receipt: Receipt
+    schema: Schema
+
+
+def run_task(route: Route, task: Task, monitor: Monitor) -> Done:
+    schemas: list[Schema] = []
+
+    def sink(chunks: Iterator[Data], context: Context) -> None:
+        # The folder goes when a run fails, and a task that is late must not bring it back.
+        if not task.part.parent.is_dir():
+            raise StreamError(
+                _(
+                    "A worker cannot see the folder “{path}”. Workers need the data and the "
+                    "output's folder under the same paths as here.",
+                    path=task.part.parent.parent,
+                )
+            )
+        first = next(chunks)
+        schemas.append(first.schema)
+        file_sink(task.part)(chain([first], chunks), context)
+
+    return Done(score_file(route, task.data, sink, task.as_typed, monitor), schemas[-1])
+
+
+def run_here(route: Route, tasks: Sequence[Task], context: Context) -> list[Done]:
+    done: list[Done] = []
+    for task in tasks:
+        _tell(context, len(done), len(tasks))
+        done.append(run_task(route, task, Quiet(context.monitor)))
+    return done
+
+
+def run_on_cluster(
+    route: Route, tasks: Sequence[Task], address: str, language: str, context: Context
+) -> list[Done]:
+    try:
+        import distributed
+    except ImportError:
+        raise StreamError(
+            _("A scheduler needs Dask. Install it with: pip install 'ponkan[cluster]'")
+        ) from None
+    try:
+        client = distributed.Client(address, timeout=_PATIENCE_SECONDS, set_as_default=False)
+    except (OSError, ValueError):
+        raise StreamError(
+            _(
+                "No Dask scheduler answers at “{address}”. Check that it runs, and its address, "
+                "such as tcp://host:8786.",
+                address=address,
+            )
+        ) from None
+    try:
+        with client:
+            futures = [client.submit(_on_worker, route, t, language, pure=False) for t in tasks]
+            while (count := sum(future.done() for future in futures)) < len(tasks):
+                for future in futures:
+                    if future.status == "error":
+                        future.result()
+                _tell(context, count, len(tasks))
+                client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
+                with suppress(TimeoutError):
+                    distributed.wait(futures, timeout=_LOOK_SECONDS)
+            return client.gather(futures)
+    except (distributed.KilledWorker, distributed.CancelledError, OSError, ImportError) as error:
+        raise StreamError(
+            _(
+                "The cluster could not finish ({reason}). Check that it has workers, with enough "
+                "memory and this version of Ponkan. Nothing was written.",
+                reason=str(error).rstrip("."),
+            )
+        ) from None
+
+
+def _on_worker(route: Route, task: Task, language: str) -> Done:
+    set_language(language)
+    return run_task(route, task, Monitor())
+
+
+def _tell(context: Context, done: int, total: int) -> None:
+    context.progress(done / total, _("Scored {done} of {count:file|files}", done=done, count=total))
+
+
+def joined_parts(tasks: Sequence[Task], done: Sequence[Done], context: Context) -> Iterator[Data]:
+    """The parts' rows in the files' order. A column that only some files have is null elsewhere."""
+    import pyarrow.parquet as pq
+
+    alike: dict[str, list[Field]] = {}
+    for one in done:
+        for field in one.schema:
+            alike.setdefault(field.name, []).append(field)
+    united = (same[0].but(storage=widest([f.storage for f in same])) for same in alike.values())
+    schema = Schema(tuple(united))
+    for task, one in zip(tasks, done, strict=True):
+        with pq.ParquetFile(task.part) as file:
+            for group in range(file.num_row_groups):
+                context.check()
+                table = file.read_row_group(group)
+                columns = {field.name: _column(table, field, one.schema) for field in schema}
+                yield Data(pd.DataFrame(columns, copy=False), schema)
+
+
+def _column(table: pa.Table, field: Field, own: Schema) -> pd.Series:
+    if field.name not in own:
+        return nulls(len(table), field.storage)
+    column = as_series(stored(table[field.name], field.name, Context())[1])
+    if field.storage == "string":
+        return as_text(column, own[field.name].storage)
+    return column.astype("float64") if field.storage == "real" else column

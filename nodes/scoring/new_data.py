@@ -1,0 +1,160 @@
+"""New data, from a file or a DataFrame, read as the training data was."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+from ponkan.nodes.reading.formats import TEXT, format_of
+from ponkan.nodes.reading.frames import frame_columns
+from ponkan.nodes.reading.options import SourceSettings
+from ponkan.nodes.reading.raw import Raw
+from ponkan.nodes.reading.table import Interpreter, interpret, schema_of
+from ponkan.nodes.reading.text_file import survey
+from ponkan.nodes.scoring.passengers import Passengers
+from ponkan.nodes.scoring.route import Route
+from ponkan.nodes.sources.source import Chunk, Source, StartAgain
+from ponkan.streams.context import Context, Note
+from ponkan.streams.errors import StreamError, with_suggestion
+from ponkan.streams.language import _
+from ponkan.streams.lazy import pd
+from ponkan.streams.schema import Field, Schema
+from ponkan.streams.values import storage_of
+
+# Settings that tell how one file is laid out, rather than what its values mean.
+_LAYOUT = ("sheet", "range", "encoding", "separator", "widths", "header_row")
+# A source's notes of columns that come and go, which scoring deals with itself.
+_OF_OTHER_COLUMNS = ("The data lacks {fields}", "Left out {fields}, which the training data")
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of the new data."""
+
+    # The required fields, by their names in training.
+    required: pd.DataFrame
+    # Every column, under the file's names and in its order.
+    frame: pd.DataFrame
+    schema: Schema
+    # The file's name for each of the source's fields that it has.
+    names: Mapping[str, str]
+    fraction: float
+
+
+class NewFile:
+    def __init__(self, route: Route, path: Path, as_typed: bool) -> None:
+        self._route, self._state = route, route.source.state
+        trained = route.source.node.settings
+        trained = trained if isinstance(trained, SourceSettings) else SourceSettings()
+        self._settings = trained.but(path=str(path))
+        self._passengers = Passengers(as_typed)
+
+    def batches(self, context: Context) -> Iterator[Batch]:
+        """Raises StartAgain if later rows need a wider storage than was given. The next call has
+        the right ones from its start."""
+        schema, given, is_sound = self._route.source.schema, None, True
+        try:
+            for chunk in self._chunks(context):
+                batch = self._batch(chunk, schema)
+                given = given or batch.schema
+                if is_sound := is_sound and batch.schema == given:
+                    yield batch
+        except StartAgain as again:
+            self._state = again.state
+            raise
+        if not is_sound:
+            raise StartAgain(self._state)
+        context.notes[:] = of_required(context.notes)
+
+    def _batch(self, chunk: Chunk, trained: Schema) -> Batch:
+        names, required = _matched(chunk.names, trained), chunk.frame.reset_index(drop=True)
+        texts = {field.name for field in trained if field.storage == "string"}
+        others = self._passengers.read(chunk.rest, self._settings, texts)
+        own = {new: old for old, new in names.items()}
+        columns, fields = {}, []
+        for name in chunk.names:
+            old = own.get(name, name)
+            field = trained[old] if old in trained else Field(name)
+            if old in others:
+                columns[name], storage = others[old], self._passengers.storage(old)
+                field = field if storage == field.storage else Field(name, storage)
+            else:
+                columns[name], field = required[old], as_read(field, required[old])
+            fields.append(field.but(name=name))
+        frame = pd.DataFrame(columns, copy=False)
+        return Batch(required, frame, Schema(tuple(fields)), names, chunk.fraction)
+
+    def _chunks(self, context: Context) -> Iterator[Chunk]:
+        """A layout that was set by hand is tried first, and then the file's own."""
+        plain = self._settings.but(**{name: getattr(SourceSettings(), name) for name in _LAYOUT})
+        problems = []
+        by_hand = _unless_unicode(self._settings)
+        for settings in [plain] if by_hand == plain else [by_hand, plain]:
+            chunks = Source().chunks(settings, self._state, context, self._route.required)
+            try:
+                first = next(chunks)
+                refuse_absent(self._route.required, first.absent, first.names)
+            except StreamError as problem:
+                problems.append(problem)
+            else:
+                return chain([first], chunks)
+        raise problems[0]
+
+
+def _unless_unicode(settings: SourceSettings) -> SourceSettings:
+    """UTF-8 can be told for sure, and read in another encoding would be garbled unnoticed."""
+    path = Path(settings.path)
+    if settings.encoding == "auto" or not path.is_file() or format_of(path) != TEXT:
+        return settings
+    found = survey(path, "auto", Context(), whole=True, limited=False).encoding
+    is_sure = found.startswith("utf") or settings.encoding.startswith("utf")
+    return settings.but(encoding="auto") if is_sure else settings
+
+
+def frame_batch(route: Route, frame: pd.DataFrame, context: Context, is_written: bool) -> Batch:
+    """Unless they are to be written, the batch's own columns are the frame's, untouched."""
+    trained, raw = route.source.schema, Raw(frame_columns(frame, context))
+    present = list(raw.columns)
+    names = _matched(present, trained)
+    refuse_absent(route.required, [n for n in trained.names if n not in names], present)
+    reader = Interpreter(SourceSettings(missing=()), route.source.state, route.required)
+    required = reader.frame(Raw(dict(raw.columns)), Context())
+    context.notes += of_required(reader.found())
+    if is_written:
+        table = interpret(raw, SourceSettings(missing=()), Context())
+        return Batch(required, table.frame, schema_of(table.state), names, 1)
+    # Named levels of the index come first among the names, and stay in the index.
+    own = present[len(present) - frame.shape[1] :]
+    schema = Schema(tuple(Field(name) for name in own))
+    names = {old: new for old, new in names.items() if new in schema}
+    return Batch(required, frame.set_axis(own, axis=1), schema, names, 1)
+
+
+def as_read(field: Field, column: pd.Series) -> Field:
+    """Whole numbers in training may have fractions now."""
+    is_wider = field.storage == "integer" and storage_of(column) == "real"
+    return replace(field, storage="real") if is_wider else field
+
+
+def of_required(notes: list[Note]) -> list[Note]:
+    return [note for note in notes if not note.message.template.startswith(_OF_OTHER_COLUMNS)]
+
+
+def refuse_absent(required: Collection[str], absent: Collection[str], present: list[str]) -> None:
+    if missing := [name for name in required if name in absent]:
+        sentence = _(
+            "The data lacks fields that scoring needs: {fields}. Add or rename these columns.",
+            fields=missing,
+        )
+        spare = [name for name in present if name not in required]
+        raise StreamError(with_suggestion(sentence, missing[0], spare))
+
+
+def _matched(present: list[str], trained: Schema) -> dict[str, str]:
+    """As the reader matches them: exactly, or else but for case and spaces around."""
+    exact = set(present)
+    spare = {name.strip().casefold(): name for name in present if name not in trained}
+    found = {n: n if n in exact else spare.pop(n.strip().casefold(), "") for n in trained.names}
+    return {old: new for old, new in found.items() if new}

@@ -1,0 +1,90 @@
+"""Scores one file. Reading, scoring and writing each have a thread, and overlap."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import TypeVar
+
+from ponkan.nodes.exports.export import ExportSettings, export
+from ponkan.nodes.scoring.new_data import Batch, NewFile
+from ponkan.nodes.scoring.receipt import Receipt
+from ponkan.nodes.scoring.replay import Quiet, Replay, blaming
+from ponkan.nodes.scoring.route import Route
+from ponkan.nodes.sources.source import StartAgain
+from ponkan.streams.context import Context, Monitor
+from ponkan.streams.data import Data
+from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import pd
+
+T = TypeVar("T")
+
+# Takes at least one chunk, and must keep nothing of them if they end in an error.
+Sink = Callable[[Iterator[Data], Context], None]
+
+
+def file_sink(path: Path) -> Sink:
+    def write(chunks: Iterator[Data], context: Context) -> None:
+        first = next(chunks)
+        export(ExportSettings(path=str(path)), first.schema, chain([first], chunks), context)
+
+    return write
+
+
+def score_file(route: Route, path: Path, sink: Sink, as_typed: bool, monitor: Monitor) -> Receipt:
+    file = NewFile(route, path, as_typed)
+    while True:
+        with suppress(StartAgain):
+            return _attempt(route, file, path, sink, monitor)
+
+
+def _attempt(route: Route, file: NewFile, path: Path, sink: Sink, monitor: Monitor) -> Receipt:
+    receipt, quiet, end = Receipt(), Quiet(monitor), route.stages[-1].node.id
+    reading, writing = Context(route.source.node.id, quiet), Context(end, monitor)
+    replay = Replay(route, receipt, quiet)
+
+    def batches() -> Iterator[Batch]:
+        with blaming(path.name):
+            yield from file.batches(reading)
+
+    def watched(scored: Iterator[tuple[Data, float, int]]) -> Iterator[Data]:
+        for data, fraction, rows in scored:
+            writing.progress(fraction, _("Scored {count:row|rows}", count=rows))
+            yield data
+
+    with ExitStack() as stack:
+        reader, scorer = (stack.enter_context(ThreadPoolExecutor(1)) for _thread in range(2))
+        stack.callback(setattr, quiet, "is_abandoned", True)
+        read = _ahead(batches(), reader)
+        if needing_all := [s.node.id for s in route.stages if s.is_fed and not s.row_by_row]:
+            read = _joined(read)
+        scored = ((replay(batch), batch.fraction, receipt.rows_in) for batch in read)
+        sink(watched(_ahead(scored, scorer)), writing)
+    receipt.add_notes(reading.node, reading.notes)
+    receipt.add_notes(end, writing.notes)
+    for node in needing_all:
+        context = Context()
+        context.note(N_("It needs all of a file's rows at once, so they were held in memory."))
+        receipt.add_notes(node, context.notes)
+    return receipt
+
+
+def _ahead(items: Iterator[T], thread: ThreadPoolExecutor) -> Iterator[T]:
+    """Makes the next two items while this one is used."""
+    coming = [thread.submit(next, items, None) for _item in range(2)]
+    while (item := coming.pop(0).result()) is not None:
+        coming.append(thread.submit(next, items, None))
+        yield item
+
+
+def _joined(batches: Iterator[Batch]) -> Iterator[Batch]:
+    all_of_them = list(batches)
+    required = pd.concat([batch.required for batch in all_of_them], ignore_index=True)
+    frame = pd.concat([batch.frame for batch in all_of_them], ignore_index=True)
+    whole = replace(all_of_them[-1], required=required, frame=frame)
+    all_of_them.clear()
+    yield whole

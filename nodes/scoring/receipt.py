@@ -1,0 +1,152 @@
+"""What scoring met, added up over chunks and files, and the report that tells of it."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ponkan.nodes.coding.encoder import Tally
+from ponkan.nodes.scoring.route import Route, Skip
+from ponkan.streams.context import Context, Note
+from ponkan.streams.data import Data
+from ponkan.streams.language import Message, _
+from ponkan.streams.node import is_model
+from ponkan.streams.reports.blocks import Block, Report, Table, Text
+from ponkan.streams.values import natural_key, shown, typed
+
+_SUMMED = ("count", "total")
+# They tell of the first case met.
+_EXAMPLES = ("row", "line", "keys")
+# True of one chunk, these may be false of the file; the counts of rows say the same.
+_OF_ALL_ROWS = ("The condition leaves none", "Left out {count:row|rows} of input")
+
+
+@dataclass
+class Receipt:
+    rows_in: int = 0
+    rows_out: int = 0
+    # By node id.
+    entered: Counter[str] = field(default_factory=Counter)
+    left: Counter[str] = field(default_factory=Counter)
+    tallies: defaultdict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    # By model and input field: the values beyond those that the Type node read.
+    outside: Counter[tuple[str, str]] = field(default_factory=Counter)
+    _notes: dict[tuple[str, str, str], Note] = field(default_factory=dict)
+
+    def add_notes(self, node: str, notes: Iterable[Note]) -> None:
+        for note in notes:
+            template, values = note.message.template, note.message.values
+            about = {key: v for key, v in values.items() if key not in _SUMMED + _EXAMPLES}
+            key = (node, template, repr(about))
+            if earlier := self._notes.get(key):
+                before = earlier.message.values
+                sums = {name: before[name] + values[name] for name in _SUMMED if name in values}
+                note = Note(earlier.level, Message(template, before | sums))
+            self._notes[key] = note
+
+    def add_counted(self, node: str, notes: Iterable[Note]) -> None:
+        """Only the notes that count something in the rows. The others are advice on training."""
+        counted = (note for note in notes if "count" in note.message.values)
+        self.add_notes(
+            node, (n for n in counted if not n.message.template.startswith(_OF_ALL_ROWS))
+        )
+
+    def add_ranges(self, node: str, data: Data, coders: Iterable[Mapping[str, Any]]) -> None:
+        for coder in coders:
+            known = data.schema[coder["name"]]
+            if known.bounds and coder["scheme"] == "continuous":
+                low, high = (typed(bound, known.storage) for bound in known.bounds)
+                values = data.valid(known.name)
+                values = values.to_numpy() if values.dtype in ("int64", "float64") else values
+                self.outside[node, known.name] += int((values < low).sum() + (values > high).sum())
+
+    def add(self, other: Receipt) -> None:
+        self.rows_in += other.rows_in
+        self.rows_out += other.rows_out
+        self.entered.update(other.entered)
+        self.left.update(other.left)
+        self.outside.update(other.outside)
+        for node, tally in other.tallies.items():
+            self.tallies[node].add(tally)
+        for (node, *_rest), note in other._notes.items():
+            self.add_notes(node, [note])
+
+    def notes(self, route: Route) -> list[tuple[str, Note]]:
+        notes = [(node, note) for (node, *_rest), note in self._notes.items()]
+        for node, tally in self.tallies.items():
+            tally.report(context := Context())
+            notes += [(node, note) for note in context.notes]
+        places = {stage.node.id: place for place, stage in enumerate(route.stages, 1)}
+        return sorted(notes, key=lambda pair: places.get(pair[0], 0))
+
+    def facts(self, route: Route, output: str | None) -> dict[str, Any]:
+        fields: dict[str, dict[str, Any]] = {}
+        for stage in (stage for stage in route.stages if is_model(stage.node.kind)):
+            id = stage.node.id
+            # A target's entry counts clamped predictions, which are no fault of the data.
+            added = (f for f in stage.schema if f.name not in stage.input_schemas[0])
+            targets = {f.prediction.target for f in added if f.prediction}
+            for name, odd in self.tallies[id].items():
+                if name not in targets:
+                    fields[name] = {
+                        "missing": odd.missing,
+                        "unseen": odd.unseen,
+                        "out_of_range": self.outside.get((id, name), odd.clamped),
+                        "unseen_values": sorted(odd.unseen_values, key=natural_key),
+                    }
+        changes = {id: self.entered[id] - self.left[id] for id in self.left}
+        return {
+            "path": output,
+            "rows_in": self.rows_in,
+            "rows_out": self.rows_out,
+            "dropped": {id: rows for id, rows in changes.items() if rows > 0},
+            "added": {id: -rows for id, rows in changes.items() if rows < 0},
+            "skipped": {skip.node.id: skip.reason for skip in route.skipped},
+            "fields": fields,
+        }
+
+    def report(self, route: Route, output: str | None) -> Report:
+        facts = self.facts(route, output)
+        text = _(
+            "Read {rows_in:row|rows} and scored {rows_out}.",
+            rows_in=self.rows_in,
+            rows_out=self.rows_out,
+        )
+        blocks: list[Block] = [Text(text, "verdict")]
+        if output:
+            blocks.append(Text(_("Written to “{path}”.", path=output), "aside"))
+        steps = [
+            [stage.node.reference, self.entered[id], facts["dropped"].get(id, 0), self.left[id]]
+            for stage in route.stages
+            if (id := stage.node.id) in self.left
+        ]
+        blocks.append(
+            Table([_("Node"), _("Rows in"), _("Dropped"), _("Rows out")], steps, _("Rows"))
+        )
+        blocks.append(_oddities(facts["fields"]))
+        if route.skipped:
+            skips = [[skip.node.reference, _reason(skip)] for skip in route.skipped]
+            blocks.append(Table([_("Node"), _("Why")], skips, _("Skipped")))
+        return Report(_("Scoring receipt"), blocks, facts)
+
+
+def _oddities(fields: Mapping[str, Mapping[str, Any]]) -> Block:
+    rows = [
+        [name, *counts, _(", ").join(map(shown, found["unseen_values"]))]
+        for name, found in fields.items()
+        if any(counts := [found[kind] for kind in ("missing", "unseen", "out_of_range")])
+    ]
+    if not rows:
+        return Text(_("No input was missing, unseen in training or out of range."))
+    columns = [_("Field"), _("Missing"), _("Unseen"), _("Out of range"), _("Unseen, such as")]
+    return Table(columns, rows, _("Inputs unlike the training data"))
+
+
+def _reason(skip: Skip) -> str:
+    if skip.reason == "training":
+        return _("It serves training alone.")
+    if skip.partly:
+        return _("Only its work on {fields}, which new data need not have.", fields=skip.fields)
+    return _("It uses {fields}, which new data need not have.", fields=skip.fields)

@@ -1,0 +1,134 @@
+"""Takes batches of new rows along a route."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from ponkan.nodes.modeling.nugget import NuggetSettings, opened
+from ponkan.nodes.scoring.assembly import ROW, Assembly
+from ponkan.nodes.scoring.new_data import Batch, as_read, of_required, refuse_absent
+from ponkan.nodes.scoring.passengers import nulls
+from ponkan.nodes.scoring.receipt import Receipt
+from ponkan.nodes.scoring.route import Route, Stage
+from ponkan.streams.context import Context, Monitor, Progress
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import _
+from ponkan.streams.lazy import np, pd
+from ponkan.streams.node import is_model
+from ponkan.streams.schema import Schema
+
+
+class Quiet(Monitor):
+    """Heeds Stop, and keeps one chunk's progress from passing for the whole file's."""
+
+    def __init__(self, monitor: Monitor) -> None:
+        self._monitor = monitor
+        self.is_abandoned = False
+
+    def progressed(self, node: str, progress: Progress) -> None:
+        pass
+
+    def cancelled(self) -> bool:
+        return self.is_abandoned or self._monitor.cancelled()
+
+    def ask_password(self, server: str, was_wrong: bool) -> str | None:
+        return self._monitor.ask_password(server, was_wrong)
+
+
+@contextmanager
+def blaming(reference: str) -> Iterator[None]:
+    try:
+        yield
+    except StreamError as error:
+        raise StreamError(_("{node}: {text}", node=reference, text=str(error))) from None
+
+
+class Replay:
+    def __init__(self, route: Route, receipt: Receipt, monitor: Monitor) -> None:
+        self._route, self._receipt, self._monitor = route, receipt, monitor
+        self._stages = [_opened(stage) for stage in route.stages]
+        # What leaves the nodes that new rows do not pass: lookup tables, read once.
+        self._tables: dict[str, Data] = {}
+        self._schemas: dict[str, Schema] = {}
+        self._assembly: Assembly | None = None
+
+    def __call__(self, batch: Batch) -> Data:
+        source = self._route.source
+        flowing = {**self._tables, source.node.id: self._entering(batch)}
+        for stage in self._stages:
+            id = stage.node.id
+            if id not in flowing:
+                with blaming(stage.node.reference):
+                    flowing[id] = self._applied(stage, flowing)
+                if not stage.is_fed:
+                    self._tables[id] = flowing[id]
+        result = flowing[self._stages[-1].node.id]
+        self._assembly = self._assembly or Assembly(self._route, batch, result, self._receipt)
+        scored = self._assembly(batch, result)
+        self._receipt.rows_in += len(batch.frame)
+        self._receipt.rows_out += len(scored)
+        return scored
+
+    def _entering(self, batch: Batch) -> Data:
+        """Fields that nothing reads keep their places, so that added ones get the same names."""
+        source, given, rows = self._route.source, batch.required, len(batch.frame)
+        if source.node.id not in self._schemas:
+            read = (as_read(source.schema[name], given[name]) for name in given)
+            self._schemas[source.node.id] = source.schema.with_fields([*read, ROW])
+        empty = {
+            s: nulls(rows, s) for s in {f.storage for f in source.schema if f.name not in given}
+        }
+        columns = {
+            f.name: given[f.name] if f.name in given else empty[f.storage] for f in source.schema
+        }
+        frame = pd.DataFrame({**columns, ROW.name: np.arange(rows)}, copy=False)
+        return Data(frame, self._schemas[source.node.id])
+
+    def _applied(self, stage: Stage, flowing: dict[str, Data]) -> Data:
+        node, receipt = stage.node, self._receipt
+        inputs = [
+            flowing[id] if id else _no_rows(schema.with_fields([ROW]))
+            for id, schema in zip(stage.inputs, stage.input_schemas, strict=True)
+        ]
+        if node.id not in self._schemas:
+            schemas = [data.schema for data in inputs]
+            self._schemas[node.id] = node.kind.configure(node.settings, schemas, stage.state)
+        memo = {"tally": receipt.tallies[node.id], "rows_before": receipt.entered[node.id]}
+        context = Context(node.id, self._monitor, memo=memo)
+        made = node.kind.apply(node.settings, inputs, stage.state, context)
+        assert isinstance(made, pd.DataFrame)
+        if not inputs:
+            self._refuse_absent(stage, context)
+            receipt.add_notes(node.id, of_required(context.notes))
+        elif None not in stage.inputs:  # What an Append says of inputs with no rows is idle.
+            receipt.add_counted(node.id, context.notes)
+        if stage.is_fed:
+            fed = [d for id, d in zip(stage.inputs, inputs, strict=True) if id not in self._tables]
+            receipt.entered[node.id] += len(fed[0]) if all(stage.inputs) else sum(map(len, fed))
+            receipt.left[node.id] += len(made)
+            if is_model(node.kind):
+                receipt.add_ranges(node.id, inputs[0], stage.state.get("inputs", ()))
+        return Data(made, self._schemas[node.id])
+
+    def _refuse_absent(self, stage: Stage, context: Context) -> None:
+        """A lookup table must still have the columns that are taken from it."""
+        for note in context.notes:
+            if note.message.template.startswith("The data lacks"):
+                required = self._route.required_by_source[stage.node.id]
+                refuse_absent(required, note.message.values["fields"], [])
+
+
+def _opened(stage: Stage) -> Stage:
+    """A nugget's model is unpacked once, not for every chunk."""
+    if not isinstance(stage.node.settings, NuggetSettings):
+        return stage
+    kind, settings, state = opened(stage.node.settings)
+    node = stage.node.but(type=kind.type_id, settings=settings)
+    return replace(stage, node=node, state=dict(state))
+
+
+def _no_rows(schema: Schema) -> Data:
+    return Data(pd.DataFrame({field.name: nulls(0, field.storage) for field in schema}), schema)

@@ -1,0 +1,193 @@
+"""`Stream.score`: new data in; scored rows and a receipt out."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from ponkan.nodes.exports.export import Export, ExportSettings
+from ponkan.nodes.exports.formats import FORMATS
+from ponkan.nodes.reading.options import SourceSettings
+from ponkan.nodes.scoring import many_files
+from ponkan.nodes.scoring.new_data import frame_batch
+from ponkan.nodes.scoring.one_file import Sink, file_sink, score_file
+from ponkan.nodes.scoring.receipt import Receipt
+from ponkan.nodes.scoring.replay import Replay
+from ponkan.nodes.scoring.route import Route, find_route
+from ponkan.nodes.sources.frame import FrameSettings
+from ponkan.streams import Stream
+from ponkan.streams.context import Context, Monitor
+from ponkan.streams.data import Data
+from ponkan.streams.errors import StreamError
+from ponkan.streams.files import replacing, same_file
+from ponkan.streams.language import _, current_language
+from ponkan.streams.lazy import pd
+from ponkan.streams.parameters import Parameter
+from ponkan.streams.results import Scored
+from ponkan.streams.schema import Schema
+from ponkan.streams.stream import PathLike
+
+_TEXT = (".csv", ".tsv", ".txt")
+
+
+def score(
+    stream: Stream,
+    data: PathLike | Sequence[PathLike] | pd.DataFrame,
+    output: PathLike | None,
+    node: str | None,
+    source: str | None,
+    parameters: Mapping[str, Parameter],
+    scheduler: str | None,
+    monitor: Monitor,
+) -> Scored:
+    route = _lightened(find_route(stream.graph, stream.memory, node, source, parameters))
+    files = _files(data)
+    outputs = _outputs(files, output)
+    _refuse_outputs(stream, files, outputs)
+    context, frames = Context(route.stages[-1].node.id, monitor), []
+
+    def keep(chunks: Iterator[Data], _context: Context) -> None:
+        frames[:] = [chunk.frame for chunk in chunks]
+
+    sink = file_sink(outputs[0]) if outputs else keep
+    as_typed = bool(outputs) and outputs[0].suffix.lower() in _TEXT
+    monitor.started(context.node)
+    if isinstance(data, pd.DataFrame):
+        if scheduler:
+            raise StreamError(_("A scheduler scores files. Save the DataFrame first."))
+        receipt = _score_frame(route, data, sink, bool(outputs), context)
+    elif len(files) == 1 and not scheduler:
+        receipt = score_file(route, files[0], sink, as_typed, monitor)
+    else:
+        receipt = _score_files(route, files, outputs, sink, scheduler, context)
+    frame = pd.concat(frames, ignore_index=True) if len(frames) > 1 else next(iter(frames), None)
+    report = receipt.report(route, os.fspath(output) if output else None)
+    return Scored(stream.graph, context.node, frame, report, receipt.notes(route))
+
+
+def _lightened(route: Route) -> Route:
+    """Without a training DataFrame, which must not travel to a cluster."""
+    node = route.source.node
+    if not isinstance(node.settings, FrameSettings):
+        return route
+    return replace(route, source=replace(route.source, node=node.but(settings=SourceSettings())))
+
+
+def _files(data: PathLike | Sequence[PathLike] | pd.DataFrame) -> list[Path]:
+    if isinstance(data, pd.DataFrame):
+        return []
+    files = [Path(p).absolute() for p in ([data] if isinstance(data, str | os.PathLike) else data)]
+    if not files:
+        raise StreamError(_("Choose a file to score."))
+    for file in files:
+        if not file.is_file():
+            raise StreamError(_("There is no file “{path}” to score.", path=file))
+    if twice := [file for file, count in Counter(map(Path.resolve, files)).items() if count > 1]:
+        raise StreamError(_("“{path}” is given twice. Give each file once.", path=twice[0]))
+    return files
+
+
+def _outputs(files: list[Path], output: PathLike | None) -> list[Path]:
+    """One file for all or, in a folder, one for each."""
+    if not output:
+        return []
+    path = Path(output).absolute()
+    if not files or not (path.is_dir() or os.fspath(output).endswith(("/", os.sep))):
+        Export().configure(ExportSettings(path=str(path)), [Schema()], None)
+        return [path]
+    names = [f.name if f.suffix.lower() in FORMATS else f"{f.stem}.csv" for f in files]
+    if twice := [name for name, count in Counter(map(str.lower, names)).items() if count > 1]:
+        raise StreamError(
+            _("Two results would be called “{name}”. Write them all to one file.", name=twice[0])
+        )
+    return [path / name for name in names]
+
+
+def _refuse_outputs(stream: Stream, files: list[Path], outputs: list[Path]) -> None:
+    for output in outputs:
+        stream.refuse_data_file(output)
+        inputs = [*files, *filter(None, [stream.path])] if output.exists() else []
+        if any(same_file(output, file) for file in inputs):
+            raise StreamError(
+                _(
+                    "Scoring reads “{path}”, so it is not replaced. Choose another name.",
+                    path=output,
+                )
+            )
+
+
+def _score_frame(
+    route: Route, frame: pd.DataFrame, sink: Sink, is_written: bool, context: Context
+) -> Receipt:
+    receipt, reading = Receipt(), Context()
+    batch = frame_batch(route, frame, reading, is_written)
+    receipt.add_notes(route.source.node.id, reading.notes)
+    sink(iter([Replay(route, receipt, context.monitor)(batch)]), context)
+    receipt.add_notes(context.node, context.notes)
+    return receipt
+
+
+def _score_files(
+    route: Route,
+    files: list[Path],
+    outputs: list[Path],
+    sink: Sink,
+    scheduler: str | None,
+    context: Context,
+) -> Receipt:
+    if scheduler and not outputs:
+        raise StreamError(_("Give an output file or folder that the workers can reach."))
+    is_joined = len(outputs) < len(files)
+    with _scratch(outputs[0].parent if outputs else None) as scratch:
+        tasks = []
+        for number, file in enumerate(files):
+            ending = outputs[0 if is_joined else number].suffix.lower() if outputs else ""
+            part = scratch / f"{number}{'.parquet' if is_joined else ending}"
+            tasks.append(many_files.Task(file, part, ending in _TEXT))
+        if scheduler:
+            done = many_files.run_on_cluster(route, tasks, scheduler, current_language(), context)
+        else:
+            done = many_files.run_here(route, tasks, context)
+        if is_joined:
+            sink(many_files.joined_parts(tasks, done, context), context)
+        else:
+            for task, output in zip(tasks, outputs, strict=True):
+                with replacing(output) as temporary:
+                    shutil.copymode(temporary, task.part)
+                    shutil.move(task.part, temporary)
+    receipt = Receipt()
+    for one in done:
+        receipt.add(one.receipt)
+    receipt.add_notes(context.node, context.notes)
+    return receipt
+
+
+@contextmanager
+def _scratch(folder: Path | None) -> Iterator[Path]:
+    """Beside the output, where the workers can reach it."""
+    if folder is None:
+        with tempfile.TemporaryDirectory() as name:
+            yield Path(name)
+        return
+    scratch = folder / f".{secrets.token_hex(6)}.tmp"
+    try:
+        scratch.mkdir(parents=True)
+    except OSError as error:
+        raise StreamError(
+            _(
+                "Nothing can be written in “{path}” ({reason}). Choose another place.",
+                path=folder,
+                reason=error.strerror,
+            )
+        ) from None
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
