@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 # With no support given, it falls until there are rules enough, or rises until the search can end.
 _FIRST_SUPPORT = 10
 _LOWER_SUPPORTS = (5, 2, 1, 0.5, 0.2, 0.1)
-_HIGHER_SUPPORTS = (20, 30, 50, 70)
+_HIGHER_SUPPORTS: tuple[float, ...] = (20, 30, 50, 70)
 _RULES_ENOUGH = 10
 _FEWEST_BASKETS = 5
 _TRANSACTIONS = {"layout": ("transactions",)}

@@ -112,17 +112,18 @@ class Pca(UnsupervisedNode[PcaSettings]):
         from threadpoolctl import threadpool_limits
 
         context.progress(None, _("Finding the components"))
+        # The units are of modest size already, so sums of squares lose no precision.
         rows, table = len(units), units.astype(np.float64)
-        means = table.mean(axis=0)
-        table -= means
-        deviations = np.sqrt(np.einsum("ij,ij->j", table, table) / (rows - 1))
+        means = np.ones(rows) @ table / rows
+        squares = np.einsum("ij,ij->j", table, table) - rows * means**2
+        deviations = np.sqrt(squares.clip(0) / (rows - 1))
         scales = deviations.copy()
         for coder, span in zip(inputs, inputs.spans, strict=True):
             if coder.scheme == "indicator":
                 # As in the factor analysis of mixed data: a set of k values weighs as k − 1 ranges.
                 scales[span] = np.sqrt(means[span] * rows / (rows - 1))
         scales[scales == 0] = 1
-        table /= scales
+        table *= 1 / scales
         context.check()
         solver = "covariance_eigh" if rows >= inputs.size else "full"
         with threadpool_limits(1 if inputs.size < _WORTH_THREADS else None):
