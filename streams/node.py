@@ -54,6 +54,8 @@ class Node(Generic[S]):
     # Its report judges models, so the engine adds to it whatever above would flatter them.
     judges_models: ClassVar[bool] = False
     in_palette: ClassVar[bool] = True
+    # False where `fit` reads a file and not its inputs, so that nothing above can outdate it.
+    fits_rows: ClassVar[bool] = True
 
     def caption(self, settings: S) -> str:
         """A name for the canvas that says more than the title, such as the file's; or empty."""

@@ -56,7 +56,10 @@ class Step:
 
 def origin(node: Placed) -> str:
     """Names where a node reads from."""
-    return digest(node.type, node.settings.key("learning", "output", "nothing"))
+    if not node.kind.fits_rows:
+        return digest(node.type, node.settings.paths())
+    # A DataFrame is in no key, so two of them are told apart by their nodes.
+    return digest(node.type, node.settings.key("learning", "output", "nothing") or node.id)
 
 
 def pinned_keys(graph: Graph) -> dict[str, str]:
@@ -89,9 +92,10 @@ def plan_step(
     earlier: Step | None = None,
 ) -> Step:
     kind, settings = node.kind, node.settings
-    content = memory.fingerprints.get(origin(node), "") if not above else ""
+    content = memory.fingerprints.get(origin(node), "") if not (above and kind.fits_rows) else ""
     cause = digest(node.type, settings.key("learning"), [step.key for step in above], content)
-    fit_key = pins.get(node.id, cause) if kind.learns(settings) else ""
+    lesson = cause if kind.fits_rows else digest(node.type, content)
+    fit_key = pins.get(node.id, lesson) if kind.learns(settings) else ""
     fitted = memory.fitted.get(fit_key)
     step = Step(
         fit_key=fit_key,
@@ -99,7 +103,7 @@ def plan_step(
         key=digest(cause, settings.key("output"), fitted and fitted.digest),
         inputs=tuple(step.schema for step in above),
         blocked=any(step.error or step.blocked for step in above),
-        held=fit_key not in ("", cause),
+        held=fit_key not in ("", lesson),
         settings=settings,
     )
     if earlier and earlier.settings is settings and _same_place(earlier, step):

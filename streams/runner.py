@@ -5,20 +5,26 @@ from __future__ import annotations
 import traceback
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
 from ponkan.streams.cache import Cache
-from ponkan.streams.context import Context, Monitor
+from ponkan.streams.context import Context, Monitor, Note
 from ponkan.streams.data import Data
 from ponkan.streams.early_learners import with_cautions
-from ponkan.streams.errors import Cancelled, StreamError
+from ponkan.streams.errors import Cancelled, StreamError, unforeseen
+from ponkan.streams.files import same_file
 from ponkan.streams.graph import Graph, Placed
-from ponkan.streams.language import N_, _, current_language
+from ponkan.streams.language import N_, Message, _, current_language
 from ponkan.streams.node import is_model
 from ponkan.streams.plan import Memory, Step, origin, pinned_keys, plan_step
 from ponkan.streams.refitting import Upstream
 from ponkan.streams.reports.blocks import Report
 from ponkan.streams.results import Outcome, Results
 from ponkan.streams.state import Fitted
+
+_PINNED = N_("The model is pinned, so it did not learn from the changes to it or above it.")
+# In a handful of rows, a field may happen to be missing in all.
+_FEWEST_ROWS_OF_EMPTIED = 10
 
 
 def run(
@@ -27,18 +33,22 @@ def run(
     cache: Cache,
     targets: Iterable[str] | None = None,
     monitor: Monitor | None = None,
+    file: Path | None = None,
 ) -> Results:
     """Run the targets (by default, everything) and what they need.
 
     A failure ends its own branch alone. What is learned goes into `memory` node by node, so it
-    outlives a later failure or `Cancelled`.
+    outlives a later failure or `Cancelled`. `file` is the stream's own, which no node may replace.
     """
-    return _Run(graph, memory, cache, monitor or Monitor()).through(graph.order(targets))
+    return _Run(graph, memory, cache, monitor or Monitor(), file).through(graph.order(targets))
 
 
 class _Run:
-    def __init__(self, graph: Graph, memory: Memory, cache: Cache, monitor: Monitor) -> None:
+    def __init__(
+        self, graph: Graph, memory: Memory, cache: Cache, monitor: Monitor, file: Path | None
+    ) -> None:
         self.graph, self.memory, self.cache, self.monitor = graph, memory, cache, monitor
+        self.file = file
         self.pins = pinned_keys(graph)
         self.steps: dict[str, Step] = {}
         self.results = Results(graph)
@@ -65,11 +75,10 @@ class _Run:
             raise
         except StreamError as error:
             text = str(error)
-        except MemoryError:
-            text = _("There is not enough memory. Use fewer rows or fields.")
+        except MemoryError as error:
+            text = unforeseen(error)
         except Exception as error:  # A fault in one node must not take the other branches with it.
-            detail, trace = f"{type(error).__name__}: {error}", traceback.format_exc()
-            text = _("Ponkan met a fault of its own: {detail}", detail=detail)
+            text, trace = unforeseen(error), traceback.format_exc()
         key = self.steps[node.id].key if node.id in self.steps else ""
         return Outcome(key, notes=tuple(context.notes), error=text, trace=trace)
 
@@ -84,7 +93,9 @@ class _Run:
     def _run(self, node: Placed, inputs: list[Data], context: Context) -> Outcome:
         kind = node.kind
         step = self._plan(node)
-        if not inputs and (content := kind.fingerprint(node.settings, context)):
+        self._refuse_overwriting(node)
+        reads_outside = not (inputs and kind.fits_rows)
+        if reads_outside and (content := kind.fingerprint(node.settings, context)):
             self.memory.fingerprints[origin(node)] = content
             step = self._plan(node)
         if learned := step.needs_fit:
@@ -107,19 +118,38 @@ class _Run:
                 self.monitor.started(node.id)
             outcome = self._apply(node, step, inputs, context)
             self.cache.put(cache_key, outcome)
+        if step.held and is_model(kind):  # Not for the cache, since unpinning may keep the key.
+            outcome = replace(outcome, notes=(*outcome.notes, Note("warning", Message(_PINNED))))
         if kind.judges_models:
             outcome = with_cautions(outcome, self.graph, self.steps, node.id)
         return replace(outcome, learned=learned)
 
+    def _refuse_overwriting(self, node: Placed) -> None:
+        for path in map(Path, node.settings.paths("save_file").values()):
+            self.graph.refuse_written(path, but_by=node.id)
+            if self.file and same_file(path, self.file):
+                raise StreamError(
+                    _("“{path}” is the stream itself. Choose another name.", path=path)
+                )
+
     def _apply(self, node: Placed, step: Step, inputs: list[Data], context: Context) -> Outcome:
         if step.held and is_model(node.kind):
-            context.warn(
-                N_(
-                    "The model is pinned, so it did not learn from the changes to it or above it. "
-                    "If the split has changed, some of today's test rows have trained it."
-                )
-            )
+            _refuse_emptied_inputs(inputs[0])
         state, learning_notes = (step.fitted.state, step.fitted.notes) if step.fitted else ({}, ())
         made = node.kind.apply(node.settings, inputs, state, context)
         output = made if isinstance(made, Report) else Data(made, step.schema)
         return Outcome(step.key, output, (*learning_notes, *context.notes))
+
+
+def _refuse_emptied_inputs(data: Data) -> None:
+    """A source under a pin gives nulls for a column that its file has lost or cannot convert."""
+    used = [f.name for f in data.schema.with_role("input") if f.measurement != "typeless"]
+    emptied = [name for name in used if data.frame[name].isna().all()]
+    if emptied and len(data) >= _FEWEST_ROWS_OF_EMPTIED:
+        raise StreamError(
+            _(
+                "The pinned model needs {fields}, but no row has a value there. Mend the data, "
+                "or unpin the model so that it learns without.",
+                fields=emptied,
+            )
+        )

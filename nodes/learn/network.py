@@ -28,6 +28,7 @@ ACTIVATIONS: dict[str, Callable[[Matrix], Matrix]] = {
     "linear": lambda adders: adders,
     "sigmoid": _sigmoid,
     "bipolar": lambda adders: np.tanh(adders / 2),  # (1 − e^−U) / (1 + e^−U)
+    "tanh": np.tanh,
     "relu": lambda adders: np.maximum(adders, 0),
     "step": lambda adders: (adders > 0).astype(np.float64),
     "sign": lambda adders: np.where(adders > 0, 1.0, -1.0),

@@ -22,6 +22,7 @@ _FORMULAS = {
     "linear": "O = U",
     "sigmoid": "O = 1 / (1 + exp(−U))",
     "bipolar": "O = (1 − exp(−U)) / (1 + exp(−U))",
+    "tanh": "O = tanh(U)",
     "relu": "O = max(0, U)",
     "step": N_("O = 1 if U > 0, else 0"),
     "sign": N_("O = 1 if U > 0, else −1"),
@@ -84,14 +85,16 @@ class Anatomy:
             tables.append(Table([_("Unit"), "U", "O"], figures, names.title, "exact"))
         return [*self._diagram(adders, outputs), Section(_("Every unit"), tables, folded=True)]
 
-    def workings(self) -> list[Block]:
+    def workings(self, decodings: dict[str, str] | None = None) -> list[Block]:
+        """`decodings` has, by target, the rule of a net that does not decode as Ponkan's do."""
+        own = decodings or {}
         steps = _(
             "Code each input field as the section Inputs says; its unit 1 is x1. Then work out "
             "each unit's adder U and output O, layer by layer. A layer's outputs are the next "
             "layer's x."
         )
         rules = [
-            [coder.name, _span(self.names[-1].units[span]), _decoding(coder)]
+            [coder.name, _span(self.names[-1].units[span]), own.get(coder.name, _decoding(coder))]
             for coder, span in zip(self.targets, self.targets.spans, strict=True)
         ]
         blocks: list[Block] = [
@@ -99,7 +102,7 @@ class Anatomy:
             Table([_("Layer"), _("Units"), _("Adder"), _("Output")], self._formulas()),
             Table([_("Target"), _("Units"), _("Prediction")], rules),
         ]
-        if any(coder.scheme in ("binary", "indicator") for coder in self.targets):
+        if not own and any(coder.scheme in ("binary", "indicator") for coder in self.targets):
             text = _(
                 "A value's score s is the sum of the adders U of the units that are 1 in its code, "
                 "which the section Targets lists. A tie goes to the first value."

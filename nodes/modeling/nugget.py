@@ -1,12 +1,16 @@
-"""The nugget: a copy of any modeling node's trained model, which only scores."""
+"""The nugget: a copy of any modeling node's trained model, or one from a PMML file. It only scores."""
 
 from __future__ import annotations
 
 from collections import UserDict
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, cast
 
+import xxhash
+
 from ponkan.nodes.modeling.base import ScoringSettings
+from ponkan.nodes.portable.importing.imported_net import ImportedNet
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
@@ -21,8 +25,22 @@ from ponkan.streams.schema import Schema
 from ponkan.streams.settings import Settings, setting
 from ponkan.streams.state import decode, digest, encode
 
+PMML_FILES = (N_("PMML models"), "*.pmml *.xml")
+_MOST_MEGABYTES = 200
 
-class NuggetSettings(ScoringSettings):
+
+class _FileSettings(Settings):
+    path: str = setting(
+        "",
+        N_("PMML file"),
+        N_("A neural network from another tool. The stream keeps a copy of the model."),
+        editor="open_file",
+        file_types=(PMML_FILES,),
+        affects="nothing",
+    )
+
+
+class NuggetSettings(ScoringSettings, _FileSettings):
     # A setting, not fitted state: nothing above can outdate it, and it travels with the node.
     model: dict[str, Any] = setting(
         {}, N_("Model"), N_("The copy of a trained model."), editor="hidden"
@@ -53,10 +71,32 @@ class _SavedState(UserDict[str, Any]):
 class Nugget(Node[NuggetSettings]):
     type_id = "nugget"
     title = N_("Nugget")
-    help = N_("Score rows with a copy of a trained model, which never trains again.")
+    help = N_("Score rows with a copy of a trained model, or a neural network from a PMML file.")
     category = "modeling"
     settings_type = NuggetSettings
-    in_palette = False
+    fits_rows = False
+
+    def caption(self, settings: NuggetSettings) -> str:
+        return Path(settings.path).name
+
+    def learns(self, settings: NuggetSettings) -> bool:
+        return bool(settings.path)
+
+    def fingerprint(self, settings: NuggetSettings, context: Context) -> str:
+        """Empty once the file is gone, so that the model read from it stays in use."""
+        if not (settings.path and Path(settings.path).is_file()):
+            return ""
+        context.memo["pmml"] = content = _content(settings.path)
+        return xxhash.xxh3_128_hexdigest(content)
+
+    def fit(self, settings: NuggetSettings, inputs: Sequence[Data], context: Context) -> State:
+        from ponkan.nodes.portable.importing.network import read_network
+
+        content = context.memo.get("pmml") or _content(settings.path)
+        try:
+            return read_network(content)
+        except StreamError as error:
+            raise _unreadable(settings.path, str(error)) from None
 
     def row_by_row(self, settings: NuggetSettings) -> bool:
         kind, original, _state = opened(settings)
@@ -65,27 +105,56 @@ class Nugget(Node[NuggetSettings]):
     def configure(
         self, settings: NuggetSettings, inputs: Sequence[Schema], state: State | None
     ) -> Schema:
-        kind, original, saved = opened(settings)
+        if settings.path and state is None:
+            return inputs[0].but(complete=False)
+        kind, original, saved = opened(settings, state)
         return kind.configure(original, inputs, saved)
 
     def apply(
         self, settings: NuggetSettings, inputs: Sequence[Data], state: State, context: Context
     ) -> pd.DataFrame | Report:
-        kind, original, saved = opened(settings)
+        kind, original, saved = opened(settings, state)
         return kind.apply(original, inputs, saved, context)
 
     def describe(self, settings: NuggetSettings, state: State) -> Report | None:
-        kind, original, saved = opened(settings)
+        kind, original, saved = opened(settings, state)
         return kind.describe(original, saved)
 
 
-def opened(settings: NuggetSettings) -> tuple[Node[Any], Settings, State]:
+def _content(path: str) -> bytes:
+    try:
+        if Path(path).stat().st_size > _MOST_MEGABYTES * 2**20:
+            raise _unreadable(path, _("It is larger than {limit} MB.", limit=_MOST_MEGABYTES))
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise _unreadable(path, f"{error.strerror}.") from None
+
+
+def _unreadable(path: str, reason: str) -> StreamError:
+    return StreamError(_("“{path}” cannot be imported. {reason}", path=path, reason=reason))
+
+
+def is_imported(settings: NuggetSettings) -> bool:
+    return bool(settings.path) or settings.model.get("type") == ImportedNet.type_id
+
+
+def opened(
+    settings: NuggetSettings, fitted: State | None = None
+) -> tuple[Node[Any], Settings, State]:
+    """The kind of node that scores, its settings and its state. A file's model is `fitted`."""
     model = settings.model
+    own = ScoringSettings(probabilities=settings.probabilities, confidence=settings.confidence)
+    if settings.path:
+        return ImportedNet(), own, fitted or {}
     if not model:
-        raise StreamError(_("This nugget holds no model. Make one from a trained modeling node."))
+        raise StreamError(
+            _("This nugget holds no model. Choose a PMML file, or copy a trained modeling node.")
+        )
     complete = {"type", "settings", "state", "digest"} <= model.keys()
     if not complete or digest(model["state"]) != model["digest"]:
         raise StreamError(_("This nugget's model is damaged. Make the nugget again."))
+    if is_imported(settings):
+        return ImportedNet(), own, cast(State, _SavedState(model["state"]))
     kind = node_type(model["type"])
     scoring = ScoringSettings.model_fields.keys() & kind.settings_type.model_fields.keys()
     original = model["settings"] | {name: getattr(settings, name) for name in scoring}

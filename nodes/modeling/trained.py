@@ -9,7 +9,8 @@ from typing import Any, Self
 from ponkan.nodes.coding.encoder import Encoder, Tally
 from ponkan.nodes.modeling.base import Predictor, SupervisedNode
 from ponkan.nodes.modeling.choosing import require_inputs
-from ponkan.nodes.modeling.nugget import NuggetSettings, opened
+from ponkan.nodes.modeling.cores import single_blas
+from ponkan.nodes.modeling.nugget import NuggetSettings, is_imported, opened
 from ponkan.streams import runner
 from ponkan.streams.context import Monitor
 from ponkan.streams.data import Data
@@ -27,7 +28,8 @@ from ponkan.streams.stream import Stream
 def is_supervised(node: Placed) -> bool:
     """Whether the node trains, or is a nugget of, a model that predicts targets."""
     if isinstance(node.settings, NuggetSettings):
-        return isinstance(node_types().get(node.settings.model.get("type", "")), SupervisedNode)
+        copied = node_types().get(node.settings.model.get("type", ""))
+        return is_imported(node.settings) or isinstance(copied, SupervisedNode)
     return isinstance(node.kind, SupervisedNode)
 
 
@@ -43,10 +45,12 @@ class TrainedModel:
         kind, settings = placed.kind, placed.settings
         if not is_supervised(placed):
             raise StreamError(_("“{node}” is not a model that predicts.", node=placed.label))
-        if isinstance(settings, NuggetSettings):
+        if isinstance(settings, NuggetSettings) and not settings.path:
             kind, settings, state = opened(settings)
         elif fitted := stream.plan()[node].fitted:
             state = fitted.state
+            if isinstance(settings, NuggetSettings):
+                kind, settings, state = opened(settings, state)
         else:
             raise StreamError(_("“{node}” is not trained. Run it first.", node=placed.label))
         assert isinstance(kind, SupervisedNode)
@@ -64,16 +68,9 @@ class TrainedModel:
     def _predictor(self) -> Predictor:
         return self.kind.predictor(self.state["model"], self.targets)
 
-    @cached_property
-    def _thread_pools(self) -> Any:
-        from threadpoolctl import ThreadpoolController
-
-        return ThreadpoolController()
-
     def answers(self, units: np.ndarray) -> list[np.ndarray]:
         """By target, a row for each record: its classes' probabilities, or its scaled number."""
-        # The products are small, and on a busy machine threads would only wait for each other.
-        with self._thread_pools.limit(limits=1, user_api="blas"):
+        with single_blas():
             estimates = self._predictor(units)
         answers = []
         for coder, estimate in zip(self.targets, estimates, strict=True):

@@ -54,6 +54,9 @@ def what_if(stream: Stream, node: str, record: Mapping[str, Any]) -> Report:
     # Scored as any row is, so that the form cannot disagree with the stream.
     settings = model.settings.but(probabilities=True, confidence="probability")
     scored = model.kind.apply(settings, [data], model.state, context)
+    if pd.isna(scored.iloc[0, frame.shape[1]]):  # as an imported model may answer
+        refusals: list[Block] = [Text(note.text, "warning") for note in context.notes]
+        return Report(_("What if"), refusals, {"predicted": {}, "probabilities": {}})
     added = (plain(scored.iloc[0, at]) for at in range(frame.shape[1], scored.shape[1]))
 
     blocks: list[Block] = []

@@ -38,7 +38,7 @@ def state_of(step: Step) -> State:
 def coded_fields(node: Placed, step: Step, side: str) -> list[str]:
     """A model's "inputs" or "targets"."""
     is_nugget = isinstance(node.settings, NuggetSettings)
-    state = opened(node.settings)[2] if is_nugget else state_of(step)  # type: ignore[arg-type]
+    state = opened(node.settings, state_of(step))[2] if is_nugget else state_of(step)  # type: ignore[arg-type]
     if side in state:
         return [coder["name"] for coder in state[side]]
     return [field.name for field in step.inputs[0].with_role("input") if side == "inputs"]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from ponkan.nodes.modeling.nugget import NuggetSettings, opened
+from ponkan.nodes.modeling.nugget import NuggetSettings, is_imported, opened
 from ponkan.nodes.scoring.assembly import ROW, Assembly
 from ponkan.nodes.scoring.new_data import Batch, as_read, of_required, refuse_absent
 from ponkan.nodes.scoring.passengers import nulls
@@ -123,7 +123,7 @@ class Replay:
 
 def _opened(stage: Stage) -> Stage:
     """A nugget's model is unpacked once, not for every chunk."""
-    if not isinstance(stage.node.settings, NuggetSettings):
+    if not isinstance(stage.node.settings, NuggetSettings) or is_imported(stage.node.settings):
         return stage
     kind, settings, state = opened(stage.node.settings)
     node = stage.node.but(type=kind.type_id, settings=settings)
