@@ -49,10 +49,10 @@ class Menus:
             self[command.id].setEnabled(page is not None and page.canvas.can(command.id))
         for name in _NEED_A_STREAM:
             self[name].setEnabled(page is not None)
-        for name in ("run", "lab_report"):
+        for name in ("run", "lab_report", "score"):
             self[name].setEnabled(page is not None and bool(page.document.graph.nodes))
         documents = self._window.workspace.documents
-        self["stop"].setEnabled(any(document.is_running for document in documents))
+        self["stop"].setEnabled(any(document.can_stop for document in documents))
         self["keep_best"].setEnabled(any(document.is_training for document in documents))
 
     def _add(
@@ -136,6 +136,16 @@ class Menus:
         menu.addSeparator()
         self._add(menu, "stop", _("Stop"), window.stop, "Shift+F5", "stop")
         self._add(menu, "keep_best", _("Stop and Keep the Best"), window.keep_best)
+        menu.addSeparator()
+        self._add(menu, "score", _("Score New Data…"), self._score, "Ctrl+Shift+R")
+
+    def _score(self) -> None:
+        from ponkan.desktop.dialogs.score import ScoreDialog
+
+        if page := self._window.page:
+            dialog = ScoreDialog(page.document, page.canvas.selected_nodes(), page)
+            dialog.finished.connect(dialog.deleteLater)
+            dialog.open()
 
     def _view(self, menu: QMenu) -> None:
         window, bench = self._window, self._window.bench

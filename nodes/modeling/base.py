@@ -15,6 +15,7 @@ from ponkan.nodes.coding.coders import Coder, Scaling
 from ponkan.nodes.coding.describing import coding_section
 from ponkan.nodes.coding.encoder import Encoder, Tally
 from ponkan.nodes.modeling.choosing import Lesson, prepare, require_inputs, target_fields
+from ponkan.nodes.modeling.cores import each_block
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_, _
@@ -62,6 +63,7 @@ Predictor = Callable[["np.ndarray"], Sequence[Estimate]]
 class SupervisedNode(Node[S]):
     category = "modeling"
     letter: ClassVar[str]  # "N" gives $N-, $NC- and $NP-
+    remembers_rows: ClassVar[bool] = False  # see Prediction
 
     def scaling(self, settings: S) -> Scaling:
         return "standard"
@@ -99,14 +101,15 @@ class SupervisedNode(Node[S]):
         schema = inputs[0]
         if state is None:
             targets = target_fields(schema)
-            added = self._added_fields(settings, schema, targets, True)
+            added = self._added_fields(settings, schema, targets, True, False)
             # Which classes get a probability depends on the training rows.
             known = all(target.measurement for target in targets) and not settings.probabilities
             return schema.with_fields(added).but(complete=schema.complete and known)
         require_inputs(state["inputs"], schema)
         targets = [_as_learned(coder, schema) for coder in Encoder.from_state(state["targets"])]
+        remembers = self.owner(settings, state)[0].remembers_rows
         return schema.with_fields(
-            self._added_fields(settings, schema, targets, state["calibrated"])
+            self._added_fields(settings, schema, targets, state["calibrated"], remembers)
         )
 
     def fit(self, settings: S, inputs: Sequence[Data], context: Context) -> State:
@@ -126,9 +129,13 @@ class SupervisedNode(Node[S]):
         targets = Encoder.from_state(state["targets"])
         predict = self.predictor(state["model"], targets)
         answers = [_Answers(coder, len(data), settings) for coder in targets]
-        for rows, units in Encoder.from_state(state["inputs"]).blocks(data, tally):
+
+        def score(rows: slice, units: np.ndarray) -> None:
             for answer, estimate in zip(answers, predict(units), strict=True):
                 answer.put(rows, estimate)
+
+        blocks = Encoder.from_state(state["inputs"]).blocks(data, tally)
+        for rows, _none in each_block(score, blocks, len(data)):
             context.progress(rows.stop / len(data), _("Scoring"))
         for answer in answers:
             tally[answer.coder.name].clamped += answer.clamp()
@@ -148,7 +155,7 @@ class SupervisedNode(Node[S]):
         return Report(_(self.title), blocks, {key: state[key] for key in ("inputs", "targets")})
 
     def _added_fields(
-        self, settings: S, schema: Schema, targets: list[Field], calibrated: bool
+        self, settings: S, schema: Schema, targets: list[Field], calibrated: bool, remembers: bool
     ) -> list[Field]:
         """Named $N-…, or else $N1-…, $N2-…: the first number that leaves every name free."""
         scale: Literal["probability", "difference", "uncalibrated"]
@@ -170,7 +177,7 @@ class SupervisedNode(Node[S]):
                     target.values,
                     true_value=target.true_value,
                     value_labels=target.value_labels,
-                    prediction=Prediction("predicted", target.name, name),
+                    prediction=Prediction("predicted", target.name, name, remembers_rows=remembers),
                 )
             ]
             if target.is_categorical:

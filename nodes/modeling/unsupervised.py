@@ -13,6 +13,7 @@ from ponkan.nodes.coding.coders import Scaling
 from ponkan.nodes.coding.describing import coding_section
 from ponkan.nodes.coding.encoder import Encoder, Tally
 from ponkan.nodes.modeling.choosing import learn_inputs, require_inputs, settled
+from ponkan.nodes.modeling.cores import each_block
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.language import _
@@ -87,16 +88,13 @@ class UnsupervisedNode(Node[S]):
     def apply(
         self, settings: S, inputs: Sequence[Data], state: State, context: Context
     ) -> pd.DataFrame:
-        from threadpoolctl import threadpool_limits
-
         data, tally, encoder = inputs[0], Tally(), Encoder.from_state(state["inputs"])
         score = self.scorer(Learned(state["outline"], state["model"]))
         scores = [score(np.zeros((0, encoder.size)))]
-        # A block's product is small, and threads would only wait for each other.
-        with threadpool_limits(1, user_api="blas"):
-            for rows, units in encoder.blocks(data, tally):
-                scores.append(score(units))
-                context.progress(rows.stop / len(data), _("Scoring"))
+        blocks = encoder.blocks(data, tally)
+        for rows, found in each_block(lambda _rows, units: score(units), blocks, len(data)):
+            scores.append(found)
+            context.progress(rows.stop / len(data), _("Scoring"))
         tally.report(context)
         names = self.configure(settings, [data.schema], state).names[len(data.schema.fields) :]
         columns = self.columns(settings, state["outline"], np.concatenate(scores))

@@ -6,8 +6,8 @@ that runs twice, because its worker died, only replaces its part, so no row is l
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -27,7 +27,7 @@ from ponkan.streams.lazy import pa, pd
 from ponkan.streams.schema import Field, Schema
 
 _PATIENCE_SECONDS = 15
-_LOOK_SECONDS = 0.2
+_LOOK_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -99,8 +99,7 @@ def run_on_cluster(
                         future.result()
                 _tell(context, count, len(tasks))
                 client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
-                with suppress(TimeoutError):
-                    distributed.wait(futures, timeout=_LOOK_SECONDS)
+                time.sleep(_LOOK_SECONDS)
             return client.gather(futures)
     except (distributed.KilledWorker, distributed.CancelledError, OSError, ImportError) as error:
         raise StreamError(

@@ -13,6 +13,7 @@ from ponkan.nodes.reading.frames import arrow_type, as_series
 from ponkan.nodes.reading.options import SourceSettings
 from ponkan.nodes.reading.plain import Early
 from ponkan.nodes.reading.raw import Raw
+from ponkan.nodes.reading.spans import text_of
 from ponkan.nodes.reading.table import Interpreter
 from ponkan.streams.context import Context
 from ponkan.streams.lazy import pa, pd
@@ -50,7 +51,7 @@ class Passengers:
     ) -> dict[str, pd.Series]:
         """One chunk's columns. `texts` names those that were text in training."""
         typed = {
-            name: column.read_again() if isinstance(column, Early) else column
+            name: column.read_again() if isinstance(column, Early) else text_of(column)
             for name, column in raw.columns.items()
         }
         is_text = {name: raw.untyped and column.type in _texts() for name, column in typed.items()}

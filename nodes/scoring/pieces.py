@@ -56,7 +56,7 @@ def pieces_of(node: Placed, step: Step) -> list[Piece]:
             made = kind.configure(settings, [schema], state_of(step))
             writes = {name for name in made.names if name not in schema}
         # A node that does not say may read anything that new data can be expected to have.
-        unsaid = (f.name for f in schema.with_role("input"))
+        unsaid = (f.name for f in schema.with_role("input") if not kind.training_only)
         return Piece(list(unsaid) if reads is None else reads, writes, field)
 
     if isinstance(settings, FilterSettings):

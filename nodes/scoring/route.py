@@ -88,7 +88,7 @@ def find_route(
     """From no data. `parameters` change formulas for the new rows, and outdate no model."""
     end = _end(graph, node)
     steps, order = plan(graph, memory), graph.order([end])
-    _refuse_unready(graph, memory, steps, order)
+    refuse_unready(graph, memory, steps, order)
     trace = Trace(graph, steps, order)
     source = _source(graph, trace, end, source)
     changed = graph.with_parameters({**graph.parameters, **(parameters or {})})
@@ -114,7 +114,7 @@ def _end(graph: Graph, node: str | None) -> str:
     return graph.inputs(node)[0] if graph[node].kind.terminal else node
 
 
-def _refuse_unready(
+def refuse_unready(
     graph: Graph, memory: Memory, steps: Mapping[str, Step], order: list[str]
 ) -> None:
     for id in order:

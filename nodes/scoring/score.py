@@ -67,7 +67,8 @@ def score(
         receipt = score_file(route, files[0], sink, as_typed, monitor)
     else:
         receipt = _score_files(route, files, outputs, sink, scheduler, context)
-    frame = pd.concat(frames, ignore_index=True) if len(frames) > 1 else next(iter(frames), None)
+    # A DataFrame's rows keep their index.
+    frame = pd.concat(frames, ignore_index=bool(files)) if frames else None
     report = receipt.report(route, os.fspath(output) if output else None)
     return Scored(stream.graph, context.node, frame, report, receipt.notes(route))
 

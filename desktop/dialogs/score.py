@@ -1,0 +1,224 @@
+"""Score New Data: the dialog that asks what to score, and the window with the receipt."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QFormLayout,
+    QLineEdit,
+    QProgressBar,
+    QPushButton,
+    QWidget,
+)
+
+from ponkan.desktop.dialogs.widgets import Combo, Label, button, column, row
+from ponkan.desktop.document import Document, Output
+from ponkan.desktop.reports.view import ReportView
+from ponkan.desktop.reports.windows import NodeWindow, present
+from ponkan.desktop.window.filing import choose_new_file
+from ponkan.desktop.window.widgets import Role, ask
+from ponkan.desktop.worker import scoring
+from ponkan.desktop.worker.client import Job
+from ponkan.nodes.exports.formats import FORMATS
+from ponkan.nodes.reading.formats import FILE_TYPES
+from ponkan.nodes.scoring.route import find_route, last_models, sources_of
+from ponkan.streams.context import Progress
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import _
+from ponkan.streams.node import is_model
+from ponkan.streams.reports.blocks import Report
+
+_STEPS = 1000
+
+
+class ReceiptWindow(NodeWindow):
+    def __init__(self, document: Document, output: Output, parent: QWidget | None) -> None:
+        super().__init__(document, output.node, parent, QSize(860, 720))
+        self.setWindowTitle(output.report.title)
+        self.view = ReportView(document, output, self)
+        self.column.addWidget(self.view)
+
+
+class ScoreDialog(QDialog):
+    """It stays open while the worker scores, so that a mistake can be put right in place."""
+
+    def __init__(self, document: Document, selected: list[str], parent: QWidget | None) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(_("Score new data"))
+        self._document = document
+        self._job: Job | None = None
+        self._suggested = self._confirmed = ""
+        self._is_ready = False
+        self.node, self.source = Combo(), Combo()
+        self.data, self.output = QLineEdit(), QLineEdit()
+        self.needs, self.message = Label(role="muted"), Label(role="error")
+        self.bar = QProgressBar(maximum=_STEPS, textVisible=False, visible=False)
+        self.bar.setAccessibleName(_("Progress"))
+        self.ok, self.cancel = button(_("Score"), "primary"), button(_("Cancel"))
+        self.browse = [button(_("Browse…")), button(_("Browse…"))]
+        self._lay_out()
+
+        graph = document.graph
+        models = {id for id, node in graph.nodes.items() if is_model(node.kind)}
+        for id in graph.order():
+            if models.intersection(graph.order([id])) and not graph[id].kind.terminal:
+                self.node.addItem(graph[id].reference, id)
+        places = (self.node.findData(id) for id in [*selected, *last_models(graph)])
+        self.node.setCurrentIndex(next((place for place in places if place >= 0), 0))
+        self.node.currentIndexChanged.connect(self._list_sources)
+        self.source.activated.connect(self._check)
+        self.data.textChanged.connect(self._suggest_output)
+        self.output.textChanged.connect(self._enable)
+        self.browse[0].clicked.connect(self._choose_data)
+        self.browse[1].clicked.connect(self._choose_output)
+        self._list_sources()
+        self.data.setFocus()
+
+    def _lay_out(self) -> None:
+        self._form = QFormLayout()
+        self._form.setSpacing(10)
+        self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self._add_row(_("Score as far as"), self.node)
+        self._add_row(_("In place of"), self.source)
+        self._add_row(_("New data"), self.data, self.browse[0])
+        self._add_row(_("Write to"), self.output, self.browse[1])
+        buttons = QDialogButtonBox()
+        buttons.addButton(self.ok, QDialogButtonBox.ButtonRole.AcceptRole)
+        buttons.addButton(self.cancel, QDialogButtonBox.ButtonRole.RejectRole)
+        buttons.accepted.connect(self._start)
+        buttons.rejected.connect(self.reject)
+        help = _("Adds the model's answers to every row of a file. Nothing is learned from it.")
+        heading = column(Label(_("Score new data"), "title"), Label(help, "muted"), spacing=2)
+        parts = (heading, self._form, self.needs, self.bar, self.message, None, buttons)
+        layout = column(*parts, spacing=14)
+        layout.setContentsMargins(20, 16, 20, 14)
+        self.setLayout(layout)
+        self.ok.setDefault(True)
+        self.resize(660, 380)
+
+    def _add_row(self, title: str, editor: QWidget, browse: QPushButton | None = None) -> None:
+        editor.setAccessibleName(title)
+        if browse is None:
+            self._form.addRow(title, editor)
+            return
+        browse.setAutoDefault(False)
+        browse.setAccessibleName(f"{title}: {browse.text()}")
+        self._form.addRow(title, row(editor, browse))
+
+    def _list_sources(self) -> None:
+        graph, node = self._document.graph, self.node.currentData()
+        self.source.clear()
+        for id in sources_of(graph, node) if node else ():
+            self.source.addItem(f"{graph[id].label} ({id})", id)
+        self._form.setRowVisible(self.source, self.source.count() > 1)
+        self._check()
+
+    def _check(self) -> None:
+        stream, node = self._document.stream, self.node.currentData()
+        needs, problem = "", ""
+        try:
+            if node and any(
+                self._document.steps[id].needs_fit for id in stream.graph.order([node])
+            ):
+                raise StreamError(_("The model is not trained, or is out of date. Run it first."))
+            route = find_route(stream.graph, stream.memory, node, self.source.currentData())
+            needs = _(
+                "The file needs these columns, in any order: {fields}.", fields=route.required
+            )
+        except StreamError as error:
+            problem = str(error)
+        self._is_ready = not problem
+        self.needs.say(needs)
+        self.message.say(problem, "error")
+        self._enable()
+
+    def _enable(self) -> None:
+        is_idle = self._job is None
+        for widget in (self.node, self.source, self.data, self.output, *self.browse):
+            widget.setEnabled(is_idle)
+        is_filled = bool(self.data.text().strip() and self.output.text().strip())
+        self.ok.setEnabled(is_idle and is_filled and self._is_ready)
+        self.cancel.setText(_("Cancel") if is_idle else _("Stop"))
+        self.bar.setVisible(not is_idle)
+
+    def _folder(self) -> Path:
+        known = [self._document.stream.path, *sorted(self._document.graph.files_read())]
+        return next((path.parent for path in known if path), Path.home())
+
+    def _path(self, editor: QLineEdit) -> Path:
+        """Windows' "Copy as path" adds quotation marks."""
+        text = editor.text().strip().strip('"')
+        return self._folder() / os.path.expanduser(text)
+
+    def _suggest_output(self) -> None:
+        data = self._path(self.data)
+        if self.output.text() == self._suggested:
+            ending = data.suffix if data.suffix.lower() in FORMATS else ".csv"
+            self._suggested = str(data.parent / f"{data.stem}-scored{ending}")
+            self.output.setText(self._suggested)
+        self._enable()
+
+    def _choose_data(self) -> None:
+        kinds = ";;".join(f"{_(title)} ({patterns})" for title, patterns in FILE_TYPES)
+        if path := QFileDialog.getOpenFileName(self, _("New data"), str(self._folder()), kinds)[0]:
+            self.data.setText(path)
+
+    def _choose_output(self) -> None:
+        start = self._path(self.output) if self.output.text() else self._folder() / "scored.csv"
+        kinds = [f"{_(title)} (*{ending})" for ending, (title, _write) in FORMATS.items()]
+        kinds.sort(key=lambda kind: not kind.endswith(f"{start.suffix})"))
+        if path := choose_new_file(self, _("Write to"), start, kinds):
+            self._confirmed = str(path)
+            self.output.setText(str(path))
+
+    def _start(self) -> None:
+        data, output = self._path(self.data), self._path(self.output)
+        if output.is_dir():
+            self.message.say(_("“{path}” is a folder. Add a file's name.", path=output), "error")
+            return
+        if output.exists() and output != data and str(output) != self._confirmed:
+            question = _("Replace {files}?", files=[output.name])
+            if not ask(self, question, "", {_("Replace"): Role.DestructiveRole}):
+                return
+        chosen = (self.node.currentData(), self.source.currentData())
+        self._job = job = self._document.submit(scoring.score, [data], output, *chosen)
+        job.progressed.connect(self._progressed)
+        job.done.connect(self._scored)
+        job.failed.connect(self._failed)
+        job.cancelled.connect(self._stopped)
+        self.bar.setValue(0)
+        self.message.say(_("Scoring"), "muted")
+        self._enable()
+
+    def reject(self) -> None:
+        """Stop only asks, since a worker that was killed could not clear its unfinished file."""
+        if self._job is None or self._job.cancel_asked:
+            super().reject()
+        else:
+            self._document.worker.cancel(self._job)
+
+    def _progressed(self, _node: str, progress: Progress) -> None:
+        self.bar.setValue(round((progress.fraction or 0) * _STEPS))
+        self.message.say(progress.text, "muted")
+
+    def _failed(self, text: str, _trace: str) -> None:
+        self._job = None
+        self.message.say(text, "error")
+        self._enable()
+
+    def _stopped(self) -> None:
+        self._job = None
+        self.message.say(_("Stopped. Nothing was written."), "muted")
+        self._enable()
+
+    def _scored(self, receipt: Report) -> None:
+        self._job, document, node = None, self._document, self.node.currentData()
+        output = Output(node, document.graph, receipt, document.steps[node].key)
+        self.accept()
+        present(ReceiptWindow(document, output, self.parentWidget()))

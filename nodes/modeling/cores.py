@@ -1,0 +1,66 @@
+"""Shares blocks of rows among the cores.
+
+BLAS would split each product among threads that spin while they wait for one another, which is up
+to twenty times slower when the cores are busy. Threads that each take a whole block never wait.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+from ponkan.streams.lazy import np
+
+T = TypeVar("T")
+
+_ROWS_WORTH_THREADS = 20_000
+_MOST_THREADS = 8
+
+_lock = threading.Lock()
+# One for each caller that is inside `single_blas`. The first remembers what to restore.
+_limits: list[Any] = []
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def single_blas() -> Iterator[None]:
+    """The limit holds for the whole process, so it is lifted only when the last caller leaves."""
+    with _lock:
+        _limits.append(None if _limits else _blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _lock:
+            if limit := _limits.pop():
+                limit.restore_original_limits()
+
+
+def each_block(
+    work: Callable[[slice, np.ndarray], T], blocks: Iterable[tuple[slice, np.ndarray]], rows: int
+) -> Iterator[tuple[slice, T]]:
+    """`work` on every block, in order. This thread codes the next blocks meanwhile."""
+    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    with single_blas():
+        if rows < _ROWS_WORTH_THREADS or threads == 1:
+            yield from ((span, work(span, units)) for span, units in blocks)
+            return
+        waiting: deque[tuple[slice, Future[T]]] = deque()
+        with ThreadPoolExecutor(threads) as pool:
+            for span, units in blocks:
+                waiting.append((span, pool.submit(work, span, units)))
+                if len(waiting) > threads:
+                    done, future = waiting.popleft()
+                    yield done, future.result()
+            yield from ((span, future.result()) for span, future in waiting)
