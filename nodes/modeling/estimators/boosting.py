@@ -20,7 +20,7 @@ from ponkan.streams.settings import Settings, setting
 
 _MOST_ROUNDS, _USUAL_ROUNDS, _FEWEST_ROUNDS = 500, 100, 20
 _PATIENCE = 10
-_LEAST_GAIN = 0.002  # of the held-back loss, in that many rounds
+_LEAST_GAIN = 0.001  # of the held-back loss, in that many rounds
 _FEWEST_ROWS_TO_HOLD_BACK = 200
 _ROWS_TO_SPARE = 10_000  # from here on, the held-back rows are not worth a second training
 
@@ -130,7 +130,9 @@ def _boosted(
         if not held or len(scores) <= _FEWEST_ROUNDS:
             return False
         earlier = max(scores[:-_PATIENCE])
-        return max(scores[-_PATIENCE:]) <= earlier + _LEAST_GAIN * abs(earlier)
+        # Once the classes are all but sure, more rounds only polish the probabilities.
+        loss = -scores[0] if task.classes else -earlier
+        return max(scores[-_PATIENCE:]) <= earlier + _LEAST_GAIN * loss
 
     booster = (HistGradientBoostingClassifier if task.classes else HistGradientBoostingRegressor)(
         learning_rate=settings.learning_rate,

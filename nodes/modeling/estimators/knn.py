@@ -20,8 +20,6 @@ from ponkan.streams.settings import Settings, setting
 
 _TRIED = (1, 2, 3, 4, 5, 7, 9, 11, 15, 19, 25, 31, 41, 51)
 _ROWS_TRIED = 3000
-# A k-d tree pays only with many rows and few units.
-_TREE_UNITS, _TREE_ROWS = 6, 20_000
 _PRODUCTS_A_SECOND = 5e9
 _FAR = 1e37
 
@@ -58,7 +56,7 @@ class NearestNeighbours(EstimatorNode[KnnSettings]):
         return False
 
     def check_size(self, settings: KnnSettings, rows: int, inputs: Encoder) -> None:
-        if inputs.size > _TREE_UNITS:
+        if not _suits_tree(settings.rows_used(rows), inputs.size):
             products = rows * settings.rows_used(rows) * (len(inputs.names) + 4)
             refuse_long_run(settings, rows, products / _PRODUCTS_A_SECOND)
 
@@ -122,10 +120,15 @@ def _chosen_k(model: State, task: Task) -> State:
     return {"k": best, "tried": tried, "losses": losses}
 
 
+def _suits_tree(rows: int, units: int) -> bool:
+    """A k-d tree pays only with many rows, and each unit doubles how many it takes."""
+    return rows >= max(20_000, 200 * 2**units)
+
+
 def _searcher(stored: np.ndarray, k: int) -> Callable[[np.ndarray], np.ndarray]:
     """From rows of units to the positions of their k nearest, nearest first."""
     size, count = stored.shape
-    if size <= _TREE_UNITS and count >= _TREE_ROWS:
+    if _suits_tree(count, size):
         from sklearn.neighbors import KDTree
 
         tree = KDTree(stored.T)

@@ -23,7 +23,7 @@ from ponkan.streams.settings import Settings, setting
 # time of a tree level off.
 _ROWS_PER_LEAF_ROW = 10_000
 _MOST_ROWS_DRAWN = 200_000
-_BATCH_SECONDS = 0.3
+_BATCH_SECONDS = 1.0
 
 
 class ForestSizeSettings(Settings):
@@ -52,6 +52,7 @@ class RandomForest(EstimatorNode[RandomForestSettings]):
     help = N_("Predict with the average of many trees, each grown on a random draw of the rows.")
     settings_type = RandomForestSettings
     letter = "RF"
+    remembers_rows = True
 
     def train_part(self, settings: RandomForestSettings, task: Task, context: Context) -> State:
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
@@ -68,7 +69,7 @@ class RandomForest(EstimatorNode[RandomForestSettings]):
             warm_start=True,  # which grows the same trees, however they are batched
         )
         trees: list[Grown] = []
-        batch = threads
+        batch = 2 * threads
         while len(trees) < settings.trees:
             context.progress(len(trees) / settings.trees, _("Growing trees"))
             start = time.monotonic()

@@ -10,7 +10,9 @@ saving. A row goes left if its unit, as a float32, is at most the threshold. The
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -20,6 +22,8 @@ from ponkan.streams.lazy import np, pd
 from ponkan.streams.node import State
 
 _BELOW_ALL = -3e38
+_PIECE = 1024  # rows that stay in the processor's cache while every tree passes over them
+_FEWEST_WALKS_FOR_THREADS = 200_000
 
 
 class Grown(NamedTuple):
@@ -100,11 +104,21 @@ class Trees:
         columns = columns or self.values.shape[1]
         if self.unit.max() >= units.shape[1] or columns % self.values.shape[1]:
             raise _damaged()
-        rows = np.zeros((-(-len(units) // LANES) * LANES, units.shape[1]), np.float32)
-        rows[: len(units)] = units
-        totals, places = np.zeros((len(rows), columns)), np.empty(LANES, np.uint64)
-        nodes = (self.unit, self.threshold, self.right, self.leaf)
-        add_leaves(rows, self.roots, *nodes, self.values, places, totals)
+        nodes = (self.roots, self.unit, self.threshold, self.right, self.leaf, self.values)
+        totals = np.zeros((-(-len(units) // LANES) * LANES, columns))
+
+        def add(first: int) -> None:
+            own, piece = totals[first : first + _PIECE], units[first : first + _PIECE]
+            rows = np.zeros((len(own), units.shape[1]), np.float32)
+            rows[: len(piece)] = piece
+            add_leaves(rows, *nodes, np.empty(LANES, np.uint64), own)
+
+        firsts = range(0, len(units), _PIECE)
+        if len(self.roots) * len(units) < _FEWEST_WALKS_FOR_THREADS:
+            list(map(add, firsts))
+        else:
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                list(pool.map(add, firsts))
         return totals[: len(units)]
 
 
