@@ -130,8 +130,7 @@ def _new_partition(schema: Schema) -> Field:
 def _fold_of_each_row(data: Data, count: int, seed: int, target: Field) -> np.ndarray:
     """Dealt out class by class, with all copies of a row in one fold."""
     first = original = np.arange(len(data))
-    if field := data.schema.originals:
-        numbers = data.frame[field.name].to_numpy()
+    if (numbers := data.originals()) is not None:
         _numbers, first, original = np.unique(numbers, return_index=True, return_inverse=True)
     strata = np.zeros(len(first), int)
     if target.name in data.schema:

@@ -60,6 +60,8 @@ class Prediction:
     scale: Literal["probability", "difference", "uncalibrated"] = "probability"
     # The partition was drawn below the model, so its test rows were not kept from training.
     before_partition: bool = False
+    # The model fits its training rows closely by design, so figures on them say little.
+    remembers_rows: bool = False
 
 
 @dataclass(frozen=True)

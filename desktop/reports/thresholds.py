@@ -34,11 +34,14 @@ class ThresholdSlider(QWidget):
         self._outer = host
         host.figures_changed.connect(self._follow_figures)
 
-        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=STEPS, value=DEFAULT_STEP)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setMaximum(STEPS)
+        self.slider.setValue(DEFAULT_STEP)
         self.slider.setSingleStep(STEPS // 100)
         self.slider.setPageStep(STEPS // 10)
         self.slider.setMaximumWidth(_WIDEST_SLIDER)
-        self.number = QDoubleSpinBox(decimals=3, maximum=1, singleStep=0.01, keyboardTracking=False)
+        self.number = QDoubleSpinBox(decimals=3, maximum=1, singleStep=0.01)
+        self.number.setKeyboardTracking(False)
         self.number.setValue(DEFAULT_STEP / STEPS)
         for control in self.slider, self.number:
             control.setAccessibleName(_("Threshold"))

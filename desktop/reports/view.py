@@ -37,6 +37,7 @@ from ponkan.streams.language import N_, _
 from ponkan.streams.reports.blocks import Matrix, Table, offers_of, walk
 from ponkan.streams.reports.heat import FIGURES_NAMES, Figures, showing
 from ponkan.streams.reports.offers import Offer, Pick
+from ponkan.streams.reports.thresholds import ThresholdSection
 from ponkan.streams.stream import Stream
 
 FORMATS = {
@@ -173,6 +174,7 @@ class ReportView(QWidget):
         self._splitter.insertWidget(0, self.page)
         self.setFocusProxy(self.page)
         self._has_matrix = any(isinstance(block, Matrix) for block in walk(output.report.blocks))
+        self._has_slider = any(isinstance(b, ThresholdSection) for b in walk(output.report.blocks))
         for button in self.figure_buttons.values():
             button.setVisible(self._has_matrix)
         self._show_hint()
@@ -246,6 +248,7 @@ class ReportView(QWidget):
             if at == len(offers) - len(general):
                 self.generate_menu.addSeparator()
             action = self.generate_menu.addAction(offer.title.replace("&", "&&"))
+            action.setEnabled(bool(offer.type_id))
             action.triggered.connect(lambda _on=False, offer=offer: self._generate(offer))
         self.generate_menu.popup(button.mapToGlobal(button.rect().bottomLeft()))
 
@@ -323,6 +326,6 @@ class ReportView(QWidget):
         self._message_timer.start()
 
     def _show_hint(self) -> None:
-        can_pick = self._has_matrix and self.host.has_rows
+        can_pick = self._has_matrix and self.host.has_rows and not self._has_slider
         hint = _("Select fields, and Generate makes nodes for them.") if self._can_choose else ""
         self.message.setText(_("Click a cell to see its rows.") if can_pick else hint)

@@ -120,7 +120,7 @@ class _Draft:
         group, models = next((pair for pair in sheet if pair[0].purpose != "training"), sheet[0])
         self.opening.insert(at, Text(_words(contest, group, models), "verdict"))
         for entry in contest.entries:
-            caution = Text(flattery(contest, entry, group.purpose != "training"), "warning")
+            caution = Text(flattery(contest, entry, contest.unseen is not None), "warning")
             if caution.text and caution not in self.opening:
                 self.opening.append(caution)
         names = [name for name in CLASS_CHARTS if name in self.settings.charts]
@@ -177,7 +177,7 @@ class _Draft:
                 settings.miss_cost,
                 entry.field.value_labels,
             )
-            sliders.append(curve_charts.threshold_section(thresholds, folded=bool(sliders)))
+            sliders.append(curve_charts.threshold_section(thresholds, entry, bool(sliders)))
             self._record(thresholds, [group for group, _sweep in sweeps])
         return sheet
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from ponkan.nodes.judging.contest import Group
+from ponkan.nodes.judging.contest import Entry, Group
 from ponkan.nodes.judging.metrics import Figures
 from ponkan.streams.language import N_, _
 from ponkan.streams.reports.blocks import Beside, Block, Chart, Section, Series, Table, Text
@@ -158,7 +158,7 @@ def _reference(
     return _("Guessing"), [0, 1], ends.get(name, [0, 1])
 
 
-def threshold_section(thresholds: Thresholds, folded: bool) -> ThresholdSection:
+def threshold_section(thresholds: Thresholds, entry: Entry, folded: bool) -> ThresholdSection:
     best = thresholds.best_step()
     titles = [
         (_("The default threshold, 0.5"), DEFAULT_STEP),
@@ -181,5 +181,11 @@ def threshold_section(thresholds: Thresholds, folded: bool) -> ThresholdSection:
         alarm=thresholds.false_alarm_cost,
         miss=thresholds.miss_cost,
     )
+    if entry.field.prediction and entry.field.prediction.remembers_rows:
+        caution = _(
+            "This model knows its training rows nearly by heart, so the threshold that is "
+            "cheapest on them may be far from the best."
+        )
+        text = _("{first} {second}", first=text, second=caution)
     title = _("Threshold for {model}", model=thresholds.predicted)
     return ThresholdSection(title, [*blocks, Text(text, "aside")], folded, thresholds=thresholds)

@@ -59,8 +59,8 @@ class _Sample:
 
 def data_alarms(data: Data, contest: Contest, context: Context) -> Iterator[Alarm]:
     taught = np.flatnonzero(contest.groups[0].rows)
-    if original := data.schema.originals:
-        taught = taught[~data.frame[original.name].iloc[taught].duplicated().to_numpy()]
+    if (originals := data.originals()) is not None:
+        taught = taught[~pd.Index(originals[taught]).duplicated()]
     inputs = data.schema.but(fields=tuple(data.schema.with_role("input")))
     fields = [f for f in measured(Data(data.frame, inputs)) if f.measurement != "typeless"]
     if not fields or len(taught) < _FEWEST_ROWS:
@@ -115,7 +115,7 @@ def _leaks(sample: _Sample, has_classes: bool) -> list[str]:
     if has_classes:
         counts = np.bincount(target)
         by_chance = 1 - counts @ (counts - 1) / (len(target) * (len(target) - 1))
-        unavoidable = np.count_nonzero(counts) - 1
+        unavoidable = int(np.count_nonzero(counts)) - 1
     else:
         target = pd.Series(target).rank().to_numpy()
         by_chance, unavoidable = 2 * target.var(ddof=1), 0

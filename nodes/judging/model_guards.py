@@ -20,7 +20,7 @@ _LARGE_GAP = 0.1
 _FEWEST_OF_A_CLASS = 5
 
 _GUESSING = N_(
-    "{models}: no better than guessing on the test rows, beyond what chance allows. Look for "
+    "{models}: no better than guessing, as far as the test rows can tell. Look for "
     "inputs that bear on the target, or use more rows."
 )
 _ONLY_RANKS = N_(
@@ -65,7 +65,8 @@ def _faults(
             elif tested["accuracy"] <= tested["baseline_accuracy"]:
                 yield "guessing", _ONLY_RANKS, ()
         trained = contest.groups[0].purpose == "training" and sheet[0]["total"]
-        if trained and _least_gap(sheet[0], tested) > _LARGE_GAP:
+        by_design = entry.field.prediction and entry.field.prediction.remembers_rows
+        if trained and not by_design and _least_gap(sheet[0], tested) > _LARGE_GAP:
             yield "gap", _GAP, ()
     if contest.labels is None:
         return

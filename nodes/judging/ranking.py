@@ -10,7 +10,7 @@ from ponkan.nodes.judging.metrics import Figures
 from ponkan.nodes.judging.verdict import interval_text, result_cell
 from ponkan.streams.language import _
 from ponkan.streams.lazy import np
-from ponkan.streams.reports.blocks import Block, Cell, Table, Text, cell_text
+from ponkan.streams.reports.blocks import Block, Cell, Table, Text
 
 
 def ranking(contest: Contest, group: Group, comparisons: list[Figures]) -> Figures:
@@ -53,21 +53,16 @@ def ranking_words(ranked: Figures, comparisons: list[Figures]) -> str:
         "best": best,
         "second": second,
         "count": len(ranked["order"]),
-        "result": cell_text(result_cell(by_name[second])),
-        "p": chance.p_text(against[0]["adjusted_p"]),
         "close": close,
+        # Of the least certain lead.
+        "p": chance.p_text(max(test["adjusted_p"] for test in against)),
     }
     if result_cell(by_name[best]) == result_cell(by_name[second]):
         return _("{best} and {second} tie for best on unseen rows.", **values)
     if not close:
-        return _(
-            "{best} is the best of {count} models on unseen rows, and its lead is real: next is "
-            "{second}, with {result} ({p}).",
-            **values,
-        )
+        return _("{best} is the best of {count} on unseen rows, by a real lead ({p}).", **values)
     return _(
-        "{best} is the best of {count} models on unseen rows, but its lead over {close} may be "
-        "chance: next is {second}, with {result} ({p}).",
+        "{best} is the best of {count} on unseen rows, but its lead over {close} may be chance.",
         **values,
     )
 

@@ -27,7 +27,7 @@ from ponkan.streams.refitting import folds_of, trial_context
 from ponkan.streams.registry import node_type
 from ponkan.streams.reports.blocks import Report, Section, Text
 from ponkan.streams.schema import Field, Schema
-from ponkan.streams.settings import setting
+from ponkan.streams.settings import Settings, setting
 
 Kind = Literal[
     "logistic",
@@ -64,7 +64,7 @@ _TOO_LONG = N_(
 _FAILED = N_("{model} was left out. {reason}")
 
 
-class CompareSettings(ScoringSettings):
+class _TrialSettings(Settings):
     models: tuple[Kind, ...] = setting(
         tuple(_TITLES),
         N_("Models"),
@@ -90,6 +90,10 @@ class CompareSettings(ScoringSettings):
     seed: int = setting(
         0, N_("Seed"), N_("The same seed gives the same folds."), ge=0, lt=2**63, expert=True
     )
+
+
+class CompareSettings(ScoringSettings, _TrialSettings):
+    """In this order, so that the dialog opens with the models."""
 
 
 class Compare(SupervisedNode[CompareSettings]):
@@ -126,7 +130,12 @@ class Compare(SupervisedNode[CompareSettings]):
             best = ranking[0]["type"]
             kind, its_settings = _kind(best, settings)
             context.progress(1 - trial.step, _("Training {model}", model=_(_TITLES[best])))
-            final = trial_context(context)
+            # The winner shows its own progress, unless “enough” would stop it at once.
+            final = (
+                trial_context(context)
+                if context.enough()
+                else Context(context.node, context.monitor)
+            )
             try:
                 state = kind.fit(its_settings, inputs, final)
                 break
@@ -229,7 +238,8 @@ class _Trial:
         self._require_entrants()
 
     def _entrants(self) -> list[str]:
-        entrants, unfit, rows = [], [], len(self.taught)
+        entrants: list[str] = []
+        unfit, rows = [], len(self.taught)
         for name in (name for name in _TITLES if name in self.settings.models):
             kind, settings = _kind(name, self.settings)
             try:
@@ -258,8 +268,8 @@ class _Trial:
             draws = np.random.default_rng(self.settings.seed).random(len(fold))
             known = known & (draws < self.settings.max_rows / len(self.taught))
         tests = known & ~trains
-        if original := fold.schema.originals:
-            tests &= ~fold.frame[original.name].duplicated().to_numpy()
+        if (originals := fold.originals()) is not None:
+            tests &= ~pd.Index(originals).duplicated()
         if tests.sum() < _FEWEST_ROWS_OF_A_FOLD:
             text = _(
                 "There are too few training rows for {count} folds. Use fewer folds, or more rows.",

@@ -108,6 +108,11 @@ def test_learning_by_heart_leaves_a_gap(target):
     assert "by heart" in found["gap"]
 
 
+def test_a_forests_gap_is_by_design():
+    table = customers().assign(left=customers(seed=1)["left"])
+    assert set(guards(table, "left", "partition", ("random_forest", {"trees": 20}))) == {"guessing"}
+
+
 def test_a_rare_class_never_predicted_is_named_once_for_all_models():
     table = customers(600)
     table.loc[::40, "left"] = "moved"

@@ -5,6 +5,7 @@ from PySide6.QtCore import Qt
 from ponkan.desktop.document import Document
 from ponkan.desktop.reports.thresholds import ThresholdSlider
 from ponkan.desktop.reports.windows import close_windows, open_report
+from ponkan.streams import Stream
 
 
 def test_the_slider_moves_the_matrices_and_their_cost(qtbot, worker, data_file):
@@ -18,7 +19,7 @@ def test_the_slider_moves_the_matrices_and_their_cost(qtbot, worker, data_file):
     qtbot.waitUntil(lambda: not window.view.host.unbuilt)
     slider = window.findChild(ThresholdSlider)
     qtbot.waitUntil(lambda: len(slider.matrices) == 2)
-    figures = output.report["thresholds"]
+    figures = Stream(document.graph).run()["evaluation"]["thresholds"]
 
     def shown():
         return [widget.heat.matrix.counts for widget in slider.matrices]
