@@ -1,6 +1,7 @@
 """The rows of delimited text, a block at a time.
 
-Arrow parses a regular block. Any other goes line by line, which is slower but can say where.
+Compiled loops split a large file's simple blocks, and Arrow parses any regular one. The rest go
+line by line, which is slower but can say where.
 """
 
 from __future__ import annotations
@@ -20,12 +21,14 @@ from pyarrow import csv as arrow_csv
 from ponkan.nodes.reading.cells import letters
 from ponkan.nodes.reading.grid import Layout, Row
 from ponkan.nodes.reading.raw import LONGEST_LINE
+from ponkan.nodes.reading.spans import Spans, split_block
 from ponkan.nodes.reading.text_file import TextFile
 from ponkan.streams.context import Context
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 
 BLOCK_BYTES = 2**22
+BYTES_WORTH_COMPILING = 20_000_000  # Below this, loading numba costs more than it saves.
 _CELLS_AT_ONCE = 200_000
 _ROWS_WORTH_A_CHUNK = 5000
 _END = "\x04end\x04"
@@ -34,7 +37,7 @@ _NOT_DATA = re.compile(r"sep=.|```\w*|\x1a")  # Excel's hint, a code fence, DOS'
 
 @dataclass
 class Block:
-    columns: list[pa.ChunkedArray]
+    columns: list[pa.ChunkedArray | Spans]
     lines: range | np.ndarray  # on which each row starts
     fraction: float = 1  # of the file, up to the block's end
 
@@ -102,7 +105,8 @@ class Body:
             context.check()
             data, before = held + data, replace(met)
             try:
-                block, count = self._by_arrow(data, line) or self._by_line(data, line, met)
+                found = self._by_kernel(data, line) or self._by_arrow(data, line)
+                block, count = found or self._by_line(data, line, met)
             except _OpenQuote as error:  # It may close in the next block.
                 if len(held) > 4 * LONGEST_LINE:
                     raise
@@ -117,6 +121,13 @@ class Body:
         if line == self.layout.first_line:
             yield self._gathered(iter(()), met)
         self._report(met, context)
+
+    def _by_kernel(self, data: bytes, first: int) -> tuple[Block, int] | None:
+        if self.file.path.stat().st_size < BYTES_WORTH_COMPILING:
+            return None
+        if (columns := split_block(data, self.separator, self.layout.width)) is None:
+            return None
+        return Block([*columns], range(first, first + len(columns[0]))), len(columns[0])
 
     def _by_arrow(self, data: bytes, first: int) -> tuple[Block, int] | None:
         """The block and how many lines it takes, or None if it is irregular in any way."""

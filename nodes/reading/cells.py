@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
+from ponkan.nodes.reading.spans import repeated_text
 from ponkan.streams.lazy import np, pa, pc
 
 SPACES = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000\ufeff"
@@ -70,8 +71,15 @@ class Cells:
 
     def __init__(self, column: pa.ChunkedArray, missing: Sequence[str]) -> None:
         self._column = column
+        self._is_compact = pa.types.is_dictionary(column.type)
+        if self._is_compact:  # Each chunk keeps its own codes, so only its values need encoding.
+            column = pa.chunked_array([chunk.dictionary for chunk in column.chunks])
         # Hashing pays only where values repeat.
-        self._shared = len(column) <= _SAMPLE or len(pc.unique(column[:_SAMPLE])) < _SAMPLE / 2
+        self._shared = (
+            self._is_compact
+            or len(column) <= _SAMPLE
+            or len(pc.unique(column[:_SAMPLE])) < _SAMPLE / 2
+        )
         if self._shared and len(column):
             coded = column.dictionary_encode().chunks  # They share one dictionary.
             self._typed = coded[-1].dictionary
@@ -88,10 +96,14 @@ class Cells:
 
     def spread(self, by_value: pa.Array) -> pa.ChunkedArray:
         """One item for each row, from one for each value."""
+        if self._is_compact:
+            take = repeated_text if pa.types.is_large_string(by_value.type) else pc.take
+            pairs = zip(self._codes.chunks, self._column.chunks, strict=True)
+            return pa.chunked_array([take(by_value.take(own), c.indices) for own, c in pairs])
         return by_value.take(self._codes) if self._shared else pa.chunked_array([by_value])
 
     def as_text(self) -> pa.ChunkedArray:
-        if self.values.equals(self._typed):
+        if not self._is_compact and self.values.equals(self._typed):
             return self._column.cast(pa.large_string())
         return self.spread(self.values.cast(pa.large_string()))
 

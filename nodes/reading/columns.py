@@ -12,6 +12,7 @@ from ponkan.nodes.reading.findings import MOST_COMPARED, Findings
 from ponkan.nodes.reading.frames import arrow_type
 from ponkan.nodes.reading.options import DATE_ORDER_NAMES, SourceSettings
 from ponkan.nodes.reading.plain import Early, Plain, read_plain
+from ponkan.nodes.reading.spans import Spans
 from ponkan.streams.context import Context
 from ponkan.streams.language import N_, Message
 from ponkan.streams.lazy import np, pa, pc
@@ -47,7 +48,7 @@ class Habit:
 @dataclass
 class TextColumn:
     name: str
-    text: pa.ChunkedArray | Early
+    text: pa.ChunkedArray | Spans | Early
     lines: range | np.ndarray
     settings: SourceSettings
     decided: Context = field(default_factory=Context)
@@ -57,7 +58,7 @@ class TextColumn:
     @cached_property
     def cells(self) -> Cells:
         text = self.text.read_again() if isinstance(self.text, Early) else self.text
-        return Cells(text, self.settings.missing)
+        return Cells(text.compact() if isinstance(text, Spans) else text, self.settings.missing)
 
     def judge(self, habit: Habit) -> Meaning:
         chosen = self.settings.storage.get(self.name, "auto")

@@ -16,6 +16,7 @@ from ponkan.nodes.reading.grid import as_array
 from ponkan.nodes.reading.options import SourceSettings
 from ponkan.nodes.reading.plain import Early, Plain, read_plain
 from ponkan.nodes.reading.raw import Raw, run_length
+from ponkan.nodes.reading.spans import Spans
 from ponkan.streams.context import Context
 
 Pieces = Callable[[Context], Iterator[tuple[Raw, float]]]
@@ -32,11 +33,11 @@ class _Column:
     def start(self, text: pa.ChunkedArray, missing: tuple[str, ...]) -> None:
         self.plain = read_plain(text, missing, False) or read_plain(text, missing, True)
         if self.plain is None or self.plain.is_empty:
-            self.plain, self.text = None, text.chunks
+            self.plain, self.text = None, _kept(text)
 
     def add(self, text: pa.ChunkedArray, missing: tuple[str, ...]) -> None:
         if self.text is not None:
-            self.text += text.chunks
+            self.text += _kept(text)
         elif self.plain and (more := read_plain(text, missing, self.plain.are_dates)):
             self.plain.extend(more)
         else:
@@ -56,7 +57,7 @@ def gathered(pieces: Pieces, settings: SourceSettings, context: Context) -> Raw:
     def take(name: str, text: pa.ChunkedArray, is_first: bool) -> None:
         column = columns[name]
         (column.start if is_first and column.text is None else column.add)(text, settings.missing)
-        if text.num_chunks:  # A copy, which does not hold on to the whole piece.
+        if len(text):  # A copy, which does not hold on to the whole piece.
             column.sample.append(pa.concat_arrays(text[:length].chunks))
 
     # One piece is converted while the next is parsed.
@@ -97,7 +98,7 @@ class _Again:
         chunks: dict[str, list[pa.Array]] = {name: [] for name in names}
         for piece, _fraction in self._pieces(self._context) if names else ():
             for name in names:
-                chunks[name] += piece.columns[name].chunks
+                chunks[name] += _kept(piece.columns[name])
         return {name: _chunked(chunks[name]) for name in names}
 
     def text(self, name: str) -> pa.ChunkedArray:
@@ -109,7 +110,15 @@ class _Again:
 
 
 def _chunked(chunks: Iterable[pa.Array]) -> pa.ChunkedArray:
-    return pa.chunked_array(list(chunks), pa.string())
+    """One column, which is a dictionary if every chunk is."""
+    chunks = list(chunks)
+    if len({chunk.type for chunk in chunks}) == 1:
+        return pa.chunked_array(chunks)
+    return pa.chunked_array([chunk.cast(pa.string()) for chunk in chunks], pa.string())
+
+
+def _kept(text: pa.ChunkedArray | Spans) -> list[pa.Array]:
+    return (text.compact() if isinstance(text, Spans) else text).chunks
 
 
 def _joined(parts: list[range | np.ndarray]) -> range | np.ndarray:

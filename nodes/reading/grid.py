@@ -13,6 +13,7 @@ from ponkan.nodes.reading.cells import MISSING_WORDS, SPACES
 from ponkan.nodes.reading.names import unique_names
 from ponkan.nodes.reading.numbers import parse_numbers
 from ponkan.nodes.reading.raw import Raw
+from ponkan.nodes.reading.spans import text_of
 from ponkan.streams.context import Context
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
@@ -208,7 +209,7 @@ def drop_empty_rows(
     if dropped.any():
         kept = pa.array(~dropped)
         for place, column in enumerate(columns):
-            columns[place] = column.filter(kept)
+            columns[place] = text_of(column).filter(kept)
         lines = as_array(lines)[~dropped]
     return lines, count
 
@@ -223,11 +224,11 @@ def note_repeats(count: int, context: Context) -> None:
 
 
 def _is_empty(column: pa.ChunkedArray) -> np.ndarray:
-    return pc.ascii_is_space(column).fill_null(True).to_numpy()
+    return pc.ascii_is_space(text_of(column)).fill_null(True).to_numpy()
 
 
 def _equals(column: pa.ChunkedArray, text: str) -> np.ndarray:
-    return pc.equal(column, text).fill_null(not text).to_numpy()
+    return pc.equal(text_of(column), text).fill_null(not text).to_numpy()
 
 
 def _rows_where(
@@ -260,7 +261,7 @@ def ends_in_total(
         return False
 
     def summed(column: pa.ChunkedArray, decimal: str) -> float:
-        text = pc.utf8_trim(column.combine_chunks(), SPACES)
+        text = pc.utf8_trim(text_of(column).combine_chunks(), SPACES)
         return pc.sum(parse_numbers(text, decimal)).as_py() or 0
 
     sums = {
@@ -269,7 +270,7 @@ def ends_in_total(
     rows = labelled = 0
     for columns in pieces:
         rows += len(columns[0])
-        labelled += pc.sum(pc.equal(columns[place], end[place][-1])).as_py() or 0
+        labelled += pc.sum(pc.equal(text_of(columns[place]), end[place][-1])).as_py() or 0
         if labelled > 1:
             return False
         sums = {(p, mark): so_far + summed(columns[p], mark) for (p, mark), so_far in sums.items()}

@@ -18,7 +18,7 @@ CELLS_AT_ONCE = 2_000_000
 
 def read(path: Path, settings: SourceSettings, context: Context, rows: int | None) -> Raw:
     try:
-        with pq.ParquetFile(path) as file:
+        with pq.ParquetFile(path, pre_buffer=False) as file:
             about = file.metadata
             check_width(about.num_columns)
             if rows is None:

@@ -12,6 +12,7 @@ from functools import cache
 
 from ponkan.nodes.reading.cells import letters, may_hold
 from ponkan.nodes.reading.numbers import LONGEST_INTEGER
+from ponkan.nodes.reading.spans import Spans, text_of
 from ponkan.streams.lazy import np, pa, pc
 
 _USUAL_WORDS = ("", "?", "NA", "N/A", "NaN", "nan", "NULL", "null", "None")
@@ -60,10 +61,15 @@ class Early:
         return sum(map(len, self.plain.chunks))
 
 
-def read_plain(column: pa.ChunkedArray, missing: Sequence[str], dates: bool) -> Plain | None:
+def read_plain(
+    column: pa.ChunkedArray | Spans, missing: Sequence[str], dates: bool
+) -> Plain | None:
     """None unless every value is a plain number (or date), or a usual spelling of "missing"."""
     if any(map(str.isdigit, "".join(missing))):
         return None
+    if isinstance(column, Spans) and not dates and (simple := column.numbers()):
+        values, has_point, rest = simple
+        return _completed(values, has_point, rest, column, missing)
     words = [*_USUAL_WORDS, *missing]
     initials = "".join({word[:1] for word in words})
     first = column[0].as_py() if len(column) else None
@@ -73,13 +79,29 @@ def read_plain(column: pa.ChunkedArray, missing: Sequence[str], dates: bool) -> 
     if len(column) > 10 * _FIRST_LOOK and not read_plain(column[:_FIRST_LOOK], missing, dates):
         return None
     plain = Plain(dates)
-    for chunk in filter(len, column.chunks):
+    for chunk in filter(len, text_of(column).chunks):
         text = _without_words(chunk, words, initials, plain)
         if (values := _as_dates(text) if dates else _as_numbers(text)) is None:
             return None
         plain.chunks.append(values)
         if dates and not plain.has_clock:
             plain.has_clock = (pc.max(pc.binary_length(text)).as_py() or 0) > len("2000-01-01")
+    return plain
+
+
+def _completed(
+    values: np.ndarray, is_real: bool, rest: np.ndarray, column: Spans, missing: Sequence[str]
+) -> Plain | None:
+    """Adds the rows that the compiled loop left, such as 1e-5 and NA."""
+    plain, gaps = Plain(False), None
+    if len(rest):
+        if (others := read_plain(column.text(rest), missing, False)) is None:
+            return None
+        plain, is_real = others, is_real or others.is_real
+        values[rest] = others.column().fill_null(0).to_numpy()
+        gaps = np.zeros(len(values), bool)
+        gaps[rest] = others.column().is_null().to_numpy()
+    plain.chunks = [pa.array(values if is_real else values.astype(np.int64), mask=gaps)]
     return plain
 
 

@@ -16,6 +16,7 @@ from ponkan.nodes.reading.numbers import are_whole, decimal_shown
 from ponkan.nodes.reading.options import SourceSettings
 from ponkan.nodes.reading.plain import Early
 from ponkan.nodes.reading.raw import Raw, run_length
+from ponkan.nodes.reading.spans import Spans, text_of
 from ponkan.streams.context import Context, Note
 from ponkan.streams.errors import StreamError, with_suggestion
 from ponkan.streams.language import N_, _
@@ -177,7 +178,7 @@ def _summed(notes: list[Note]) -> list[Note]:
 
 
 def _is_text(column: pa.ChunkedArray | Early) -> bool:
-    if isinstance(column, Early):
+    if isinstance(column, Early | Spans) or column.type == pa.dictionary(pa.int16(), pa.string()):
         return True
     return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
 
@@ -204,7 +205,7 @@ def _habit(raw: Raw, settings: SourceSettings) -> Habit:
     if settings.decimal != "auto":
         return Habit(settings.decimal, True, separator)
     shown = None
-    text = raw.sample or [c for c in raw.columns.values() if raw.untyped and _is_text(c)]
+    text = raw.sample or [text_of(c) for c in raw.columns.values() if raw.untyped and _is_text(c)]
     if text and (rows := len(text[0])):
         # Runs of rows from all through the file.
         length = run_length(len(text))

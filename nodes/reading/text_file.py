@@ -158,7 +158,9 @@ def survey(
 
 def _telling(evidence: bytes) -> bytes:
     """The distinct cells that are not ASCII. Among many digits, chardet overlooks a few 汉字."""
-    if b"\0" in evidence:  # Cutting at single bytes would break characters of two.
+    if (
+        evidence.isascii() or b"\0" in evidence
+    ):  # Cutting at single bytes would break characters of two.
         return evidence
     cells = dict.fromkeys(cell for cell in re.split(rb"[,;\t\r\n]", evidence) if not cell.isascii())
     return b" ".join(cells) or evidence

@@ -25,8 +25,11 @@ KINDS = [
     lambda r: f"2024-0{r.randint(1, 9)}-1{r.randint(0, 9)}",
     lambda r: f"{r.randint(13, 28)}/{r.randint(1, 12)}/2021",
     lambda r: f"{r.randint(0, 99)}%",
+    lambda r: repr(round(r.gauss(0, 1) * 10 ** r.randint(-3, 6), r.randint(0, 14))),
+    lambda r: f'"a rather {r.choice("xyz")} long value, in quotes"',
 ]
 ODD = ["", "?", "NA", "n/a", " ", "oops", "2.5", "007", "$4", "Yes", '"a,b"', '"x\ny"', '5"', "1e3"]
+ODD += ['""', '"7"', '"a""b"', '"a"b', "-", "-.5", "5.", "1.2.3", "-07", "+1", "0", "9" * 16]
 
 
 def messy_file(r, path, kinds, odd):
@@ -77,6 +80,12 @@ def test_every_way_of_reading_gives_the_same_rows_and_notes(tmp_path, monkeypatc
     monkeypatch.setattr(blocks, "BLOCK_BYTES", r.randint(60, 400))
     assert outcome(in_chunks, settings, state) == held
     assert outcome(whole, settings) == judged
+    with monkeypatch.context() as compiled:
+        compiled.setattr(blocks, "BYTES_WORTH_COMPILING", 0)
+        for size in (blocks.BLOCK_BYTES, 10**6):
+            compiled.setattr(blocks, "BLOCK_BYTES", size)
+            assert outcome(in_chunks, settings, state) == held
+            assert outcome(whole, settings) == judged
     monkeypatch.setattr(blocks.Body, "_by_arrow", lambda *_: None)
     assert outcome(whole, settings) == judged
     for module in (columns, gathering):
@@ -121,3 +130,16 @@ def test_parquet_comes_in_chunks(tmp_path, monkeypatch, rows):
     pq.write_table(pa.table(table)[:rows], settings.path)
     assert outcome(in_chunks, settings, state) == outcome(whole, settings, state)
     assert not rows or "“x” on line 39" in " ".join(in_chunks(settings, state)[1])
+
+
+def test_compiled_reading_gives_the_numbers_that_python_does(tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BYTES_WORTH_COMPILING", 0)
+    r = random.Random(0)
+    texts = [f"{r.gauss(0, 10 ** r.randint(0, 9)):.{r.randint(0, 9)}f}" for _row in range(5000)]
+    words = [f"a long text that differs {r.randrange(3000):04} only in its middle" for _ in texts]
+    lines = (f'{text},"{word}",{word[:27]}' for text, word in zip(texts, words, strict=True))
+    path = write_lines(tmp_path / "a.csv", "x,many,few / " + " / ".join(lines))
+    frame = whole(SourceSettings(path=str(path)))[0]
+    assert frame["x"].tolist() == [float(text) for text in texts]
+    assert frame["many"].tolist() == words
+    assert frame["few"].tolist() == [word[:27] for word in words]

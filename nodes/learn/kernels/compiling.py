@@ -40,13 +40,18 @@ class _KernelCache(FunctionCache):
             return self._load_overload(sig, target_context)
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile a function that Python calls, and keep its machine code on disk."""
-    compiled: Any = numba.njit(**_OPTIONS)(function)
+    compiled: Any = numba.njit(**_OPTIONS | options)(function)
     # numba falls back on the user's cache folder, and raises if it cannot write there either.
     with contextlib.suppress(RuntimeError):
         compiled._cache = _KernelCache(function)
     return compiled
+
+
+def exact_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel whose arithmetic is rounded exactly as written."""
+    return kernel(function, fastmath=False)
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,0 +1,115 @@
+"""A large file's columns as places in a block of its bytes, made into values only when asked."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ponkan.streams.lazy import np, pa, pc
+
+_SPARE = 64
+_MOST_CODES = 2048
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Stands for a column of text, in which an empty cell is null."""
+
+    data: np.ndarray
+    ends: np.ndarray
+    place: int
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.ends) // self.width
+
+    def __getitem__(self, rows: Any) -> Any:
+        if isinstance(rows, slice):
+            return self.text(np.arange(*rows.indices(len(self))))
+        return self.text(np.array([range(len(self))[rows]]))[0]
+
+    @cached_property
+    def whole(self) -> pa.ChunkedArray:
+        return self[:]
+
+    def text(self, rows: np.ndarray) -> pa.ChunkedArray:
+        return pa.chunked_array([self._copied(rows * self.width + self.place)])
+
+    def compact(self) -> pa.ChunkedArray:
+        """As a dictionary where values repeat, and otherwise as text."""
+        from ponkan.nodes.reading.span_kernels import encode
+
+        codes, firsts = np.empty(len(self), np.int16), np.empty(_MOST_CODES, np.int64)
+        slots = np.zeros((4 * _MOST_CODES, 4), np.int64)
+        count = encode(self.data, self.ends, self.place, self.width, codes, firsts, slots)
+        if not count:
+            return self.whole
+        values = self._copied(firsts[:count])
+        return pa.chunked_array([pa.DictionaryArray.from_arrays(codes, values, safe=False)])
+
+    def numbers(self) -> tuple[np.ndarray, bool, np.ndarray] | None:
+        """The simple numbers, whether any has a point, and the other rows; None if most are."""
+        from ponkan.nodes.reading.span_kernels import read_numbers
+
+        values, rest = np.empty(len(self)), np.empty(len(self) // 2 + 1, np.int64)
+        count, has_point = read_numbers(self.data, self.ends, self.place, self.width, values, rest)
+        return None if count == len(rest) else (values, has_point, rest[:count])
+
+    def _copied(self, cells: np.ndarray) -> pa.Array:
+        from ponkan.nodes.reading.span_kernels import copy_cells
+
+        # Pages of `text` that are never written take no memory.
+        offsets, text = np.empty(len(cells) + 1, np.int32), np.empty(len(self.data), np.uint8)
+        copy_cells(self.data, self.ends, cells, offsets, text)
+        return _as_arrow(pa.string(), offsets, text[: offsets[-1]].copy())
+
+
+def split_block(data: bytes, separator: str, width: int) -> list[Spans] | None:
+    """None unless each line is a row, and no cell holds a quote or a line break."""
+    from ponkan.nodes.reading.span_kernels import split
+
+    if width == 1 or separator == " " or not separator.isascii() or not _is_utf8(data):
+        return None
+    block = b"".join((data, b"" if data.endswith(b"\n") else b"\n", bytes(_SPARE)))
+    padded, size = np.frombuffer(block, np.uint8), len(block) - _SPARE
+    ends = np.empty(size + 1, np.int32)
+    rows = split(padded, size, ord(separator), width, ends)
+    ends = ends[: rows * width + 1]
+    return [Spans(padded, ends, place, width) for place in range(width)] if rows else None
+
+
+def text_of(column: pa.ChunkedArray | Spans) -> pa.ChunkedArray:
+    if isinstance(column, Spans):
+        return column.whole
+    return column.cast(pa.string()) if pa.types.is_dictionary(column.type) else column
+
+
+def repeated_text(values: pa.Array, codes: pa.Array) -> pa.Array:
+    """`values.take(codes)` for the codes of `Spans.compact`, several times as fast."""
+    from ponkan.nodes.reading.span_kernels import copy_values, total
+
+    pieces = [(value or "").encode() for value in values.to_pylist()]
+    starts, rows = np.cumsum([0, *map(len, pieces)]), codes.to_numpy()
+    data = np.frombuffer(b"".join((*pieces, bytes(_SPARE))), np.uint8)
+    size = total(np.diff(starts), rows)
+    offsets, text = np.empty(len(rows) + 1, np.int64), np.empty(size + _SPARE, np.uint8)
+    copy_values(data, starts, rows, offsets, text)
+    return _as_arrow(pa.large_string(), offsets, text, values.null_count > 0)
+
+
+def _as_arrow(
+    kind: pa.DataType, offsets: np.ndarray, text: np.ndarray, may_be_empty: bool = True
+) -> pa.Array:
+    valid = None
+    if may_be_empty and not (filled := offsets[1:] > offsets[:-1]).all():
+        valid = pa.py_buffer(np.packbits(filled, bitorder="little"))
+    buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(text)]
+    return pa.Array.from_buffers(kind, len(offsets) - 1, buffers)
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        return data.isascii() or bool(pc.cast(pa.array([data], pa.binary()), pa.string()))
+    except pa.ArrowInvalid:
+        return False
