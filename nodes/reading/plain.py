@@ -68,8 +68,7 @@ def read_plain(
     if any(map(str.isdigit, "".join(missing))):
         return None
     if isinstance(column, Spans) and not dates and (simple := column.numbers()):
-        values, has_point, rest = simple
-        return _completed(values, has_point, rest, column, missing)
+        return _completed(*simple, column, missing)
     words = [*_USUAL_WORDS, *missing]
     initials = "".join({word[:1] for word in words})
     first = column[0].as_py() if len(column) else None

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
 from ponkan.nodes.learn.kernels.compiling import exact_kernel, helper
 
 intrinsic: Any = extending.intrinsic
+trailing_zeros: Any = numbers.trailing_zeros
 
 _QUOTE, _NEWLINE, _RETURN, _SPACE, _MINUS, _POINT, _ZERO = b'"\n\r -.0'
 # Up to here the digits and the power of ten are both exact, so their quotient is rightly rounded.
@@ -111,7 +112,7 @@ def split(data: np.ndarray, size: int, separator: int, width: int, ends: np.ndar
 
 
 @helper
-def _span(data: np.ndarray, ends: np.ndarray, cell: int) -> tuple[int, int]:
+def _span(data: np.ndarray, ends: np.ndarray, cell: int) -> tuple[Any, Any]:
     start, end = np.int64(ends[np.uintp(cell)]) + 1, np.int64(ends[np.uintp(cell + 1)])
     end -= data[end - 1] == _RETURN
     quoted = np.int64(data[np.uintp(start)] == _QUOTE)
