@@ -91,7 +91,7 @@ class _Reading:
         for condition in map(self.condition, self.path(node)):
             name = condition.coder.name
             merged[name] = merged.get(name, condition) & condition
-        return _(" and ").join(c.text(name) for name, c in merged.items()) or _("All rows")
+        return _(" and ").join(c.text(name) for name, c in merged.items())
 
     def answer(self, node: int) -> list[Cell]:
         """The prediction, and for a class its share of the node's rows."""
@@ -99,14 +99,6 @@ class _Reading:
         if self.part.target.is_number:
             return [number_text(self.part.target, values[0])]
         return [self.classes[values.argmax()], Percent(float(values.max()))]
-
-    def columns(self, first: str) -> list[str]:
-        return [
-            first,
-            self.part.target.name,
-            *([_("Confidence")] if self.classes else []),
-            _("Rows"),
-        ]
 
     def branches(self) -> Iterator[Branch]:
         for node, rows in enumerate(self.rows):
@@ -140,7 +132,7 @@ def explain(part: Part) -> list[Block]:
     blocks: list[Block] = [
         Text(verdict, "verdict"),
         Tree(branches, reading.classes, _("Tree for {target}", target=part.target.name)),
-        _rules(reading, leaves),
+        *([_rules(reading, leaves, branches)] if len(leaves) > 1 else []),
         *gains(part),
     ]
     if part.model["losses"]:
@@ -152,15 +144,23 @@ def explain(part: Part) -> list[Block]:
     return blocks
 
 
-def _rules(reading: _Reading, leaves: list[int]) -> Section:
+def _rules(reading: _Reading, leaves: list[int], branches: list[Branch]) -> Section:
     largest = sorted(leaves, key=lambda node: -reading.rows[node])[:_MOST_RULES]
-    rows = [[*reading.answer(node), reading.rows[node], reading.rule(node)] for node in largest]
-    first, *others = reading.columns(_("Rule"))
+    rules = [
+        _(
+            "If {conditions}\n    then {target} = {answer}  ({detail})",
+            conditions=reading.rule(node),
+            target=reading.part.target.name,
+            answer=branches[node].answer,
+            detail=branches[node].detail,
+        )
+        for node in largest
+    ]
     gaps = _(
         "A missing number counts as a middling one, and a missing or unseen value of a set takes "
         "the drawing's “≠” branch. What if shows the way of any record."
     )
-    blocks: list[Block] = [Table([*others, first], rows), Text(gaps, "aside")]
+    blocks: list[Block] = [*map(Text, rules), Text(gaps, "aside")]
     if len(largest) < len(leaves):
         text = _("These are the {count} rules that cover most rows.", count=len(largest))
         blocks.insert(0, Text(text, "aside"))
@@ -179,5 +179,7 @@ def at_work(state: State, units: np.ndarray) -> list[Block]:
             node = node + 1 if is_left else int(trees.right[node])
             step = reading.condition(node)
             rows.append([step.text(step.coder.name), *reading.answer(node), reading.rows[node]])
-        blocks.append(Table(reading.columns(_("Condition met")), rows, _("The way down the tree")))
+        shares = [_("Confidence")] if part.classes else []
+        columns = [_("Condition met"), part.target.name, *shares, _("Rows")]
+        blocks.append(Table(columns, rows, _("The way down the tree")))
     return blocks

@@ -73,7 +73,9 @@ def trials(part: Part, title: str, name: str, tried: Sequence[float], how: str) 
     table = Table([name, part.error_name], list(zip(tried, errors, strict=True)))
     if len(tried) < 8:
         return Section(title, [Text(how, "aside"), table])
-    chart = Chart([Series("line", tried, figures)], _("Error by {name}", name=name), name, axis)
+    chart = Chart(
+        [Series("line", tried, figures)], _("Error by {name}", name=name.lower()), name, axis
+    )
     return Section(title, [Text(how, "aside"), chart, Section(_("Figures"), [table], folded=True)])
 
 
