@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from ponkan.streams.errors import StreamError
@@ -40,20 +41,29 @@ class Data:
     def __len__(self) -> int:
         return len(self.frame)
 
+    def column(self, name: str) -> pd.Series:
+        return self.frame[name]
+
     def valid(self, name: str) -> pd.Series:
         """A column with its declared blanks as nulls."""
         field = self.schema[name]
-        return without_blanks(self.frame[name], field)
+        return without_blanks(self.column(name), field)
 
     def where(self, rows: np.ndarray) -> Data:
         return Data(self.frame[rows].reset_index(drop=True), self.schema)
+
+    def span(self, first: int, stop: int) -> Data:
+        return Data(self.frame.iloc[first:stop].reset_index(drop=True), self.schema)
+
+    def with_schema(self, schema: Schema) -> Data:
+        return Data(self.frame, schema)
 
     def originals(self) -> np.ndarray | None:
         """Below a Balance, a number from 0 for each row, which its copies share."""
         field = self.schema.originals
         if field is None:
             return None
-        codes = pd.factorize(self.frame[field.name])[0]
+        codes = pd.factorize(self.column(field.name))[0]
         return pd.factorize(np.where(codes < 0, -1 - np.arange(len(codes)), codes))[0]
 
     def parts(self) -> list[Part]:
@@ -87,7 +97,33 @@ class Data:
                     "Give training a larger share in the Partition node."
                 )
             )
-        return self.where(rows)
+        return _Chosen(self.frame, np.flatnonzero(rows), self.schema)
+
+
+class _Chosen(Data):
+    """Some of a table's rows, copied only as they are asked for, to spare a model's memory."""
+
+    _whole: pd.DataFrame
+    _rows: np.ndarray
+
+    def __init__(self, whole: pd.DataFrame, rows: np.ndarray, schema: Schema) -> None:
+        self.__dict__.update(_whole=whole, _rows=rows, schema=schema)
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        return self.span(0, len(self)).frame
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def column(self, name: str) -> pd.Series:
+        return pd.Series(self._whole[name].array.take(self._rows), name=name, copy=False)
+
+    def span(self, first: int, stop: int) -> Data:
+        return Data(self._whole.take(self._rows[first:stop]).reset_index(drop=True), self.schema)
+
+    def with_schema(self, schema: Schema) -> Data:
+        return _Chosen(self._whole, self._rows, schema)
 
 
 def purpose_of(value: Value, field: str) -> Purpose:

@@ -112,14 +112,11 @@ class Encoder:
 
     def blocks(self, data: Data, tally: Tally) -> Iterator[tuple[slice, np.ndarray]]:
         """The rows in order, a few thousand at a time, as float64 units."""
-        columns = [data.valid(name) for name in self.names]
         at_once = max(256, min(_ROWS_CODED, _MOST_UNITS_CODED // max(1, self.size)))
         for first in range(0, len(data), _ROWS_READ):
-            count = min(_ROWS_READ, len(data) - first)
-            readings = [
-                coder.raw(column.iloc[first : first + count], tally[coder.name])
-                for coder, column in zip(self, columns, strict=True)
-            ]
+            part = data.span(first, first + _ROWS_READ)
+            count = len(part)
+            readings = [coder.raw(part.valid(coder.name), tally[coder.name]) for coder in self]
             for start in range(0, count, at_once):
                 stop = min(start + at_once, count)
                 units = np.empty((stop - start, self.size), order="F")

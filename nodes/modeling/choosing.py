@@ -110,7 +110,7 @@ def settled(data: Data, context: Context) -> Data:
             N_("Coded as flags, since the training rows hold only two values: {fields}."),
             fields=flags,
         )
-    return Data(data.frame, schema.with_fields(fields))
+    return data.with_schema(schema.with_fields(fields))
 
 
 def prepare(data: Data, scaling: Scaling, context: Context) -> Lesson:
@@ -118,7 +118,7 @@ def prepare(data: Data, scaling: Scaling, context: Context) -> Lesson:
     fields = target_fields(data.schema)
     targets = _learn_targets(data, fields, scaling, context)
     known = np.logical_and.reduce(
-        [coder.known(coder.read(data.frame[coder.name], Oddities())) for coder in targets]
+        [coder.known(coder.read(data.column(coder.name), Oddities())) for coder in targets]
     )
     if not known.all():
         context.note(

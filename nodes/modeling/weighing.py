@@ -73,7 +73,7 @@ def weighed(settings: WeightSettings, data: Data, context: Context) -> Data:
             count=int((~counted).sum()),
         )
         data = data.where(counted)
-    return Data(data.frame, data.schema.with_fields([field.but(role="none")]))
+    return data.with_schema(data.schema.with_fields([field.but(role="none")]))
 
 
 def with_weights(settings: WeightSettings, lesson: Lesson, context: Context) -> Lesson:
@@ -97,7 +97,7 @@ def _balanced(weights: np.ndarray, lesson: Lesson, context: Context) -> np.ndarr
         return weights
     balanced = np.zeros(len(weights))
     for coder in coders:
-        classes = coder.read(lesson.data.frame[coder.name], Oddities())
+        classes = coder.read(lesson.data.column(coder.name), Oddities())
         totals = np.bincount(classes, weights)
         balanced += weights / (totals[classes] * np.count_nonzero(totals))
     context.note(

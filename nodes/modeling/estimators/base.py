@@ -105,7 +105,7 @@ class EstimatorNode(SupervisedNode[S]):
         weights = None if lesson.weights is None else lesson.weights / lesson.weights.mean()
         parts = []
         for target in lesson.targets:
-            answers, found = target.read(lesson.data.frame[target.name], Oddities()), {}
+            answers, found = target.read(lesson.data.column(target.name), Oddities()), {}
             if not target.is_number:
                 classes, answers = np.unique(answers, return_inverse=True)
                 found["classes"] = classes.tolist()
