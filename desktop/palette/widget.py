@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeyEvent, QPalette
 from PySide6.QtWidgets import QLabel, QLineEdit, QVBoxLayout, QWidget
 
 from ponkan.desktop.icons import icon
-from ponkan.desktop.palette.node_list import NodeList
+from ponkan.desktop.palette.node_list import TYPE_ID, NodeList
 from ponkan.streams.language import _
 from ponkan.streams.node import Node
 from ponkan.streams.registry import node_types
@@ -52,6 +52,11 @@ class Palette(QWidget):
         self.nodes.installEventFilter(self)
         self.search.textChanged.connect(self._filter)
         self.nodes.chosen.connect(self.chosen)
+
+    @property
+    def current_type(self) -> str:
+        item = self.nodes.currentItem()
+        return (item and item.data(TYPE_ID)) or ""
 
     def focus_search(self) -> None:
         self.search.setFocus(Qt.FocusReason.ShortcutFocusReason)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from importlib.metadata import version
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
@@ -14,7 +15,23 @@ from ponkan.desktop.window.preferences import home
 from ponkan.desktop.window.widgets import label
 from ponkan.streams.language import _
 
+if TYPE_CHECKING:
+    from ponkan.desktop.window.main_window import MainWindow
+
 _COLUMNS = 3
+
+
+def explain_node(window: MainWindow) -> None:
+    """Open the reference at the palette's entry if the focus is there, or at the selected node."""
+    from ponkan.desktop.window.reference import show_reference
+
+    type_id, page, palette = "", window.page, window.bench.nodes
+    if page and palette.isAncestorOf(window.focusWidget()) and palette.current_type:
+        type_id = palette.current_type
+    elif page and (selected := page.canvas.selected_nodes()):
+        node = page.document.graph.nodes.get(selected[0])
+        type_id = node.type if node else ""
+    show_reference(window, type_id)
 
 
 def show_shortcuts(parent: QWidget, actions: Mapping[str, QAction]) -> None:

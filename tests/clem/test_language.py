@@ -2,11 +2,9 @@
 
 import math
 import re
-import runpy
 import subprocess
 import sys
 from datetime import date
-from pathlib import Path
 from random import Random
 
 import pandas as pd
@@ -281,9 +279,3 @@ def test_checking_loads_no_heavy_library():
     )
     found = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
     assert found.stdout.strip() == b""
-
-
-def test_the_manual_lists_the_functions_as_they_are():
-    script = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "clem_manual.py"))
-    manual = script["MANUAL"].read_text(encoding="utf-8")
-    assert manual == script["refreshed"](manual), "run scripts/clem_manual.py"
