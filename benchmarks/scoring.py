@@ -1,4 +1,7 @@
-"""A table in, classes and confidences out, against scikit-learn with the same layers in float64."""
+"""A table in, classes and confidences out, against scikit-learn with the same layers in float64.
+
+Both may use every core.
+"""
 
 import warnings
 from collections.abc import Iterator
@@ -12,7 +15,6 @@ from sklearn.compose import make_column_transformer
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from threadpoolctl import threadpool_limits
 
 from ponkan.nodes.learn.network import Network
 from ponkan.streams import Stream
@@ -62,12 +64,11 @@ def compare(
     with warnings.catch_warnings(action="ignore"):  # one cycle does not converge
         peer.fit(x[:TRAINING_ROWS], table[target][:TRAINING_ROWS])
 
-    with threadpool_limits(1):
-        return side_by_side(
-            partial(call, lambda: node.kind.apply(node.settings, [data], state, Context())),
-            partial(call, partial(score, peer, x)),
-            options.repeats,
-        )
+    return side_by_side(
+        partial(call, lambda: node.kind.apply(node.settings, [data], state, Context())),
+        partial(call, partial(score, peer, x)),
+        options.repeats,
+    )
 
 
 def score(peer: Pipeline, x: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

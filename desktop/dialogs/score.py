@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 
 from PySide6.QtCore import QSize
@@ -154,7 +153,7 @@ class ScoreDialog(QDialog):
     def _path(self, editor: QLineEdit) -> Path:
         """Windows' "Copy as path" adds quotation marks."""
         text = editor.text().strip().strip('"')
-        return self._folder() / os.path.expanduser(text)
+        return self._folder() / (Path(text).expanduser() if text.startswith("~/") else text)
 
     def _suggest_output(self) -> None:
         data = self._path(self.data)

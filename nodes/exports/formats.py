@@ -20,6 +20,7 @@ from ponkan.streams.schema import Schema
 _FORMULA = r"^[\t\r]|^\s*[=@＝＠]|^\s*[-+＋－]\s*\S"
 _NUMBER = r"^[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?%?$"
 _ROWS_AT_ONCE = 50_000
+_FIRST_LOOK = 5000
 
 
 @dataclass
@@ -52,7 +53,12 @@ def write_parquet(path: Path, chunks: Iterable[Data], job: Job) -> None:
 
     tables = map(as_arrow, chunks)
     first = next(tables)
-    repeating = [column.name for column in job.schema if column.storage != "real"]
+    head = first.slice(0, _FIRST_LOOK)  # A dictionary of ids would only cost time.
+    repeating = [
+        column.name
+        for column in job.schema
+        if column.storage != "real" and len(pc.unique(head[column.name])) < _FIRST_LOOK * 0.9
+    ]
     with pq.ParquetWriter(path, first.schema, use_dictionary=repeating) as writer:
         for table in chain([first], tables):
             writer.write_table(table.cast(first.schema))

@@ -13,11 +13,15 @@ from ponkan.nodes.learn.blocks import Block, find_blocks, pack, unpack
 
 Matrix = NDArray[np.float64]
 
-_UNITS_AT_ONCE = 2**15  # a layer's outputs for so few rows stay in the processor's cache
+_UNITS_AT_ONCE = 2**16  # a layer's outputs for so few rows stay in the processor's cache
 
 
-def _sigmoid(adders: Matrix) -> Matrix:
-    odds = np.negative(adders)
+def _relu(adders: Matrix, out: Matrix | None = None) -> Matrix:
+    return np.maximum(adders, 0, out=out)
+
+
+def _sigmoid(adders: Matrix, out: Matrix | None = None) -> Matrix:
+    odds = np.negative(adders, out=out)
     with np.errstate(over="ignore"):
         np.exp(odds, out=odds)
     odds += 1
@@ -29,11 +33,12 @@ ACTIVATIONS: dict[str, Callable[[Matrix], Matrix]] = {
     "sigmoid": _sigmoid,
     "bipolar": lambda adders: np.tanh(adders / 2),  # (1 − e^−U) / (1 + e^−U)
     "tanh": np.tanh,
-    "relu": lambda adders: np.maximum(adders, 0),
+    "relu": _relu,
     "step": lambda adders: (adders > 0).astype(np.float64),
     "sign": lambda adders: np.where(adders > 0, 1.0, -1.0),
     "radial": lambda adders: np.exp(-adders),
 }
+_IN_PLACE = {"relu": _relu, "sigmoid": _sigmoid}
 # A class's units learn −1 and 1 under these, not 0 and 1, so that U = 0 still divides the classes.
 SIGNED = ("bipolar", "sign", "linear")
 
@@ -71,15 +76,23 @@ class Layer:
     def blocks(self) -> list[Block]:
         return find_blocks(self.weights)
 
-    def add_up(self, inputs: Matrix) -> Matrix:
+    def add_up(self, inputs: Matrix, room: Matrix | None = None) -> Matrix:
         if self.activation == "radial":
             return squared_distances(inputs, self.weights) / (2 * self.biases**2)
         signals = np.transpose(inputs)  # unit by unit, for speed
-        adders = np.empty((*signals.shape[:0:-1], len(self.biases)), order="F")
+        shape = (*signals.shape[:0:-1], len(self.biases))
+        adders = np.empty(shape, order="F") if room is None else room[: len(inputs)]
         for below, units in self.blocks:
             np.matmul(self.weights[below, units].T, signals[below], out=adders.T[units])
         adders += self.biases
         return adders
+
+    def outputs(self, inputs: Matrix, room: Matrix) -> Matrix:
+        """Worked out within `room` where that can be: fresh memory costs more than the sums."""
+        adders = self.add_up(inputs, room)
+        if isinstance(self.activation, str) and self.activation in _IN_PLACE:
+            return _IN_PLACE[self.activation](adders, adders)
+        return self.activate(adders)
 
     def activate(self, adders: Matrix) -> Matrix:
         if isinstance(self.activation, str):
@@ -101,11 +114,13 @@ class Network:
         """The output units' adders U, a row for each record."""
         adders = np.empty((len(inputs), self.sizes[-1]), order="F")
         at_once = max(256, _UNITS_AT_ONCE // max(self.sizes[1:]))
+        rows = min(at_once, len(inputs))
+        rooms = [np.empty((rows, size), order="F") for size in self.sizes[1:]]
         for first in range(0, len(inputs), at_once):
             signals = inputs[first : first + at_once]
-            for layer in self.layers[:-1]:
-                signals = layer.activate(layer.add_up(signals))
-            adders[first : first + at_once] = self.layers[-1].add_up(signals)
+            for layer, room in zip(self.layers[:-1], rooms, strict=False):
+                signals = layer.outputs(signals, room)
+            adders[first : first + at_once] = self.layers[-1].add_up(signals, rooms[-1])
         return adders
 
     def outputs(self, inputs: Matrix) -> Matrix:

@@ -16,7 +16,7 @@ from ponkan.nodes.scoring.receipt import Receipt
 from ponkan.nodes.scoring.replay import Quiet, Replay, blaming
 from ponkan.nodes.scoring.route import Route
 from ponkan.nodes.sources.source import StartAgain
-from ponkan.streams.context import Context, Monitor
+from ponkan.streams.context import Context, Monitor, Note
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import pd
@@ -31,8 +31,20 @@ def file_sink(path: Path) -> Sink:
     def write(chunks: Iterator[Data], context: Context) -> None:
         first = next(chunks)
         export(ExportSettings(path=str(path)), first.schema, chain([first], chunks), context)
+        context.notes[:] = map(_without_export_advice, context.notes)
 
     return write
+
+
+def _without_export_advice(note: Note) -> Note:
+    """Export's note names one of its settings, and there is no Export node here."""
+    if not note.message.template.startswith("Put an apostrophe"):
+        return note
+    text = N_(
+        "Put an apostrophe before {count:text|texts} that a spreadsheet would run as a formula. "
+        "To keep them as they are, write .xlsx or .parquet."
+    )
+    return replace(note, message=replace(note.message, template=text))
 
 
 def score_file(route: Route, path: Path, sink: Sink, as_typed: bool, monitor: Monitor) -> Receipt:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import secrets
 import shutil
 import tempfile
 from collections import Counter
@@ -26,7 +25,7 @@ from ponkan.streams import Stream
 from ponkan.streams.context import Context, Monitor
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
-from ponkan.streams.files import replacing, same_file
+from ponkan.streams.files import replacing, same_file, unfinished
 from ponkan.streams.language import _, current_language
 from ponkan.streams.lazy import pd
 from ponkan.streams.parameters import Parameter
@@ -177,7 +176,7 @@ def _scratch(folder: Path | None) -> Iterator[Path]:
         with tempfile.TemporaryDirectory() as name:
             yield Path(name)
         return
-    scratch = folder / f".{secrets.token_hex(6)}.tmp"
+    scratch = unfinished(folder)
     try:
         scratch.mkdir(parents=True)
     except OSError as error:

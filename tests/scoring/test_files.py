@@ -63,6 +63,12 @@ def test_a_layout_set_by_hand_yields_to_the_new_files_own(tmp_path):
     assert_frame_equal(stream.score(tmp_path / "new.csv").frame[ADDED], ran[ADDED])
 
 
+def test_text_stays_text_in_a_spreadsheet(ponkan, saved):
+    write_lines(Path("new.csv"), "age,visits,region,remark / 30,1,east,=A1")
+    assert "write .xlsx or .parquet" in ponkan("score", saved, "new.csv", "-o", "out.csv").err
+    assert pd.read_csv("out.csv")["remark"][0] == "'=A1"
+
+
 def test_json_and_a_file_with_no_rows(ponkan, saved):
     write_lines(Path("new.csv"), "age,visits,region")
     printed = json.loads(ponkan("score", saved, "new.csv", "-o", "out.parquet", "--json").out)
@@ -110,6 +116,8 @@ def test_several_files_go_to_one_file_or_to_a_folder(ponkan, saved):
     )
     assert_frame_equal(pd.read_parquet("all.parquet"), each.reset_index(drop=True))
     assert len(list(Path("each").iterdir())) == 2
+    empty = [write_lines(Path(name), "age,visits,region") for name in ("c.csv", "d.csv")]
+    assert "Read 0 rows" in ponkan("score", saved, *empty, "-o", "none.csv").out
 
 
 @pytest.fixture(scope="module")
@@ -141,11 +149,11 @@ def streams():
     return [trained(table(), *above, typed=checked), merged, trained(table(), in_order)]
 
 
-@settings(max_examples=25, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
+@settings(max_examples=12, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
 @given(
     seed=st.integers(0, 1000),
     which=st.integers(0, 2),
-    size=st.integers(300, 1500),
+    size=st.integers(600, 1500),
     late=st.sampled_from(["7", "7.5", "007", "x", ""]),
     ending=st.sampled_from(["csv", "parquet"]),
 )

@@ -64,7 +64,7 @@ def test_what_a_target_is_made_from_is_not_needed():
 
 def test_a_missing_field_is_named_though_only_a_formula_reads_it():
     stream = trained(table(), DOUBLED, ("filter", {"drop": ["visits", "region"]}))
-    with pytest.raises(StreamError, match="needs: visits.*Did you mean “visit”"):
+    with pytest.raises(StreamError, match=r"needs: visits.*Did you mean “visit”"):
         stream.score(table().rename(columns={"visits": "visit"}))
     assert list(stream.score(table()[["age", "visits"]]).frame)[:3] == ["age", "visits", "double"]
 
@@ -92,7 +92,7 @@ def test_the_receipt_counts_rows_and_odd_values_and_nothing_is_learned():
 
 
 def test_an_outdated_model_is_refused_unless_pinned():
-    with pytest.raises(StreamError, match="neural_net.*not trained"):
+    with pytest.raises(StreamError, match=r"neural_net.*not trained"):
         chain(table(), targets("left"), NET).score(table())
     stream = trained(table())
     before = stream.score(table()).frame
@@ -100,7 +100,7 @@ def test_an_outdated_model_is_refused_unless_pinned():
     stream.set("neural_net", max_cycles=6)
     assert_frame_equal(stream.score(table()).frame, before)
     stream.pin("neural_net", False)
-    with pytest.raises(StreamError, match="neural_net.*out of date"):
+    with pytest.raises(StreamError, match=r"neural_net.*out of date"):
         stream.score(table())
 
 
@@ -114,8 +114,25 @@ def test_chained_models_nuggets_and_clusterers():
     assert_frame_equal(stream.score(new).frame, ran)
     assert list(stream.score(new, node="neural_net").frame) == [*new, *ADDED]
     stream.add("kohonen", id="other", after="type")
-    with pytest.raises(StreamError, match="several models.*kohonen, other"):
+    with pytest.raises(StreamError, match=r"several models.*kohonen, other"):
         stream.score(new)
+
+
+@pytest.mark.parametrize("model", ["neural_net", "decision_tree", "kmeans"])
+def test_rows_shared_among_the_cores_get_the_same_answers(model):
+    stream = chain(table(), targets("left"), NET if model == "neural_net" else model)
+    ran = stream.run()[model]
+    many = stream.score(pd.concat([table()] * 150, ignore_index=True)).frame
+    assert_frame_equal(many, pd.concat([ran] * 150, ignore_index=True), rtol=1e-12)
+
+
+def test_a_stream_on_sample_data_scores_a_file(tmp_path):
+    stream = Stream()
+    rows = stream.run(stream.add("sample_data"))["sample_data"]
+    stream.add("type", after="sample_data", **targets(rows.columns[-1])[1])
+    ran = stream.run(stream.add("neural_net", after="type", **NET[1]))["neural_net"]
+    rows.iloc[:, :-1].to_csv(tmp_path / "new.csv", index=False)
+    assert_frame_equal(stream.score(tmp_path / "new.csv").frame, ran.drop(columns=rows.columns[-1]))
 
 
 def test_nodes_below_the_model_shape_the_result():
@@ -155,11 +172,11 @@ def test_a_lookup_table_is_merged_and_a_table_of_answers_is_not():
     people = table().assign(id=range(200))
     rents = pd.DataFrame({"region": ["north", "south", "east"], "rent": [5.5, 7.5, 9.5]})
     stream, ran = combined("merge", {"people": people, "rents": rents}, keys=["region"])
-    with pytest.raises(StreamError, match="--source.*people, rents"):
+    with pytest.raises(StreamError, match=r"--source.*people, rents"):
         stream.score(people)
     assert_frame_equal(stream.score(people, source="people").frame, ran)
     stream.set("rents", data=rents[["region"]])
-    with pytest.raises(StreamError, match="rents.*needs: rent"):
+    with pytest.raises(StreamError, match=r"rents.*needs: rent"):
         stream.score(people, source="people")
 
     features = people.drop(columns="left")
