@@ -1,8 +1,8 @@
 """The subcommands of `ponkan`."""
 
-import signal
 from contextlib import closing
 from importlib.metadata import version
+from itertools import count
 from pathlib import Path
 from typing import Annotated
 
@@ -11,8 +11,8 @@ from rich.console import Console
 
 from ponkan.streams.assignments import assign, assign_parameter, name_and_value
 from ponkan.streams.console import ConsoleMonitor, tell, tell_error
-from ponkan.streams.errors import StreamError
-from ponkan.streams.files import same_file
+from ponkan.streams.errors import ChangedOnDisk, StreamError
+from ponkan.streams.files import same_file, utf8
 from ponkan.streams.language import _
 from ponkan.streams.node import is_model
 from ponkan.streams.reports.json import as_json
@@ -65,7 +65,7 @@ def new(
 ) -> None:
     stream = Stream.new(data, target)
     stream.refuse_data_file(output)
-    nothing_to_lose = (b"", dumps(stream.graph, stream.memory, output.resolve().parent).encode())
+    nothing_to_lose = (b"", utf8(dumps(stream.graph, stream.memory, output.resolve().parent)))
     if output.is_file() and not force and output.read_bytes() not in nothing_to_lose:
         raise StreamError(
             _("“{path}” exists already. Choose another name, or add --force.", path=output)
@@ -108,13 +108,19 @@ def run(
         if same_file(report, path):
             raise StreamError(_("The report would replace the stream. Choose another name."))
         refuse_unknown_format(report)
-    results = run_and_print(stream, json)
+    results = _run(stream)
     # A run that taught nothing and failed, as with a mistyped --set, leaves the file alone.
     trained = (is_model(stream.graph[n].kind) and o.learned for n, o in results.outcomes.items())
-    if save and (not results.errors or any(trained)):
-        stream.save()
-    if report and (results.reports or not results.errors):
-        _write_report(stream, results, report)
+    # Files come first, since printing ends the program if the reader has gone, as `head` does.
+    try:
+        if save and (not results.errors or any(trained)):
+            _save_back(stream, path)
+        if report and (results.reports or not results.errors):
+            _write_report(stream, results, report)
+    except StreamError:
+        _print(stream, results, json)
+        raise
+    _print(stream, results, json)
     if results.errors:
         raise typer.Exit(1)
 
@@ -158,21 +164,16 @@ def score(
     if not output:
         raise StreamError(_("Give -o the file to write."))
     stream = Stream.load(path)
-    # A job that is told to end clears away its unfinished file, as on Ctrl+C.
-    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with closing(ConsoleMonitor(stream.graph)) as monitor:
-            scored = stream.score(
-                data,
-                output,
-                node=node,
-                source=source,
-                parameters=dict(map(name_and_value, parameters or ())),
-                scheduler=scheduler,
-                monitor=monitor,
-            )
-    finally:
-        signal.signal(signal.SIGTERM, usual)
+    with closing(ConsoleMonitor(stream.graph)) as monitor:
+        scored = stream.score(
+            data,
+            output,
+            node=node,
+            source=source,
+            parameters=dict(map(name_and_value, parameters or ())),
+            scheduler=scheduler,
+            monitor=monitor,
+        )
     for id, outcome in scored.results.outcomes.items():
         monitor.finished(id, outcome)
     if json:
@@ -181,12 +182,38 @@ def score(
         print_report(scored.receipt, Console())
 
 
-def run_and_print(stream: Stream, json: bool = False) -> Results:
+@app.command(help=_("Write a saved model for other tools, or the stream as a script."))
+def export(
+    path: StreamPath,
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", metavar="FILE", help=_("A .pmml, .xlsx or .py file.")),
+    ],
+    node: Annotated[
+        str | None, typer.Option(metavar="ID", help=_("The model. By default, the last one."))
+    ] = None,
+    script: Annotated[
+        bool, typer.Option("--script", help=_("Write the whole stream as a Python script."))
+    ] = False,
+) -> None:
+    for remark in Stream.load(path).export(output, node, script=script):
+        tell(remark)
+    tell(_("Wrote {path}.", path=output))
+
+
+def run_and_print(stream: Stream) -> None:
+    _print(stream, _run(stream), json=False)
+
+
+def _run(stream: Stream) -> Results:
     with closing(ConsoleMonitor(stream.graph)) as monitor:
         try:
-            results = stream.run(monitor=monitor)
+            return stream.run(monitor=monitor)
         except RunError as error:
-            results = error.results
+            return error.results
+
+
+def _print(stream: Stream, results: Results, json: bool) -> None:
     if json:
         print(as_json(results))
     else:
@@ -197,7 +224,16 @@ def run_and_print(stream: Stream, json: bool = False) -> Results:
                 print_report(shown, Console())
     for text in results.errors.values():
         tell_error(text)
-    return results
+
+
+def _save_back(stream: Stream, path: Path) -> None:
+    try:
+        stream.save()
+    except ChangedOnDisk as error:
+        copies = (path.with_stem(f"{path.stem} {number}") for number in count(2))
+        stream.save(copy := next(copy for copy in copies if not copy.exists()))
+        second = _("This run's stream is saved as “{path}”.", path=copy)
+        raise StreamError(_("{first} {second}", first=str(error), second=second)) from None
 
 
 def _write_report(stream: Stream, results: Results, path: Path) -> None:

@@ -8,20 +8,23 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import xxhash
+
 from ponkan.streams import runner, stream_file
 from ponkan.streams.cache import Cache
 from ponkan.streams.context import Monitor
-from ponkan.streams.errors import StreamError, with_suggestion
-from ponkan.streams.files import same_file, write_text
+from ponkan.streams.errors import ChangedOnDisk, StreamError, with_suggestion
+from ponkan.streams.files import same_file, utf8, write_text
 from ponkan.streams.graph import Graph, Placed
 from ponkan.streams.language import _
 from ponkan.streams.lazy import pd
 from ponkan.streams.node import is_model
 from ponkan.streams.parameters import ParameterStorage, parameter
-from ponkan.streams.plan import Memory, Step, plan
+from ponkan.streams.plan import Memory, Step, damaged_state, plan
 from ponkan.streams.registry import hook, node_types
 from ponkan.streams.reports.blocks import Report
 from ponkan.streams.results import Results, RunError, Scored
+from ponkan.streams.script import as_script
 from ponkan.streams.settings import Settings, describe_settings
 
 PathLike = str | os.PathLike[str]
@@ -34,18 +37,23 @@ class Stream:
         self.graph = graph or Graph()
         self.memory = memory or Memory()
         self.path = path
+        # A digest of the file as it was last read or written here.
+        self.on_disk = ""
         self.cache = Cache()
 
     @classmethod
     def load(cls, path: PathLike) -> Stream:
         file = Path(path).absolute()
         try:
-            return cls(*stream_file.loads(file.read_bytes(), file.resolve().parent), file)
+            content = file.read_bytes()
+            stream = cls(*stream_file.loads(content, file.resolve().parent), file)
         except (OSError, StreamError) as error:
             reason = f"{error.strerror}." if isinstance(error, OSError) else str(error)
             raise StreamError(
                 _("The stream “{path}” cannot be opened. {reason}", path=str(path), reason=reason)
             ) from None
+        stream.on_disk = xxhash.xxh3_128_hexdigest(content)
+        return stream
 
     @classmethod
     def new(cls, data: PathLike | pd.DataFrame, target: str | Iterable[str]) -> Stream:
@@ -53,15 +61,32 @@ class Stream:
         return hook("starter")(data, [target] if isinstance(target, str) else list(target))
 
     def save(self, path: PathLike | None = None) -> None:
+        """With no path it goes back to its own file, unless something else has changed that."""
         file = Path(path).absolute() if path else self.path
         if file is None:
             raise StreamError(_("Say where to save the stream."))
         self.refuse_data_file(file)
-        write_text(file, stream_file.dumps(self.graph, self.memory, file.resolve().parent))
-        self.path = file
+        text = stream_file.dumps(self.graph, self.memory, file.resolve().parent)
+        if not path and self.is_changed_on_disk():
+            raise ChangedOnDisk(
+                _(
+                    "“{path}” has changed on disk since it was opened, so it is not replaced.",
+                    path=file,
+                )
+            )
+        write_text(file, text)
+        self.path, self.on_disk = file, xxhash.xxh3_128_hexdigest(utf8(text))
+
+    def is_changed_on_disk(self) -> bool:
+        try:
+            content = self.path.read_bytes() if self.path else None
+        except OSError:
+            return False
+        return content is not None and xxhash.xxh3_128_hexdigest(content) != self.on_disk
 
     def refuse_data_file(self, file: Path) -> None:
-        """Raise if writing this file would replace data that the stream reads."""
+        """Raise if writing this file would replace data that the stream reads or exports."""
+        self.graph.refuse_written(file)
         if any(same_file(file, read) for read in self.graph.files_read()):
             raise StreamError(
                 _(
@@ -121,7 +146,7 @@ class Stream:
 
     def run(self, *nodes: str, monitor: Monitor | None = None) -> Results:
         """Run the given nodes, or all. If any fails, the rest still run and `RunError` follows."""
-        results = runner.run(self.graph, self.memory, self.cache, nodes or None, monitor)
+        results = runner.run(self.graph, self.memory, self.cache, nodes or None, monitor, self.path)
         if results.errors:
             raise RunError(results)
         return results
@@ -152,13 +177,37 @@ class Stream:
             raise StreamError(with_suggestion(sentence, name, self.graph.parameters))
         return self.graph.parameters[name].storage
 
+    def export(self, path: PathLike, node: str | None = None, *, script: bool = False) -> list[str]:
+        """Write a trained model as .pmml, .xlsx or .py, or else the stream as a script.
+
+        Returns what whoever uses the file should know, such as the fields that it expects.
+        """
+        file = Path(path).absolute()
+        self.refuse_data_file(file)
+        if self.path and same_file(file, self.path):
+            raise StreamError(_("The export would replace the stream. Choose another name."))
+        if not script:
+            return hook("export")(self, file, node)
+        if node or file.suffix.lower() != ".py":
+            raise StreamError(_("A script holds the whole stream, and its name ends in .py."))
+        write_text(file, as_script(self.graph, file.resolve().parent))
+        if any(placed.pin for placed in self.graph.nodes.values()):
+            return [_("The script trains pinned models anew. Use a nugget to keep one.")]
+        return []
+
     def describe(self, node: str) -> Report | None:
         """What a node has learned, such as a trained model's summary."""
         placed = self.graph[node]
         step = self.plan()[node]
         if step.needs_fit:
             raise StreamError(_("“{node}” is not trained. Run it first.", node=placed.label))
-        return placed.kind.describe(placed.settings, step.fitted.state if step.fitted else {})
+        try:
+            return placed.kind.describe(placed.settings, step.fitted.state if step.fitted else {})
+        except Exception as error:
+            if isinstance(error, StreamError) or not (step.fitted and step.fitted.from_file):
+                raise
+            text = _("{node}: {text}", node=placed.reference, text=damaged_state(error))
+            raise StreamError(text) from error
 
 
 def _located(model: type[Settings], values: dict[str, Any]) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from ponkan.desktop.canvas.gestures import Linking
 from ponkan.desktop.canvas.items import LABEL_TOP, STICKY_WIDTH, NodeItem, StickyItem
 from ponkan.desktop.canvas.level import Level
 from ponkan.desktop.icons import icon
+from ponkan.nodes.modeling.trained import may_export
 from ponkan.streams.language import _
 from ponkan.streams.node import is_model
 
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 _SELECTION_MENU = (
     "enter edit preview output browse step",
     "run_node run_from train_again",
-    "pin unpin nugget",
+    "pin unpin nugget export_model",
     "add link insert bypass unlink",
     "fold expand",
     "rename comment",
@@ -141,7 +142,7 @@ class Actions:
     def _for_real_node(self, id: str) -> dict[str, tuple[object, Callable[[], object]]]:
         view, editor, node = self.view, self.editor, self.scene.graph[id]
         result = self.document.results.get(id)
-        trains = is_model(node.kind) and node.kind.learns(node.settings)
+        trains = is_model(node.kind) and node.kind.learns(node.settings) and node.kind.fits_rows
         is_trained = trains and self.document.status(id).trained
         has_model = is_trained or (is_model(node.kind) and not trains)
         return {
@@ -153,6 +154,10 @@ class Actions:
             "pin": (is_trained and not node.pin, lambda: editor.pin(id, True)),
             "unpin": (node.pin, lambda: editor.pin(id, False)),
             "nugget": (is_trained, lambda: self._copy_nugget(id)),
+            "export_model": (
+                has_model and may_export(node),
+                lambda: view.export_requested.emit(id),
+            ),
             "train_again": (is_trained, lambda: self._train_again(id)),
         }
 

@@ -43,6 +43,7 @@ COMMANDS = (
     Command("pin", N_("Pin Model"), "Ctrl+Alt+P", "node", "pin"),
     Command("unpin", N_("Unpin Model"), "Ctrl+Alt+U", "node"),
     Command("nugget", N_("Copy Model as Nugget"), "Ctrl+Alt+N", "node"),
+    Command("export_model", N_("Export Model…"), "", "node", "export"),
     Command("run_node", N_("Run This Node"), "Ctrl+E", "run", "run"),
     Command("run_from", N_("Run From Here"), "Ctrl+Shift+E", "run"),
     Command("train_again", N_("Train Again"), "Ctrl+Alt+E", "run"),

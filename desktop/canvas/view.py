@@ -29,12 +29,14 @@ from ponkan.desktop.canvas.actions import Actions
 from ponkan.desktop.canvas.camera import Camera
 from ponkan.desktop.canvas.editor import Editor, Spot, new_node
 from ponkan.desktop.canvas.gestures import Gesture, Linking, Pan
+from ponkan.desktop.canvas.level import level_of_change
 from ponkan.desktop.canvas.overlays import Trail, ZoomBar, paint_invitation
 from ponkan.desktop.canvas.popups import QuickAdd, TextEditor
 from ponkan.desktop.canvas.scene import StreamScene
 from ponkan.desktop.document import Document
 from ponkan.desktop.theme import colours
 from ponkan.streams.errors import StreamError
+from ponkan.streams.graph import Graph
 from ponkan.streams.language import _
 from ponkan.streams.node import Node
 
@@ -46,6 +48,7 @@ class CanvasView(Camera):
     edit_requested = Signal(str)
     preview_requested = Signal(str)
     browse_requested = Signal(str)
+    export_requested = Signal(str)
     step_requested = Signal(str)
     output_requested = Signal(str)
     files_dropped = Signal(list, QPointF)  # paths, and where in the scene
@@ -71,6 +74,7 @@ class CanvasView(Camera):
         self.setAttribute(Qt.WidgetAttribute.WA_InputMethodEnabled, False)
         self.setAccessibleName(_("Stream canvas"))
         self.zoomed.connect(self._zoom_bar.show_zoom)
+        document.retraced.connect(self._show_change)
         self.stream_scene.selection_changed.connect(self._announce_selection)
         document.changed.connect(self._graph_changed)
         document.status_changed.connect(self._status_changed)
@@ -306,6 +310,10 @@ class CanvasView(Camera):
         self.trail.show_levels([("", _("Whole stream")), *names])
         self.viewport().update()
         self._describe()
+
+    def _show_change(self, before: Graph) -> None:
+        inside = self.stream_scene.level.inside
+        self.show_level(level_of_change(before, self.document.graph, inside))
 
     def _go_back(self, supernode: str) -> None:
         path = ["", *self.stream_scene.path]

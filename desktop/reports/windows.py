@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from PySide6.QtCore import QPoint, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QToolButton, QVBoxLayout, QWidget
 from shiboken6 import isValid
 
 from ponkan.desktop.document import Document, Output
@@ -14,11 +14,15 @@ from ponkan.desktop.network.browser import ModelTabs
 from ponkan.desktop.reports.pending import Notice, Pending
 from ponkan.desktop.reports.rows import RowsView
 from ponkan.desktop.reports.view import ReportView
+from ponkan.desktop.window.porting import export_model
 from ponkan.desktop.worker import looks
 from ponkan.desktop.worker.shelf import ShelvedRows
+from ponkan.nodes.modeling.trained import may_export
 from ponkan.streams.graph import Graph
 from ponkan.streams.language import _
 from ponkan.streams.reports.blocks import Report
+
+_TITLE_BAR = 36  # its height is known only once the window shows
 
 
 class NodeWindow(QWidget):
@@ -105,7 +109,15 @@ class ModelWindow(NodeWindow):
         self._graph, self._key = document.graph, ""
         self.pending = Pending(document.worker, self._report_view)
         self.tabs = ModelTabs(document, node, self.pending)
-        self.column.addWidget(self.tabs)
+        self.notice = Notice(_("Close"), lambda: self.notice.say(""))
+        self.column.addWidget(self.notice)
+        self.column.addWidget(self.tabs, 1)
+        if may_export(document.graph[node]):
+            self.export = QToolButton(self.tabs, autoRaise=True)
+            self.export.setText(_("Export Model…"))
+            self.export.setAccessibleName(_("Export Model"))
+            self.export.clicked.connect(self._export)
+            self.tabs.setCornerWidget(self.export)
         document.status_changed.connect(self._follow_training)
 
     def load(self) -> None:
@@ -118,6 +130,9 @@ class ModelWindow(NodeWindow):
 
     def _report_view(self, report: Report) -> QWidget:
         return ReportView(self.document, Output(self.node, self._graph, report, self._key))
+
+    def _export(self) -> None:
+        export_model(self, self.document, self.node, lambda text, _level: self.notice.say(text))
 
     def _follow_training(self) -> None:
         step = self.document.steps.get(self.node)
@@ -133,7 +148,7 @@ def open_report(document: Document, output: Output, parent: QWidget | None) -> R
     window = find_window(ReportWindow, document, output.node, parent)
     window = window or ReportWindow(document, output, parent)
     window.view.set_output(output)
-    window.setWindowTitle(output.report.title)
+    window.setWindowTitle(output.title)
     return present(window)
 
 
@@ -175,7 +190,11 @@ def present(window: W) -> W:
         if parent := window.parentWidget():
             # Over the main window, each a little below the last, not in the screen's corner.
             step = QPoint(24, 24) * (len(_open) % 3)
-            window.move(parent.window().geometry().center() - window.rect().center() + step)
+            at = parent.window().geometry().center() - window.rect().center() + step
+            room = parent.screen().availableGeometry()
+            x = min(at.x(), room.right() - window.width())
+            y = min(at.y(), room.bottom() - window.height() - _TITLE_BAR)
+            window.move(max(x, room.left()), max(y, room.top()))
         _open.append(window)
     window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
     window.show()

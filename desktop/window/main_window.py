@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QPointF, QSize, Qt, Signal
+from PySide6.QtCore import QByteArray, QPointF, QSize, Qt, QUrl, Signal
 from PySide6.QtGui import (
     QCloseEvent,
+    QDesktopServices,
     QDragEnterEvent,
     QDragMoveEvent,
     QDropEvent,
@@ -28,7 +29,7 @@ from PySide6.QtWidgets import (
 from ponkan.desktop.canvas.pointer import files_in
 from ponkan.desktop.document import Document
 from ponkan.desktop.icons import icon
-from ponkan.desktop.window import filing
+from ponkan.desktop.window import filing, porting
 from ponkan.desktop.window.bench import Bench
 from ponkan.desktop.window.menus import Menus
 from ponkan.desktop.window.panes import Entry
@@ -99,16 +100,27 @@ class MainWindow(QMainWindow):
         """Streams open in tabs. Data goes to `place` on the canvas, or else starts a stream."""
         self.banner.hide()
         paths = [Path(file).absolute() for file in files]
+        models = list(filter(porting.is_model_file, paths))
+        paths = [path for path in paths if path not in models]
         if data := [path for path in paths if path.suffix.lower() != SUFFIX]:
             page = self.page
             if page is None or (place is None and page.document.graph.nodes):
                 page = self.new_stream(data[0].stem)
             self.workspace.preferences.add_recent(data[0])
             page.add_data(data, place)
+        for path in models:
+            porting.import_model(self.page or self.new_stream(path.stem), path, place)
         for path in (path for path in paths if path not in data):
             with self._explaining():
                 document = self.workspace.holding(path) or self.workspace.open(path)
                 self.show_document(document).look_for_moved_files()
+
+    def choose_models(self) -> None:
+        self.open_files(porting.choose_models(self, self.workspace.preferences.folder()))
+
+    def export_script(self) -> None:
+        if self.page:
+            porting.export_script(self.page)
 
     def save(self, anew: bool = False) -> None:
         with self._explaining():
@@ -123,7 +135,7 @@ class MainWindow(QMainWindow):
         start = filing.suggested_file(self.workspace, page.document, ".html")
         if path := filing.choose_new_file(self, _("Save Lab Report"), start, ["HTML (*.html)"]):
             job = save_lab_report(page.document, page.canvas.picture(), path)
-            job.done.connect(self._tell_saved)
+            job.done.connect(self._offer_lab_report)
             job.failed.connect(self._tell_failure)
 
     def close_stream(self, index: int | None = None) -> None:
@@ -141,7 +153,7 @@ class MainWindow(QMainWindow):
 
     def stop(self) -> None:
         """The current stream if it is running, and otherwise those that are."""
-        is_here = self.page and self.page.document.is_running
+        is_here = self.page and self.page.document.can_stop
         for document, page in self.pages.items():
             if page is self.page or not is_here:
                 document.stop()
@@ -273,6 +285,11 @@ class MainWindow(QMainWindow):
     def _tell_saved(self, path: object) -> None:
         self.banner.hide()
         self.status.say(_("Saved “{path}”.", path=path))
+
+    def _offer_lab_report(self, path: Path) -> None:
+        self._tell_saved(path)
+        offer = _("Open It"), lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(path))
+        self.banner.say(_("Saved “{path}”.", path=path), "info", offer)
 
     def _tell_failure(self, text: str, _trace: str) -> None:
         self.banner.say(text)

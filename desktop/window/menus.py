@@ -49,7 +49,7 @@ class Menus:
             self[command.id].setEnabled(page is not None and page.canvas.can(command.id))
         for name in _NEED_A_STREAM:
             self[name].setEnabled(page is not None)
-        for name in ("run", "lab_report", "score"):
+        for name in ("run", "lab_report", "score", "script"):
             self[name].setEnabled(page is not None and bool(page.document.graph.nodes))
         documents = self._window.workspace.documents
         self["stop"].setEnabled(any(document.can_stop for document in documents))
@@ -96,6 +96,9 @@ class Menus:
         self._add(menu, "save", _("Save"), window.save, Key.Save, "save")
         self._add(menu, "save_as", _("Save As…"), partial(window.save, True), "Ctrl+Shift+S")
         self._add(menu, "lab_report", _("Save Lab Report…"), window.save_lab_report, "", "report")
+        menu.addSeparator()
+        self._add(menu, "import", _("Import PMML Model…"), window.choose_models)
+        self._add(menu, "script", _("Export as Script…"), window.export_script)
         menu.addSeparator()
         self._add(menu, "close", _("Close Stream"), window.close_stream, "Ctrl+W")
         leave = self._add(menu, "quit", _("Quit"), window.close, "Ctrl+Q")
@@ -192,8 +195,10 @@ class Menus:
     def _help(self, menu: QMenu) -> None:
         window = self._window
         self._add(menu, "welcome", _("Welcome"), partial(window.tabs.setCurrentIndex, 0))
+        reference = partial(help.explain_node, window)
+        self._add(menu, "reference", _("Node and CLEM Reference"), reference, "F1", "help")
         shortcuts = partial(help.show_shortcuts, window, self._actions)
-        self._add(menu, "keys", _("Keyboard Shortcuts"), shortcuts, "F1", "help")
+        self._add(menu, "keys", _("Keyboard Shortcuts"), shortcuts, "Shift+F1")
         about = self._add(menu, "about", _("About Ponkan"), partial(help.show_about, window))
         about.setMenuRole(QAction.MenuRole.AboutRole)
 

@@ -6,21 +6,25 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPointF, Qt, QTimer, Signal
-from PySide6.QtWidgets import QDialog, QFileDialog, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFileDialog, QVBoxLayout, QWidget
 
 from ponkan.desktop.canvas.view import CanvasView
 from ponkan.desktop.document import Document, Output
 from ponkan.desktop.network.live import LiveGraph
-from ponkan.desktop.window import filing
+from ponkan.desktop.window import filing, porting
 from ponkan.desktop.window.preferences import Preferences
 from ponkan.desktop.window.widgets import Banner
 from ponkan.desktop.worker.chores import Moved, find_moved
 from ponkan.streams.graph import Placed
-from ponkan.streams.language import _
+from ponkan.streams.language import _, current_language
 from ponkan.streams.plan import origin
 from ponkan.streams.stream import Stream
+
+if TYPE_CHECKING:
+    from ponkan.desktop.dialogs.node_dialog import NodeDialog
 
 # Of one run. The rest wait in the pane of outputs.
 _MOST_WINDOWS = 4
@@ -39,9 +43,11 @@ class StreamPage(QWidget):
         self.banner = Banner()
         self.canvas = CanvasView(document)
         self.live_graph = LiveGraph(document, self.canvas)
-        self._dialogs: dict[str, QDialog] = {}
+        self._dialogs: dict[str, NodeDialog] = {}
         self._errors: list[str] = []
         self._windows_opened = 0
+        self._last_held = ""  # of the run's reports that did not open at once
+        self._known = {(o.node, o.key, o.language) for o in document.outputs.values()}
         self._run_began = time.monotonic()
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
@@ -55,6 +61,7 @@ class StreamPage(QWidget):
         self.canvas.preview_requested.connect(self.preview)
         self.canvas.browse_requested.connect(self.browse)
         self.live_graph.browse_requested.connect(self.browse)
+        self.canvas.export_requested.connect(self.export_model)
         self.canvas.step_requested.connect(self.step_through)
         self.canvas.output_requested.connect(self.show_output)
         document.may_run = self._may_run
@@ -72,6 +79,24 @@ class StreamPage(QWidget):
         self._dialogs[node].show()
         self._dialogs[node].activateWindow()
 
+    def take_over(self, old: StreamPage) -> None:
+        """Open again, in the new language, the windows that the page before this one had open."""
+        from ponkan.desktop.reports.windows import ModelWindow, PreviewWindow, ReportWindow
+
+        for node, dialog in list(old._dialogs.items()):
+            self.edit(node)
+            self._dialogs[node].draft.take_over(dialog.draft)
+            dialog.reject()
+        for kind, reopen in (
+            (ReportWindow, self.show_output),
+            (PreviewWindow, self.preview),
+            (ModelWindow, self.browse),
+        ):
+            for window in old.findChildren(kind):
+                if window.isVisible() and window.node in self.document.graph.nodes:
+                    reopen(window.node)
+                window.close()
+
     def preview(self, node: str) -> None:
         from ponkan.desktop.reports.windows import open_preview
 
@@ -81,6 +106,9 @@ class StreamPage(QWidget):
         from ponkan.desktop.reports.windows import open_model
 
         open_model(self.document, node, self)
+
+    def export_model(self, node: str) -> None:
+        porting.export_model(self, self.document, node, self.banner.say)
 
     def step_through(self, node: str) -> None:
         from ponkan.desktop.teaching.window import open_steps
@@ -95,10 +123,18 @@ class StreamPage(QWidget):
     def show_output(self, node: str) -> None:
         from ponkan.desktop.reports.windows import open_report
 
-        if node in self.document.outputs:
-            open_report(self.document, self.document.outputs[node], self)
+        output = self.document.outputs.get(node)
+        if output and not self._can_reword(output):
+            open_report(self.document, output, self)
         else:
             self.document.run([node])
+
+    def _can_reword(self, output: Output) -> bool:
+        """Whether a report is in another language, and a run would change nothing but that."""
+        step = self.document.steps.get(output.node)
+        is_current = step is not None and step.key == output.key
+        is_export = output.graph[output.node].kind.category == "exports"
+        return output.language != current_language() and is_current and not is_export
 
     def add_data(self, paths: list[Path], place: QPointF | None = None) -> None:
         """Add a Source for each file. A file that comes alone is offered the usual stream."""
@@ -196,6 +232,9 @@ class StreamPage(QWidget):
         return filing.may_export(self, self._preferences, (self.document.graph[n] for n in nodes))
 
     def _running_changed(self, is_running: bool) -> None:
+        if self._last_held:
+            self._after_drawing(partial(self.show_output, self._last_held))
+            self._last_held = ""
         if is_running:
             self._errors, self._windows_opened, self._run_began = [], 0, time.monotonic()
             self.banner.hide()
@@ -211,9 +250,17 @@ class StreamPage(QWidget):
     def _reported(self, output: Output) -> None:
         node = output.graph[output.node]
         filing.note_exported(self._preferences, node)
-        if node.kind.category != "exports" and self._windows_opened < _MOST_WINDOWS:
-            self._windows_opened += 1
+        if node.kind.category == "exports":
+            return
+        # Old graphs must not bury the one report that has changed, nor early ones the last.
+        report = (output.node, output.key, output.language)
+        is_new = report not in self._known
+        self._known = {known for known in self._known if known[0] != output.node} | {report}
+        if is_new and self._windows_opened < _MOST_WINDOWS - 1:
+            self._windows_opened, self._last_held = self._windows_opened + 1, ""
             self._after_drawing(partial(self.show_output, output.node))
+        elif is_new or not self._windows_opened:
+            self._last_held = output.node
 
     def _failed(self, text: str) -> None:
         self._errors.append(text)

@@ -18,7 +18,7 @@ from ponkan.streams.values import shown
 if TYPE_CHECKING:
     from ponkan.nodes.learn.network import Layer
 
-_FORMULAS = {
+FORMULAS = {
     "linear": "O = U",
     "sigmoid": "O = 1 / (1 + exp(−U))",
     "bipolar": "O = (1 − exp(−U)) / (1 + exp(−U))",
@@ -120,7 +120,7 @@ class Anatomy:
             for start, stop in zip(starts, [*starts[1:], len(kinds)], strict=True):
                 adder = _RADIAL_ADDER if _is_radial(layer) else _ADDER
                 units = _span(names.units[start:stop])
-                rows.append([names.title, units, adder, _(_FORMULAS[kinds[start]])])
+                rows.append([names.title, units, adder, _(FORMULAS[kinds[start]])])
         return rows
 
     def _weights(self) -> Section:
@@ -229,11 +229,11 @@ def _span(names: list[str]) -> str:
 
 
 def _named(title: str, letter: str, encoder: Encoder) -> _Names:
-    labels = [label for coder in encoder for label in _labels(coder)]
+    labels = [label for coder in encoder for label in unit_labels(coder)]
     return _Names(title, [f"{letter}{at + 1}" for at in range(len(labels))], labels)
 
 
-def _labels(coder: Coder) -> list[str]:
+def unit_labels(coder: Coder) -> list[str]:
     if coder.scheme in ("single", "indicator") and coder.values != (0, 1):
         return [f"{coder.name} = {shown(value)}" for value in coder.values[-coder.size :]]
     if coder.size == 1:

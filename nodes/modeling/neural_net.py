@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING
 
-from ponkan.nodes.coding.coders import Scaling
+from ponkan.nodes.coding.coders import Coder, Scaling
 from ponkan.nodes.coding.encoder import Encoder, Tally
 from ponkan.nodes.modeling import net_report, net_trials
 from ponkan.nodes.modeling.base import Estimate, Predictor, SupervisedNode
@@ -102,8 +102,6 @@ class NeuralNet(SupervisedNode[NeuralNetSettings]):
         from ponkan.nodes.learn.network import ACTIVATIONS, Network, class_probabilities
 
         network = Network.from_state(model["network"])
-        # Automatic trains a set's units together, so their single outputs mean nothing.
-        by_unit = model["method"] in (*BACK_PROPAGATING, "rbfn")
         any_number = any(coder.is_number for coder in targets)
 
         def predict(units: np.ndarray) -> list[Estimate]:
@@ -115,7 +113,7 @@ class NeuralNet(SupervisedNode[NeuralNetSettings]):
                 else Estimate(
                     class_probabilities(adders[:, span], coder.codes),
                     ACTIVATIONS["sigmoid"](adders[:, span])
-                    if by_unit and coder.scheme == "indicator"
+                    if compares_units(model, coder)
                     else None,
                 )
                 for coder, span in zip(targets, targets.spans, strict=True)
@@ -131,6 +129,12 @@ class NeuralNet(SupervisedNode[NeuralNetSettings]):
 
     def at_work(self, state: State, units: np.ndarray) -> list[Block]:
         return Anatomy(state).at_work(units)
+
+
+def compares_units(model: State, target: Coder) -> bool:
+    """Whether "difference" confidence compares the units' outputs, and not the probabilities."""
+    # Automatic trains a set's units together, so their single outputs mean nothing.
+    return target.scheme == "indicator" and model["method"] in (*BACK_PROPAGATING, "rbfn")
 
 
 def _refuse_contradictions(settings: NeuralNetSettings) -> None:

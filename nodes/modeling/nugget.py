@@ -1,4 +1,4 @@
-"""The nugget: a copy of any modeling node's trained model, or one from a PMML file. It only scores."""
+"""The nugget: a copy of any trained model, or one from a PMML file. It only scores."""
 
 from __future__ import annotations
 

@@ -33,6 +33,12 @@ def is_supervised(node: Placed) -> bool:
     return isinstance(node.kind, SupervisedNode)
 
 
+def may_export(node: Placed) -> bool:
+    """Whether to offer an export. An imported model has its file already."""
+    is_foreign = isinstance(node.settings, NuggetSettings) and is_imported(node.settings)
+    return is_supervised(node) and not is_foreign
+
+
 @dataclass(frozen=True)
 class TrainedModel:
     kind: SupervisedNode[Any]

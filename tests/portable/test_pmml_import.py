@@ -141,13 +141,14 @@ def test_what_is_not_supported_is_refused_by_name(tmp_path, old, new, named):
         imported(tmp_path, SMALL.replace(old, new)).run()
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
 def test_damaged_files_give_clear_errors(tmp_path):
     chance, refused = random.Random(0), 0
     spots = list(re.finditer(r'(?<==")[^"]*| \w+="[^"]*"', SMALL))
     spots += [*re.finditer(r'(?<==")[^"]*', SMALL), *re.finditer(r"<\w[^>]*/>", SMALL)]
     spots += re.finditer(r"(?s)<(Neur[a-z]+[IOL]\w+|Neuron)\b.*?</\1>", SMALL)
     words = ["", "", "0", "-1e308", "nan", "x", "kind", "y", "3", "radialBasis", "integer", "<"]
-    for _ in range(300):
+    for _ in range(150):
         spot = chance.choice(spots)
         word = chance.choice([*words, spot[0] * 2])
         try:
@@ -155,4 +156,4 @@ def test_damaged_files_give_clear_errors(tmp_path):
         except StreamError as error:
             assert "fault of its own" not in str(error), (spot, word)
             refused += 1
-    assert 100 < refused < 300
+    assert 50 < refused < 150

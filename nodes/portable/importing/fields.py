@@ -62,7 +62,7 @@ class Fields:
             if step.tag != "FieldRef" or "mapMissingTo" in step.attrib:
                 unsupported(f"<{step.tag}> ← <DerivedField name={name!r}>")
             step = only(self.derived[name], *_EXPRESSIONS)
-        invalid(step, "field")
+        return invalid(step, "field")
 
     def storage(self, name: str) -> Storage:
         return _STORAGES.get(self.data[name].get("dataType", "string"), "real")
@@ -160,8 +160,8 @@ class Fields:
         replacement = None
         if "missingValueReplacement" in mining.attrib:
             replacement = self.value(name, mining, "missingValueReplacement")
-        extra = [*(named if treatment == "asIs" else []), *{replacement} - {None}]
-        values = list(dict.fromkeys([*valid, *extra]))
+        extra = named if treatment == "asIs" else []
+        values = [one for one in dict.fromkeys([*valid, *extra, replacement]) if one is not None]
         if len(values) * len(steps) > _MOST_CELLS:
             unsupported(f"{len(values)} × <Value>")
         table = np.array([[t.get(value, d) for t, d in lookups] for value in values])

@@ -1,0 +1,191 @@
+"""A model trained in Ponkan. It needs only numpy and pandas.
+
+`predict(frame)` returns the fields that the model adds, with the frame's index. The model's own
+numbers are at the end of this file.
+"""
+
+import unicodedata
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+ACTIVATIONS = {
+    "linear": lambda u: u,
+    "sigmoid": lambda u: np.exp(-np.logaddexp(0, -u)),
+    "bipolar": lambda u: np.tanh(u / 2),
+    "relu": lambda u: np.maximum(u, 0),
+    "step": lambda u: np.where(u > 0, 1.0, 0.0),
+    "sign": lambda u: np.where(u > 0, 1.0, -1.0),
+    "radial": lambda u: np.exp(-u),
+}
+ROWS_AT_ONCE = 8192
+EPOCH, DAY = pd.Timestamp("1970-01-01"), pd.Timedelta(days=1)
+
+
+def predict(frame: pd.DataFrame) -> pd.DataFrame:
+    """A missing, blank or unseen value gets its field's `fill`. Write dates as 2024-12-31."""
+    named = {tidy(str(name)): name for name in frame.columns} | {n: n for n in frame.columns}
+    if absent := [field["name"] for field in INPUTS if field["name"] not in named]:
+        raise KeyError(f"The model needs the fields {absent}.")
+    readings = [read(field, frame[named[field["name"]]]) for field in INPUTS]
+    pieces = []
+    for start in range(0, max(len(frame), 1), ROWS_AT_ONCE):
+        pairs = zip(INPUTS, readings, strict=True)
+        x = np.hstack([units(field, one[start : start + ROWS_AT_ONCE]) for field, one in pairs])
+        for layer in HIDDEN_LAYERS:
+            x = ACTIVATIONS[layer["activation"]](adders(layer, x))
+        added = {name: column for one in TARGETS for name, column in answer(one, x).items()}
+        pieces.append(pd.DataFrame(added))
+    return pd.concat(pieces).set_axis(frame.index)
+
+
+def tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def read(field: dict, column: pd.Series) -> np.ndarray:
+    """A range's numbers, or else each value's place among the field's values, −1 for none."""
+    if "values" not in field:
+        return numbers(field, column)
+    places, found = pd.factorize(column)
+    known = {key(value, field["storage"]): at for at, value in enumerate(field["values"])}
+    # pandas may have read the text "01" as a number, or "true" as a boolean.
+    alike = {key(value, "real"): at for at, value in enumerate(field["values"])}
+
+    def place(value: Any) -> int:
+        if not isinstance(value, str):
+            return known.get(key(value, field["storage"]), alike.get(key(value, "real"), -1))
+        exact, tidied = key(value, field["storage"]), key(tidy(value), field["storage"])
+        return known.get(exact, known.get(tidied, -1))
+
+    return np.array([*map(place, found.tolist()), -1])[places]
+
+
+def key(value: Any, storage: str) -> Any:
+    """The same for 1, 1.0 and "1"."""
+    text = f"{value:.15g}" if isinstance(value, float) else str(value)
+    try:
+        if storage in ("date", "timestamp", "time"):
+            return pd.Timedelta(text) if storage == "time" else pd.Timestamp(text)
+        if storage == "string":
+            return text
+        if text.lower() in ("true", "false"):
+            return text.lower() == "true"
+        return int(text) if text.isdigit() else float(value)
+    except (TypeError, ValueError):
+        return text
+
+
+def numbers(field: dict, column: pd.Series) -> np.ndarray:
+    """Dates and times count days. A word such as ? is missing, but 1,5 or $3 is refused."""
+    if column.dtype.kind not in "biufMm":
+        text = column.astype("string").str.strip()
+        if field["storage"] in ("date", "timestamp"):
+            column = pd.to_datetime(text, format="ISO8601", errors="coerce")
+        elif field["storage"] == "time":
+            column = pd.to_timedelta(text, errors="coerce")
+        else:
+            truths = {"true": "1", "false": "0"}
+            column = pd.to_numeric(text.str.lower().replace(truths), errors="coerce")
+        unread = text[column.isna() & text.str.contains(r"\d", na=False)]
+        if len(unread):
+            raise ValueError(f"{field['name']!r} holds {unread.iloc[0]!r}. Convert it first.")
+    if column.dtype.kind in "Mm":
+        column = (column - EPOCH if column.dtype.kind == "M" else column) / DAY
+    elif field["storage"] in ("date", "timestamp", "time") and column.notna().any():
+        raise ValueError(f"{field['name']!r} holds numbers. Convert it to a {field['storage']}.")
+    return column.to_numpy(dtype=float, na_value=np.nan)
+
+
+def units(field: dict, reading: np.ndarray) -> np.ndarray:
+    if "codes" in field:
+        codes = np.array(field["codes"], dtype=float)
+        return np.vstack([codes, np.full(codes.shape[1], field["fill"])])[reading]
+    if "values" in field:  # one indicator for each
+        return (reading[:, None] == np.arange(len(field["values"]))).astype(float)
+    missing = ~np.isfinite(reading)
+    for low, high in field.get("blanks", ()):
+        missing |= (low <= reading) & (reading <= high)
+    scaled = held(field, (reading - field["offset"]) / field["scale"])
+    return np.where(missing, field["fill"], scaled)[:, None]
+
+
+def held(field: dict, scaled: np.ndarray) -> np.ndarray:
+    return scaled.clip(*field["limits"]) if "limits" in field else scaled
+
+
+def adders(layer: dict, x: np.ndarray) -> np.ndarray:
+    """U = bias + weights · x. A radial unit's weights are its centre, and its bias its width."""
+    groups = []
+    for group in layer["groups"]:
+        rows = np.array(group["units"], dtype=float)
+        biases, weights = rows[:, 0], rows[:, 1:]
+        own = x[:, group["first_input"] :][:, : weights.shape[1]]
+        if layer["activation"] == "radial":
+            squares = [((own - centre) ** 2).sum(axis=1) for centre in weights]
+            groups.append(np.column_stack(squares) / (2 * biases**2))
+        else:
+            groups.append(own @ weights.T + biases)
+    return np.hstack(groups)
+
+
+def leaves(tree: list, x: np.ndarray) -> np.ndarray:
+    """A row goes on to the next node if its unit is at most the threshold, or else to `right`."""
+    width = len(tree[-1]["leaf"])
+    found, waiting = np.empty((len(x), width)), [(0, np.arange(len(x)))]
+    while waiting:
+        at, rows = waiting.pop()
+        node = tree[at]
+        if "leaf" in node:
+            found[rows] = node["leaf"]
+        elif len(rows):
+            left = x[rows, node["unit"]] <= node["threshold"]
+            waiting += [(at + 1, rows[left]), (node["right"], rows[~left])]
+    return found
+
+
+def answer(target: dict, x: np.ndarray) -> dict:
+    is_tree = "tree" in target
+    u = leaves(target["tree"], x) if is_tree else adders(target["layer"], x)
+    if "values" not in target:
+        scaled = (u if is_tree else ACTIVATIONS[target["layer"]["activation"]](u))[:, 0]
+        number = held(target, scaled) * target["scale"] + target["offset"]
+        return {target["predicted"]: stored(number, target["storage"])}
+    odds = u
+    if not is_tree:
+        scores = u @ np.array(target["codes"]).T if "codes" in target else u
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        odds /= odds.sum(axis=1, keepdims=True)
+    ranked = np.sort(ACTIVATIONS["sigmoid"](u) if target["measure"] == "unit lead" else odds)
+    runner_up = 0 if target["measure"] == "probability" else ranked[:, -2]
+    values = target["values"]
+    if target["storage"] in ("date", "timestamp", "time"):
+        values = [key(value, target["storage"]) for value in values]
+    added = {
+        target["predicted"]: pd.Series(values).array.take(odds.argmax(axis=1)),
+        target["confidence"]: ranked[:, -1] - runner_up,
+    }
+    for name, at in target.get("probabilities", {}).items():
+        added[name] = np.zeros(len(x)) if at is None else odds[:, at]
+    return added
+
+
+def stored(number: np.ndarray, storage: str) -> Any:
+    if storage in ("real", "boolean"):
+        return number if storage == "real" else number > 0.5
+    if storage == "integer":
+        return np.rint(number).astype(np.int64)
+    seconds = np.rint(number) * 86400 if storage == "date" else np.rint(number * 86400)
+    span = pd.to_timedelta(seconds.astype(np.int64), unit="s")
+    return span if storage == "time" else EPOCH + span
+
+
+# Each field becomes units: a range (x − offset) / scale, and a flag or set its value's code.
+INPUTS: list[dict] = []
+
+# How each target is read from the last hidden layer, or from the units where there is none.
+TARGETS: list[dict] = []
+
+# A unit is its bias and then its weights, which begin at its group's first input.
+HIDDEN_LAYERS: list[dict] = []

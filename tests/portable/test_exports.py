@@ -1,0 +1,244 @@
+"""Each export against Ponkan's own scores, in the tool that it is made for."""
+
+import json
+import runpy
+import shutil
+import subprocess
+from functools import cache
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from helpers import chain, customers, targets
+
+from ponkan.nodes.modeling.nugget import nugget_settings
+from ponkan.streams import Stream
+from ponkan.streams.errors import StreamError
+
+ODD_NAME, ODD_VALUES = "=a\"b' <区> & {c}", ["=1+1", "A*", "a*", 'x"\\', "01"]
+INPUTS = {
+    "age": {"blanks": [-1], "blank_ranges": [[100, 200]]},
+    "visits": {},
+    "region": {"coding": "binary"},
+    ODD_NAME: {"blanks": ["01"]},
+    "member": {},
+    "level": {"measurement": "set"},
+    "joined": {},
+}
+INDICATORS = {"plan": {"coding": "indicator"}}
+ALL = {"left": {}, "plan": {}, "spend": {}, "calls": {"measurement": "range"}}
+
+
+def net(method, **settings):
+    return "neural_net", {"method": method, "max_cycles": 8, **settings}
+
+
+# By name: the model, and its targets.
+CASES = {
+    "auto": (net("auto", max_cycles=3), {"plan": {}}),
+    "auto_mixed": (net("auto", hidden=[6]), ALL),
+    "bp": (net("bp"), ALL | INDICATORS),
+    "bipolar": (net("bp", activation="bipolar"), {"spend": {}, "left": {}}),
+    "difference": (net("bp", confidence="difference"), INDICATORS | {"left": {}}),
+    "perceptron": (net("perceptron"), ALL),
+    "sign": (net("perceptron", activation="sign"), {"left": {}, "spend": {}}),
+    "rbfn": (net("rbfn"), ALL),
+    "dynamic": (net("dynamic", max_cycles=2), {"left": {}}),
+    "multiple": (net("multiple", max_cycles=2), {"spend": {}}),
+    "exhaustive": (net("exhaustive_prune", max_cycles=1), {"left": {}}),
+    "prune": (net("prune", max_cycles=2), {"plan": {}}),
+    "date": (net("bp"), {"joined": {}}),
+    "regression": (("regression", {}), {"spend": {}}),
+    "logistic": (("logistic", {}), {"plan": {}}),
+    "logistic_flag": (("logistic", {}), {"left": {}}),
+    "tree": (("decision_tree", {}), {"plan": {}}),
+    "tree_number": (("decision_tree", {"prune": False}), {"calls": {"measurement": "range"}}),
+    "compare": (("compare", {"models": ["logistic", "decision_tree"]}), {"left": {}}),
+}
+NETS = [name for name, ((kind, _settings), _targets) in CASES.items() if kind == "neural_net"]
+
+
+def table(rows, seed):
+    frame, random = customers(rows, seed), np.random.default_rng(seed)
+    frame[ODD_NAME] = random.choice(ODD_VALUES, rows)
+    frame["member"] = random.random(rows) < 0.4
+    frame["level"] = random.integers(1, 4, rows)
+    frame["joined"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(frame["age"] * 9 % 400, "D")
+    frame["calls"] = frame["age"] // 2 + frame["level"]
+    return frame.astype({"member": "boolean", "level": "Int64"})
+
+
+def new_rows():
+    frame = table(14, 1)[list(INPUTS)].astype({"age": "Int64"})
+    frame.loc[0, :] = None
+    frame.loc[1:4, "age"] = [-1, 100, 150, 900]
+    frame.loc[5, ["region", ODD_NAME, "level"]] = ["unseen", "A", 9]
+    frame.loc[6, ["visits", ODD_NAME]] = [-50, "01"]
+    return frame
+
+
+@cache
+def trained(case):
+    (kind, settings), wanted = CASES[case]
+    fields = INPUTS | {name: spec | {"role": "target"} for name, spec in wanted.items()}
+    model = (kind, settings | {"probabilities": True})
+    stream = chain(table(150, 0)[list(fields)], ("type", {"fields": fields}), model)
+    stream.run()
+    return stream, stream.score(new_rows()).frame.filter(regex=r"^\$")
+
+
+def assert_agrees(found, expected):
+    for name, column in expected.items():
+        if pd.api.types.is_numeric_dtype(column):
+            numbers = np.array(found[name], float)
+            np.testing.assert_allclose(numbers, column, rtol=1e-5, atol=1e-12, err_msg=name)
+        else:
+            assert list(found[name]) == list(column), name
+
+
+def predict_of(path):
+    return runpy.run_path(path)["predict"]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_python_file_agrees(case, tmp_path):
+    stream, expected = trained(case)
+    stream.export(tmp_path / "model.py")
+    predict, rows = predict_of(tmp_path / "model.py"), new_rows().set_axis(range(5, 19))
+    assert list(predict(rows)) == list(expected) == list(predict(rows[:0]))
+    assert predict(rows).index.equals(rows.index)
+    assert_agrees(predict(rows), expected)
+
+
+@pytest.fixture(scope="module")
+def evaluator():
+    pypmml = pytest.importorskip("pypmml")
+    if not shutil.which("java"):
+        pytest.skip("needs Java")
+    yield pypmml.Model
+    pypmml.Model.close()
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_pmml_agrees_in_another_evaluator(case, evaluator, tmp_path):
+    stream, expected = trained(case)
+    remarks = stream.export(tmp_path / "model.pmml")
+    if case == "difference":
+        assert "no Difference confidence" in remarks[-1]
+        expected = expected.drop(columns=["$NC-plan", "$NC-left"])
+    rows = new_rows()
+    rows["joined"] = (rows["joined"] - pd.Timestamp(0)).dt.days
+    model = evaluator.fromFile(str(tmp_path / "model.pmml"))
+    answers = json.loads(model.predict(rows.to_json(orient="records")))
+    found = pd.DataFrame(answers)
+    if case == "date":
+        found["$N-joined"] = pd.to_datetime(found["$N-joined"], unit="D")
+    assert_agrees(found, expected)
+
+
+@pytest.mark.parametrize("case", sorted({*NETS} - {"difference"}))
+def test_the_pmml_comes_back(case, tmp_path):
+    stream, expected = trained(case)
+    stream.export(tmp_path / "model.pmml")
+    nugget = ("nugget", {"path": tmp_path / "model.pmml", "probabilities": True})
+    assert_agrees(chain(new_rows(), nugget).run()["nugget"], expected)
+
+
+def results_in(path):
+    front = openpyxl.load_workbook(path, data_only=True).worksheets[0]
+    rows = front.iter_rows(min_row=5, min_col=4, max_col=5, values_only=True)
+    return {name: [value] for name, value in rows if name}
+
+
+def test_a_workbook_shows_its_first_record_without_calculating(tmp_path):
+    stream, _expected = trained("bp")
+    stream.export(tmp_path / "net.xlsx")
+    book = openpyxl.load_workbook(tmp_path / "net.xlsx")
+    cells = book.worksheets[0].iter_rows(min_row=5, max_row=4 + len(INPUTS), max_col=2)
+    record = pd.DataFrame([{name.value: value.value for name, value in cells}])
+    assert_agrees(results_in(tmp_path / "net.xlsx"), stream.score(record).frame.filter(like="$N"))
+    ours = [c for sheet in book for row in sheet for c in row if c.value in (ODD_NAME, "=1+1")]
+    assert {cell.data_type for cell in ours} == {"s"}
+
+
+@pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
+def test_workbooks_agree_when_recalculated(tmp_path):
+    trials = {"bp": [0, 1, 3, 5, 6], "auto_mixed": [4], "auto": [7], "rbfn": [8], "sign": [9]}
+    trials |= {"bipolar": [2], "difference": [10], "perceptron": [11]}
+    for case, rows in trials.items():
+        trained(case)[0].export(tmp_path / "net.xlsx")
+        book = openpyxl.load_workbook(tmp_path / "net.xlsx")
+        for row in rows:
+            record = new_rows().astype(object).iloc[row]
+            for name, cell in book.worksheets[0].iter_rows(5, 4 + len(INPUTS), max_col=2):
+                value = record[name.value]
+                cell.value = None if pd.isna(value) else value
+                cell.data_type = "s" if isinstance(value, str) else cell.data_type
+            book.save(tmp_path / f"{case}-{row}.xlsx")
+    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+    command = ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", "out"]
+    subprocess.run([*command, *tmp_path.glob("*-*.xlsx")], cwd=tmp_path, check=True)
+    for case, rows in trials.items():
+        for row in rows:
+            found = results_in(tmp_path / "out" / f"{case}-{row}.xlsx")
+            assert_agrees(found, trained(case)[1].iloc[[row]])
+
+
+def test_the_python_file_takes_the_training_file_as_pandas_reads_it(tmp_path):
+    frame = table(120, 2).drop(columns=["plan", "spend", "calls", ODD_NAME]).astype(str)
+    frame.loc[::9, ["visits", "level", "region"]] = "?"
+    frame.loc[::7, "age"] = "-999"
+    lines = [", ".join(row) for row in [frame.columns, *frame.to_numpy()]]
+    (tmp_path / "data.csv").write_text("\n".join(lines))
+    stream = chain(tmp_path / "data.csv", targets("left"), net("bp"))
+    stream.set("source", missing=["?", "-999"])
+    expected = stream.run()["neural_net"].filter(like="$N")
+    stream.export(tmp_path / "model.py")
+    predict, read = predict_of(tmp_path / "model.py"), pd.read_csv(tmp_path / "data.csv")
+    assert_agrees(predict(read), expected)
+    with pytest.raises(KeyError, match="age"):
+        predict(read.drop(columns="age"))
+    with pytest.raises(ValueError, match="1,5"):
+        predict(read.assign(age="1,5"))
+
+
+def test_a_nugget_exports_by_itself(tmp_path):
+    source, expected = trained("compare")
+    stream = Stream()
+    stream.add("nugget", **nugget_settings(source.graph["compare"], source.plan()["compare"]))
+    stream.export(tmp_path / "model.py")
+    assert_agrees(predict_of(tmp_path / "model.py")(new_rows()), expected)
+
+
+def test_it_says_what_it_cannot_carry_along(tmp_path):
+    rate = ("derive", {"name": "rate", "formula": "spend / age"})
+    rename = ("filter", {"rename": {"visits": "trips"}})
+    stream = chain(customers(80), rate, rename, targets("left"), net("bp"))
+    stream.run()
+    expects, derived, renamed = stream.export(tmp_path / "model.pmml")
+    assert "trips" in expects and "rate" in expects
+    assert "give it rate as" in derived and "visits → trips" in renamed
+
+
+def test_refusals_leave_files_alone(tmp_path):
+    customers(80).to_csv(tmp_path / "data.csv", index=False)
+    (tmp_path / "data.py").symlink_to(tmp_path / "data.csv")
+    (tmp_path / "old.xlsx").write_text("old")
+    stream = chain(tmp_path / "data.csv", targets("left"), "decision_tree")
+
+    def refused(words, name="old.xlsx"):
+        before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+        with pytest.raises(StreamError, match=words):
+            stream.export(tmp_path / name)
+        assert before == {path: path.read_bytes() for path in tmp_path.iterdir()}
+
+    refused("not trained")
+    stream.run()
+    stream.save(tmp_path / "stream.xml")
+    refused("Only a neural net")
+    refused("would replace the stream", "stream.xml")
+    refused("The stream reads", "data.py")
+    refused("exported as .pmml", "model.txt")
+    stream.set("decision_tree", max_depth=2)
+    refused("out of date")
