@@ -57,7 +57,7 @@ class ScoreDialog(QDialog):
         self.node, self.source = Combo(), Combo()
         self.data, self.output = QLineEdit(), QLineEdit()
         self.needs, self.message = Label(role="muted"), Label(role="error")
-        self.bar = QProgressBar(maximum=_STEPS, textVisible=False, visible=False)
+        self.bar = QProgressBar(maximum=_STEPS, textVisible=False)
         self.bar.setAccessibleName(_("Progress"))
         self.ok, self.cancel = button(_("Score"), "primary"), button(_("Cancel"))
         self.browse = [button(_("Browse…")), button(_("Browse…"))]

@@ -49,8 +49,8 @@ def pieces_of(node: Placed, step: Step) -> list[Piece]:
     kind, settings, schema = node.kind, node.settings, step.inputs[0]
 
     def piece(settings: Settings, field: str = "") -> Piece:
-        reads = coded_fields(node, step, "inputs") if is_model(kind) else None
-        reads = reads or kind.reads(settings, schema)
+        coded = coded_fields(node, step, "inputs") if is_model(kind) else None
+        reads = coded or kind.reads(settings, schema)
         writes = kind.writes(settings, schema)
         if writes is None:
             made = kind.configure(settings, [schema], state_of(step))

@@ -13,7 +13,7 @@ from ponkan.streams.context import Context, Note
 from ponkan.streams.data import Data
 from ponkan.streams.language import Message, _
 from ponkan.streams.node import is_model
-from ponkan.streams.reports.blocks import Block, Report, Table, Text
+from ponkan.streams.reports.blocks import Block, Cell, Report, Table, Text
 from ponkan.streams.values import natural_key, shown, typed
 
 _SUMMED = ("count", "total")
@@ -117,7 +117,7 @@ class Receipt:
         blocks: list[Block] = [Text(text, "verdict")]
         if output:
             blocks.append(Text(_("Written to “{path}”.", path=output), "aside"))
-        steps = [
+        steps: list[list[Cell]] = [
             [stage.node.reference, self.entered[id], facts["dropped"].get(id, 0), self.left[id]]
             for stage in route.stages
             if (id := stage.node.id) in self.left

@@ -50,7 +50,8 @@ def score(
     files = _files(data)
     outputs = _outputs(files, output)
     _refuse_outputs(stream, files, outputs)
-    context, frames = Context(route.stages[-1].node.id, monitor), []
+    context = Context(route.stages[-1].node.id, monitor)
+    frames: list[pd.DataFrame] = []
 
     def keep(chunks: Iterator[Data], _context: Context) -> None:
         frames[:] = [chunk.frame for chunk in chunks]
