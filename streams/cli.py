@@ -6,14 +6,16 @@ import atexit
 import gc
 import io
 import os
+import signal
 import sys
 from pathlib import Path
 
-from ponkan.streams.errors import StreamError
+from ponkan.streams.errors import StreamError, unforeseen
 from ponkan.streams.language import _
 from ponkan.streams.registry import hook
 
 _COMMANDS = ("new", "run", "score", "export")
+_INTERRUPTED = 130
 
 
 def main() -> None:
@@ -28,6 +30,17 @@ def main() -> None:
     if _means_desktop(arguments) and _has_display():
         sys.exit(hook("desktop")(arguments[0] if arguments else None))
 
+    # A job that is told to end clears away its unfinished file, as on Ctrl+C.
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        _command(arguments)
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+
+
+def _command(arguments: list[str]) -> None:
     from ponkan.streams import commands, console
 
     try:
@@ -45,6 +58,9 @@ def main() -> None:
             commands.app(prog_name="ponkan")
     except StreamError as error:
         console.tell_error(str(error))
+        sys.exit(1)
+    except Exception as error:
+        console.tell_error(str(error) if isinstance(error, OSError) else unforeseen(error))
         sys.exit(1)
 
 

@@ -13,8 +13,20 @@ class StreamError(Exception):
     """
 
 
+class ChangedOnDisk(StreamError):
+    """A stream's file is no longer as it was when it was opened."""
+
+
 class Cancelled(Exception):
     """The user pressed Stop."""
+
+
+def unforeseen(error: Exception) -> str:
+    """What to say of an exception that is not a StreamError."""
+    if isinstance(error, MemoryError):
+        return _("There is not enough memory. Use fewer rows or fields.")
+    detail = f"{type(error).__name__}: {error}"
+    return _("Ponkan met a fault of its own: {detail}", detail=detail)
 
 
 def with_suggestion(sentence: str, typed: str, known: Iterable[str]) -> str:

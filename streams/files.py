@@ -3,25 +3,31 @@
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
+
+_UNFINISHED = ".ponkan-unfinished-"
+# No write pauses for so long, so a file that has lain still for a day has lost its writer.
+_ABANDONED_AFTER = 24 * 3600
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a temporary path to write, which takes the place of `path` if all goes well."""
     target = path.resolve()  # through a link, not over it
-    temporary = target.with_name(f".{secrets.token_hex(6)}.tmp{target.suffix}")
+    temporary = unfinished(target.parent, target.suffix)
     try:
         if target.exists() and not os.access(target, os.W_OK):
             raise PermissionError(_("the file is read-only"))
         target.parent.mkdir(parents=True, exist_ok=True)
-        temporary.touch(exist_ok=False)
         try:
+            temporary.touch(exist_ok=False)
             if target.exists():
                 shutil.copymode(target, temporary)
             yield temporary
@@ -41,9 +47,29 @@ def replacing(path: Path) -> Iterator[Path]:
         ) from error
 
 
+def unfinished(folder: Path, suffix: str = "") -> Path:
+    """A name for a file or folder that is needed only while writing."""
+    sweep(folder)
+    return folder / f"{_UNFINISHED}{secrets.token_hex(6)}.tmp{suffix}"
+
+
+@cache  # Once is enough, where thousands of files go to one folder.
+def sweep(folder: Path) -> None:
+    """Remove what a writer left when it was killed."""
+    with suppress(OSError):
+        for left in folder.glob(f"{_UNFINISHED}*"):
+            if time.time() - left.stat().st_mtime > _ABANDONED_AFTER:
+                (shutil.rmtree if left.is_dir() else os.unlink)(left)
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as temporary:
-        temporary.write_text(text, encoding="utf-8", newline="\n")
+        temporary.write_bytes(utf8(text))
+
+
+def utf8(text: str) -> bytes:
+    """A file name in another encoding holds lone surrogates, which JSON reads back if escaped."""
+    return text.encode(errors="backslashreplace")
 
 
 def same_file(one: Path, other: Path) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ponkan.streams.errors import StreamError, with_suggestion
+from ponkan.streams.files import same_file
 from ponkan.streams.language import _
 from ponkan.streams.lazy import nx
 from ponkan.streams.node import Node
@@ -135,6 +136,19 @@ class Graph:
     def files_read(self) -> frozenset[Path]:
         settings = (node.settings for node in self.nodes.values())
         return frozenset(Path(path) for s in settings for path in s.paths("open_file").values())
+
+    def refuse_written(self, file: Path, but_by: str = "") -> None:
+        """Raise if a node writes this file, since one of the two outputs would be lost."""
+        for node in self.nodes.values():
+            written = node.settings.paths("save_file").values() if node.id != but_by else ()
+            if any(same_file(file, Path(path)) for path in written):
+                raise StreamError(
+                    _(
+                        "{node} writes “{path}” too. Choose another name for one of them.",
+                        node=node.reference,
+                        path=file,
+                    )
+                )
 
     def free_id(self, stem: str) -> str:
         candidates = (stem if number == 1 else f"{stem}{number}" for number in count(1))

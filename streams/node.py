@@ -81,6 +81,14 @@ class Node(Generic[S]):
         """The fields that it adds or whose values it changes; None where it does not say."""
         return None
 
+    def model_inputs(self, state: State) -> list[str]:
+        """The fields that a trained model cannot do without."""
+        return []
+
+    def taught_by(self, settings: S) -> str:
+        """For a copy of a model: the key of the output that the original learned from."""
+        return ""
+
     def server(self, settings: S) -> str:
         """The server that running it connects to, if any. Only the user's own act may do that."""
         return ""

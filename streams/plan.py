@@ -6,7 +6,7 @@ import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from ponkan.streams.errors import StreamError
+from ponkan.streams.errors import StreamError, unforeseen
 from ponkan.streams.graph import Graph, Placed
 from ponkan.streams.language import _
 from ponkan.streams.schema import Schema
@@ -42,6 +42,7 @@ class Step:
     key: str = ""
     schema: Schema = field(default_factory=lambda: Schema(complete=False))
     inputs: tuple[Schema, ...] = ()
+    input_keys: tuple[str, ...] = ()
     error: str = ""
     # A node above has an error.
     blocked: bool = False
@@ -102,6 +103,7 @@ def plan_step(
         fitted=fitted,
         key=digest(cause, settings.key("output"), fitted and fitted.digest),
         inputs=tuple(step.schema for step in above),
+        input_keys=tuple(step.key for step in above),
         blocked=any(step.error or step.blocked for step in above),
         held=fit_key not in ("", lesson),
         settings=settings,
@@ -114,10 +116,8 @@ def plan_step(
         schema = kind.configure(settings, step.inputs, fitted.state if fitted else None)
     except StreamError as error:
         return step if step.blocked else replace(step, error=str(error))
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        if fitted is None:
-            raise
-        return replace(step, error=_damaged_state(error))
+    except Exception as error:  # Saving needs a plan, so one node's fault must not end it.
+        return replace(step, error=damaged_state(error) if fitted else unforeseen(error))
     return replace(step, schema=schema)
 
 
@@ -126,7 +126,7 @@ def _same_place(one: Step, other: Step) -> bool:
     return same_keys and all(map(operator.is_, one.inputs, other.inputs))
 
 
-def _damaged_state(error: Exception) -> str:
+def damaged_state(error: Exception) -> str:
     detail = f"{type(error).__name__}: {error}"
     return _(
         "What this node learned does not fit its settings ({detail}). Unpin the model below it, "

@@ -16,7 +16,7 @@ from ponkan.streams.files import same_file
 from ponkan.streams.graph import Graph, Placed
 from ponkan.streams.language import N_, Message, _, current_language
 from ponkan.streams.node import is_model
-from ponkan.streams.plan import Memory, Step, origin, pinned_keys, plan_step
+from ponkan.streams.plan import Memory, Step, damaged_state, origin, pinned_keys, plan_step
 from ponkan.streams.refitting import Upstream
 from ponkan.streams.reports.blocks import Report
 from ponkan.streams.results import Outcome, Results
@@ -78,7 +78,9 @@ class _Run:
         except MemoryError as error:
             text = unforeseen(error)
         except Exception as error:  # A fault in one node must not take the other branches with it.
-            text, trace = unforeseen(error), traceback.format_exc()
+            fitted = self.steps[node.id].fitted if node.id in self.steps else None
+            explain = damaged_state if fitted and fitted.from_file else unforeseen
+            text, trace = explain(error), traceback.format_exc()
         key = self.steps[node.id].key if node.id in self.steps else ""
         return Outcome(key, notes=tuple(context.notes), error=text, trace=trace)
 
@@ -133,18 +135,17 @@ class _Run:
                 )
 
     def _apply(self, node: Placed, step: Step, inputs: list[Data], context: Context) -> Outcome:
-        if step.held and is_model(node.kind):
-            _refuse_emptied_inputs(inputs[0])
         state, learning_notes = (step.fitted.state, step.fitted.notes) if step.fitted else ({}, ())
+        if step.held and inputs:
+            _refuse_emptied(node.kind.model_inputs(state), inputs[0])
         made = node.kind.apply(node.settings, inputs, state, context)
         output = made if isinstance(made, Report) else Data(made, step.schema)
         return Outcome(step.key, output, (*learning_notes, *context.notes))
 
 
-def _refuse_emptied_inputs(data: Data) -> None:
+def _refuse_emptied(needed: list[str], data: Data) -> None:
     """A source under a pin gives nulls for a column that its file has lost or cannot convert."""
-    used = [f.name for f in data.schema.with_role("input") if f.measurement != "typeless"]
-    emptied = [name for name in used if data.frame[name].isna().all()]
+    emptied = [name for name in needed if data.frame[name].isna().all()]
     if emptied and len(data) >= _FEWEST_ROWS_OF_EMPTIED:
         raise StreamError(
             _(

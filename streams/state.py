@@ -6,7 +6,7 @@ import base64
 import json
 import math
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import xxhash
@@ -25,6 +25,8 @@ class Fitted:
     state: State
     digest: str
     notes: tuple[Note, ...] = ()
+    # Its digest shows that it is as written, but not that Ponkan wrote it.
+    from_file: bool = field(default=False, compare=False)
 
     @classmethod
     def of(cls, state: State, notes: tuple[Note, ...] = ()) -> Fitted:

@@ -50,7 +50,8 @@ class _NodeRecord(_Record):
     position: tuple[float, float] | None = None
     comment: str = ""
     inside: str = ""
-    pinned: bool = False
+    # True holds all that has been learned above the model; a list, only those nodes.
+    pinned: bool | list[str] = False
     settings: dict[str, Any] = {}
     fingerprint: str = ""
     fitted: _FittedRecord | None = None
@@ -87,10 +88,14 @@ class _StreamRecord(_Record):
 def dumps(graph: Graph, memory: Memory, folder: Path | None) -> str:
     """Paths are written relative to `folder`, or in full when there is none."""
     steps = plan(graph, memory)
+    # An outdated model is kept until another takes its place.
+    keys = {
+        n: step.fit_key if step.fitted else memory.latest.get(n, "") for n, step in steps.items()
+    }
+    learned = {node for node, key in keys.items() if key in memory.fitted}
     nodes = []
     for node in graph.nodes.values():
-        # An outdated model is kept until another takes its place.
-        key = steps[node.id].fit_key if steps[node.id].fitted else memory.latest.get(node.id, "")
+        key = keys[node.id]
         settings = _with_paths(node.settings, lambda path: _relative(path, folder))
         record = _NodeRecord(
             id=node.id,
@@ -99,7 +104,7 @@ def dumps(graph: Graph, memory: Memory, folder: Path | None) -> str:
             position=node.position,
             comment=node.comment,
             inside=node.inside,
-            pinned=bool(node.pin),
+            pinned=_pin_record(graph, node, learned),
             settings=settings.model_dump(mode="json"),
             fingerprint=memory.fingerprints.get(origin(node), ""),
             fitted=_fitted_record(key, memory.fitted[key]) if key in memory.fitted else None,
@@ -140,6 +145,7 @@ def loads(content: str | bytes, folder: Path | None) -> tuple[Graph, Memory]:
     for record in stream.nodes:
         if record.pinned:
             held = (graph.ancestors(record.id) | {record.id}) & memory.latest.keys()
+            held = held if record.pinned is True else held.intersection(record.pinned)
             pin = {node: memory.latest[node] for node in sorted(held)}
             graph = graph.with_node(graph[record.id].but(pin=pin))
     return graph, memory
@@ -218,6 +224,13 @@ def _read_node(record: _NodeRecord, folder: Path | None, memory: Memory) -> Plac
     return node.but(inside=record.inside)
 
 
+def _pin_record(graph: Graph, model: Placed, learned: set[str]) -> bool | list[str]:
+    if not model.pin:
+        return False
+    above = learned & (graph.ancestors(model.id) | {model.id})
+    return above <= model.pin.keys() or sorted(above & model.pin.keys())
+
+
 def _fitted_record(key: str, fitted: Fitted) -> _FittedRecord:
     notes = [
         _NoteRecord(level=n.level, template=n.message.template, values=encode(n.message.values))
@@ -239,7 +252,7 @@ def _read_fitted(record: _FittedRecord) -> Fitted:
                 "entry in a text editor so that it learns again."
             )
         )
-    return fitted
+    return replace(fitted, from_file=True)
 
 
 def absolute(path: str | os.PathLike[str], folder: Path | None = None) -> str:

@@ -6,9 +6,13 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from ponkan.streams.errors import StreamError
+from ponkan.streams.language import _
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.schema import Field, Storage, Value
 
+# Sums of fourth powers, as in the spread of squared errors, would overflow beyond this.
+_LARGEST_SUMMABLE = 1e70
 _DIGITS = re.compile(r"(\d+)")
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _STORAGE_BY_KIND: dict[str, Storage] = {
@@ -119,3 +123,20 @@ def as_numbers(column: pd.Series) -> np.ndarray:
         since = column - pd.Timestamp(0, unit="s") if column.dtype.kind == "M" else column
         column = since / pd.Timedelta(days=1)
     return column.to_numpy("float64", na_value=np.nan)
+
+
+def summable(numbers: np.ndarray, field: str) -> np.ndarray:
+    """The numbers, unless any is so large that figures worked out from it would be nonsense."""
+    low, high = np.fmin.reduce(numbers, initial=0), np.fmax.reduce(numbers, initial=0)
+    if max(-low, high) > _LARGEST_SUMMABLE:
+        huge = numbers[np.isfinite(numbers) & (np.abs(numbers) > _LARGEST_SUMMABLE)]
+        if len(huge):
+            raise StreamError(
+                _(
+                    "“{field}” holds {value}, which is too large to compute with. If it stands "
+                    "for “missing”, declare it blank in a Type node. Otherwise scale the field.",
+                    field=field,
+                    value=repr(float(huge[0])),
+                )
+            )
+    return numbers

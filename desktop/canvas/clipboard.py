@@ -8,6 +8,7 @@ from ponkan.desktop.canvas.models import as_nugget, latest_keys
 from ponkan.desktop.document import Document
 from ponkan.streams import stream_file
 from ponkan.streams.errors import StreamError
+from ponkan.streams.files import utf8
 from ponkan.streams.graph import Graph
 from ponkan.streams.language import _
 from ponkan.streams.plan import Memory
@@ -43,6 +44,6 @@ def read_piece(mime: QMimeData) -> tuple[Graph, Memory]:
 def _mime(piece: Graph, memory: Memory) -> QMimeData:
     text = stream_file.dumps(piece, memory, None)
     mime = QMimeData()
-    mime.setData(STREAM_MIME, text.encode())
+    mime.setData(STREAM_MIME, utf8(text))
     mime.setText(text)
     return mime

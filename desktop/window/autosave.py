@@ -18,12 +18,12 @@ from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 
 from ponkan.desktop.document import Document
 from ponkan.desktop.window.preferences import home
+from ponkan.desktop.window.waiting import result_of
 from ponkan.desktop.worker.client import Worker
 from ponkan.streams import stream_file
 from ponkan.streams.errors import StreamError
 from ponkan.streams.files import write_text
 from ponkan.streams.language import _
-from ponkan.streams.plan import Memory
 from ponkan.streams.stream import Stream
 
 _DELAY_MS = 1500
@@ -56,7 +56,7 @@ class Autosave(QObject):
     def flush(self) -> None:
         """Write what is due, and wait until it is on disk."""
         self._write_due()
-        self._writer.submit(lambda: None).result()
+        result_of(self._writer.submit(lambda: None))
 
     def close(self) -> None:
         """Copies of streams that are still watched stay, to be recovered."""
@@ -94,7 +94,7 @@ class Autosave(QObject):
             return None
         document.stream.path = None
         with suppress(OSError, ValueError):
-            path, document.name, document.on_disk = json.loads(_label_of(copy).read_bytes())
+            path, document.name, document.stream.on_disk = json.loads(_label_of(copy).read_bytes())
             document.stream.path = Path(path) if path else None
         document.history.resetClean()
         self.watch(document)
@@ -110,10 +110,8 @@ class Autosave(QObject):
         while self._due:
             document = self._due.pop()
             if document.is_modified:
-                # The writer needs a memory that no run is adding to.
-                stream = Stream(document.graph, Memory())
-                stream.memory.update(document.stream.memory)
-                label = [str(document.stream.path or ""), document.name, document.on_disk]
+                stream = document.frozen()
+                label = [str(document.stream.path or ""), document.name, document.stream.on_disk]
                 self._writer.submit(self._write, self._copies[document], stream, label)
             else:
                 self._writer.submit(_remove, self._copies[document])

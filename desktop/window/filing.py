@@ -44,7 +44,7 @@ def suggested_file(workspace: Workspace, document: Document, suffix: str) -> Pat
 def save(parent: QWidget, workspace: Workspace, document: Document, anew: bool = False) -> bool:
     """Whether it was saved. Raises StreamError if it could not be."""
     path = None if anew else document.stream.path
-    if path and workspace.is_changed_on_disk(document):
+    if path and document.stream.is_changed_on_disk():
         elsewhere, overwrite = _("Save As…"), _("Overwrite")
         answer = ask(
             parent,

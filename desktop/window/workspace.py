@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
 
-import xxhash
 from PySide6.QtCore import QObject, Signal
 
 from ponkan.desktop.document import Document
 from ponkan.desktop.window.autosave import Autosave
 from ponkan.desktop.window.preferences import Preferences
+from ponkan.desktop.window.waiting import result_of
 from ponkan.desktop.worker.client import Worker
 from ponkan.streams.files import same_file
 from ponkan.streams.language import _
@@ -29,6 +30,7 @@ class Workspace(QObject):
         self.preferences = Preferences()
         self.autosave = Autosave(self)
         self.documents: list[Document] = []
+        self._clerk = ThreadPoolExecutor(1)
 
     def new(self, name: str = "", stream: Stream | None = None) -> Document:
         document = Document(self.worker, stream)
@@ -43,23 +45,17 @@ class Workspace(QObject):
         return next((document for document, file in saved if file and same_file(file, path)), None)
 
     def open(self, path: Path) -> Document:
-        on_disk = _digest(path)
-        document = Document(self.worker, Stream.load(path))
-        document.on_disk = on_disk
+        document = Document(self.worker, result_of(self._clerk.submit(Stream.load, path)))
         self.preferences.add_recent(path.absolute())
         self.autosave.watch(document)
         return self._add(document)
 
     def save(self, document: Document, path: Path) -> None:
-        document.stream.save(path)
-        document.on_disk = _digest(path)
-        document.mark_saved()
+        copy = document.frozen()
+        result_of(self._clerk.submit(copy.save, path))
+        document.mark_saved(copy)
         self.preferences.add_recent(path.absolute())
         self.autosave.flush()
-
-    def is_changed_on_disk(self, document: Document) -> bool:
-        path = document.stream.path
-        return path is not None and _digest(path) not in ("", document.on_disk)
 
     def recover(self) -> list[Document]:
         return [self._add(document) for document in self.autosave.recover(self.worker)]
@@ -74,10 +70,3 @@ class Workspace(QObject):
         self.documents.append(document)
         self.added.emit(document)
         return document
-
-
-def _digest(path: Path) -> str:
-    try:
-        return xxhash.xxh3_128_hexdigest(path.read_bytes())
-    except OSError:
-        return ""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 import math
 import sys
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -16,7 +17,15 @@ from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.schema import STORAGE_NAMES, Field, Measurement, Storage, Value
-from ponkan.streams.values import as_numbers, natural_key, plain, storage_of, typed, without_blanks
+from ponkan.streams.values import (
+    as_numbers,
+    natural_key,
+    plain,
+    storage_of,
+    summable,
+    typed,
+    without_blanks,
+)
 
 # "unit" maps a range to [0, 1]; "standard" gives standard scores. "tamed" does too, and also pulls
 # in a target's wild values.
@@ -24,6 +33,7 @@ Scaling = Literal["unit", "standard", "tamed"]
 
 STANDARD_LIMIT = 4.0
 MOST_VALUES = 1000
+_ENOUGH_FOR_USUAL = 500
 _TAIL = 0.01
 _WILD_LEAP = 5.0
 _MISSING, _UNSEEN = -1, -2
@@ -65,6 +75,8 @@ class Coder:
     limits: tuple[float, float] | None = None
     blanks: tuple[Value, ...] = ()
     blank_ranges: tuple[tuple[float, float], ...] = ()
+    # The place in `values` of a typical one, where a form starts. It codes nothing.
+    usual: int = field(default=0, compare=False)
 
     @property
     def is_number(self) -> bool:
@@ -222,7 +234,15 @@ def _learn_categories(source: Field, column: pd.Series, _scaling: Scaling) -> di
         true = source.true_value if source.true_value in values else true_value(values)
         values.sort(key=lambda value: value == true)
     fill = 0.5 if scheme == "single" else 0.0
-    return {"measurement": source.measurement, "scheme": scheme, "values": (*values,), "fill": fill}
+    sample = column.iloc[:: len(column) // _ENOUGH_FOR_USUAL + 1].dropna()
+    counts = Counter(map(plain, sample.tolist()))
+    return {
+        "measurement": source.measurement,
+        "scheme": scheme,
+        "values": (*values,),
+        "fill": fill,
+        "usual": max(range(len(values)), key=lambda place: counts[values[place]]),
+    }
 
 
 def _refuse_many_values(source: Field, count: int) -> None:
@@ -243,6 +263,9 @@ def _learn_range(source: Field, column: pd.Series, scaling: Scaling) -> dict[str
     numbers = numbers[np.isfinite(numbers)]
     if not len(numbers) or (low := numbers.min()) == (high := numbers.max()):
         return None
+    # An input's wild values are tamed, so long as its span can be measured.
+    if source.role == "target" or math.isinf(float(high) - float(low)):
+        summable(numbers, source.name)
     limits = None if source.role == "target" else (-STANDARD_LIMIT, STANDARD_LIMIT)
     fixed = source.fixed and source.bounds and source.bounds[0] != source.bounds[1]
     if fixed:

@@ -178,7 +178,10 @@ def _learned(settings: BinningSettings, numbers: np.ndarray, name: str) -> list[
     if settings.method == "tiles":
         return _tile_edges(np.sort(numbers), settings.bins)
     if settings.method == "deviation":
-        start, step = float(numbers.mean()), float(numbers.std(ddof=1))
+        # A power of two, which rounds nothing, so that no square overflows or vanishes.
+        unit = 2.0 ** (math.frexp(max(-low, high))[1] - 1)
+        scaled = numbers / unit
+        start, step = float(scaled.mean()) * unit, float(scaled.std(ddof=1)) * unit
         steps = [n for n in range(-settings.deviations, settings.deviations + 1) if n]
     elif settings.method == "width":
         start, step = low, high / settings.bins - low / settings.bins
@@ -195,7 +198,8 @@ def _learned(settings: BinningSettings, numbers: np.ndarray, name: str) -> list[
             )
         steps = list(range(math.floor(low / step), math.ceil(high / step) + 1))
     # Three steps of 0.1 must come to 0.3, or that value would fall in the bin below.
-    edges = sorted({round(start + n * step, _decimals(step, 10)) for n in steps})
+    exact = filter(math.isfinite, (start + n * step for n in steps))
+    edges = sorted({round(edge, _decimals(step, 10)) for edge in exact})
     return [edge for edge in edges if low < edge <= high or settings.method == "deviation"]
 
 

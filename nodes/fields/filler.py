@@ -152,6 +152,14 @@ class Filler(ExpressionNode[FillerSettings]):
 
 def _filled(settings: FillerSettings, field: Field, schema: Schema) -> Field:
     """The field as it leaves the node."""
+    if settings.method != "formula" and field.role == "target":
+        raise StreamError(
+            _(
+                "“{field}” is the target, so models would learn made-up values and be judged on "
+                "them. Take it out of the fields: rows with no target are scored, but not counted.",
+                field=field.name,
+            )
+        )
     if settings.method == "mode":
         return field
     if settings.method != "formula":

@@ -52,7 +52,7 @@ def profile(column: pd.Series, field: Field) -> Profile:
     # Most long columns show their kind in their first rows, which saves hashing the rest.
     head = valid.iloc[:_FIRST_LOOK]
     uniques = head.unique()
-    maybe_distinct = len(uniques) == len(head) and field.storage in ("string", "integer")
+    maybe_distinct = len(uniques) == len(head) and _may_identify(head, field)
     if len(valid) > len(head) and (len(uniques) <= LARGEST_SET or maybe_distinct):
         uniques = valid.unique()
     few = len(uniques) <= LARGEST_SET
@@ -72,6 +72,13 @@ def profile(column: pd.Series, field: Field) -> Profile:
     if few and (may_be_set or field.is_categorical):
         found["values"] = sorted(map(plain, uniques), key=natural_key)
     return found
+
+
+def _may_identify(values: pd.Series, field: Field) -> bool:
+    # One gap is enough for pandas, SPSS or Stata to store whole numbers as reals.
+    if field.storage == "real" and named_like_identifier(field.name):
+        return all(map(float.is_integer, values))
+    return field.storage in ("string", "integer")
 
 
 def settle(field: Field, found: Profile) -> Field:

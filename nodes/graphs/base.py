@@ -17,7 +17,7 @@ from ponkan.streams.reports.axes import Axis
 from ponkan.streams.reports.blocks import Block, Chart, Report, Text
 from ponkan.streams.schema import Field, Schema
 from ponkan.streams.settings import describe_settings, setting
-from ponkan.streams.values import as_numbers
+from ponkan.streams.values import as_numbers, summable
 
 _SAMPLE = 2000
 
@@ -80,7 +80,7 @@ class Sketch:
 
     def numbers(self, name: str) -> np.ndarray:
         """With NaN for what has no place on an axis."""
-        numbers = as_numbers(self.data.valid(name))
+        numbers = summable(as_numbers(self.data.valid(name)), name)
         infinite = np.isinf(numbers)
         return np.where(infinite, np.nan, numbers) if infinite.any() else numbers
 

@@ -9,7 +9,7 @@ from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, Message, _
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.schema import Field, Schema, Value
-from ponkan.streams.values import as_numbers, natural_key, plain, shown
+from ponkan.streams.values import as_numbers, natural_key, plain, shown, summable
 
 MOST_CLASSES = 1000
 
@@ -105,7 +105,7 @@ def contest_of(data: Data, fields: list[Field]) -> Contest:
         )
     else:
         labels, arrays = None, [as_numbers(c if known.any() else absent) for c in columns]
-        known = np.isfinite(arrays[0])
+        known = np.isfinite(summable(arrays[0], target))
 
     groups = [Group(part.value, part.purpose, part.rows & known) for part in data.parts()]
     groups = groups or [Group(None, "training", known)]

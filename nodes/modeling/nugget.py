@@ -58,6 +58,9 @@ def nugget_settings(node: Placed, step: Step) -> dict[str, Any]:
     scoring = {name: settings[name] for name in ScoringSettings.model_fields if name in settings}
     state = encode(step.fitted.state)
     model = {"type": node.type, "settings": settings, "state": state, "digest": digest(state)}
+    if step.input_keys and node.kind.fits_rows:
+        # A pinned model may have learned from other rows than those that reach it now.
+        model["taught_by"] = step.fit_key if step.held else step.input_keys[0]
     return {**scoring, "model": model}
 
 
@@ -81,6 +84,9 @@ class Nugget(Node[NuggetSettings]):
 
     def learns(self, settings: NuggetSettings) -> bool:
         return bool(settings.path)
+
+    def taught_by(self, settings: NuggetSettings) -> str:
+        return "" if settings.path else str(settings.model.get("taught_by", ""))
 
     def fingerprint(self, settings: NuggetSettings, context: Context) -> str:
         """Empty once the file is gone, so that the model read from it stays in use."""

@@ -63,6 +63,9 @@ class UnsupervisedNode(Node[S]):
     def row_by_row(self, settings: S) -> bool:
         return True
 
+    def model_inputs(self, state: State) -> list[str]:
+        return [coder["name"] for coder in state["inputs"]]
+
     def configure(self, settings: S, inputs: Sequence[Schema], state: State | None) -> Schema:
         schema = inputs[0]
         if state is not None:

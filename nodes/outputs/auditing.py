@@ -18,6 +18,7 @@ from ponkan.streams.lazy import np, pd
 from ponkan.streams.schema import Field
 from ponkan.streams.values import as_numbers, plain
 
+_HUGE = 1e100
 _BARS = 20
 _UNSET = (
     *("min", "max", "mean", "deviation", "skewness", "unique"),
@@ -87,8 +88,12 @@ def _of_numbers(column: pd.Series, field: Field, by: str, reaches: tuple[float, 
         found |= {"min": plain(column.min()), "max": plain(column.max())}
     if field.is_temporal:
         return found
-    mean, deviation = mean_and_deviation(values)
-    found |= {"mean": mean, "deviation": deviation, "skewness": _skewness(values, mean, deviation)}
+    # An audit is where huge values are found, so it scales them by a power of two to go on.
+    scale = 2.0 ** (math.frexp(peak)[1] - 1) if (peak := max(-low, high)) > _HUGE else 1.0
+    scaled = values if scale == 1 else values / scale
+    mean, deviation = mean_and_deviation(scaled)
+    skewness, mean, deviation = _skewness(scaled, mean, deviation), mean * scale, deviation * scale
+    found |= {"mean": mean, "deviation": deviation, "skewness": skewness}
     if field.measurement != "range" or not math.isfinite(deviation):
         return found
     below, above, unit = mean, mean, deviation

@@ -15,7 +15,7 @@ from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.reports.blocks import Cell, Text
 from ponkan.streams.schema import Field, Schema, Value
-from ponkan.streams.values import as_numbers, natural_key, plain
+from ponkan.streams.values import as_numbers, natural_key, plain, summable
 
 Figures = dict[str, Any]
 SIGNIFICANT = 0.05
@@ -88,7 +88,7 @@ def _candidates(schema: Schema) -> Iterator[Field]:
 
 def numbers_of(data: Data, names: Iterable[str]) -> dict[str, np.ndarray]:
     """With NaN for what is null or blank."""
-    return {name: as_numbers(data.valid(name)) for name in names}
+    return {name: summable(as_numbers(data.valid(name)), name) for name in names}
 
 
 def present(values: np.ndarray) -> np.ndarray:

@@ -49,6 +49,12 @@ class Axis:
     def is_plain_number(self) -> bool:
         return bool(self.field) and not (self.names or self.edges or self.is_temporal)
 
+    def within_calendar(self, low: float, high: float) -> tuple[float, float]:
+        """The ends of a view, held to the years 1 to 9999, beyond which no date can be written."""
+        if not self.is_temporal:
+            return low, high
+        return max(low, _FIRST_DAY), min(high, _LAST_DAY)
+
     def value(self, at: float) -> Value:
         if not self.is_temporal:
             return int(at) if self.storage == "integer" and float(at).is_integer() else at

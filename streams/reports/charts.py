@@ -168,6 +168,7 @@ def _ticks(drawn: Any, axis: Axis) -> None:
         drawn.set_tick_params(length=0, pad=6)
         drawn.grid(False)
     elif axis.is_temporal:
+        drawn.set_view_interval(*axis.within_calendar(*drawn.get_view_interval()), ignore=True)
         locator = dates.AutoDateLocator(minticks=3, maxticks=8)
         offsets = [""] * 6 if axis.storage == "time" else _DATE_OFFSETS
         zeros = ["%Y", "%Y-%m", "%m-%d", "%H:%M" if axis.storage == "time" else "%m-%d"]

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import chdtrc, fdtrc
 
 from ponkan.streams.schema import Field
-from ponkan.streams.values import as_numbers
+from ponkan.streams.values import as_numbers, summable
 
 # A range gets a second test, in bands, which must be the stricter for being a second chance.
 _BANDS, _BAND_LEVEL = 5, 0.001
@@ -24,7 +24,7 @@ class Column(NamedTuple):
     @classmethod
     def of(cls, column: pd.Series, field: Field) -> Column:
         if field.measurement == "range":
-            numbers = as_numbers(column)
+            numbers = summable(as_numbers(column), field.name)
             return cls(numbers, np.isfinite(numbers), True)
         codes = pd.factorize(column)[0]
         return cls(codes, codes >= 0, False)
