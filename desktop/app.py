@@ -124,6 +124,8 @@ class Desktop(QObject):
             document.refresh()
         self.window = self._new_window()
         self.window.tabs.setCurrentIndex(old.tabs.currentIndex())
+        for document, page in self.window.pages.items():
+            page.take_over(old.pages[document])
         old.hide()
         old.deleteLater()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
 
@@ -15,7 +15,7 @@ from ponkan.desktop.worker.client import Job, Worker
 from ponkan.desktop.worker.session import NodeResult, run_nodes
 from ponkan.streams.context import Progress
 from ponkan.streams.graph import Graph, Placed
-from ponkan.streams.language import _
+from ponkan.streams.language import _, current_language
 from ponkan.streams.node import is_model
 from ponkan.streams.plan import Memory, Step, plan
 from ponkan.streams.reports.blocks import Report
@@ -43,10 +43,20 @@ class Output:
     report: Report
     # The node's key when it ran; once its step has another, the report is out of date.
     key: str = ""
+    language: str = field(default_factory=current_language)
+
+    @property
+    def title(self) -> str:
+        """Tells two plots apart, as their labels on the canvas do."""
+        node, title = self.graph[self.node], self.report.title
+        if node.label in title or node.label == _(node.kind.title):
+            return title
+        return node.name or _("{node}: {text}", node=title, text=node.label)
 
 
 class Document(QObject):
     changed = Signal()  # the graph, by an edit, undo or redo
+    retraced = Signal(object)  # after an undo or redo, with the graph as it was before that
     status_changed = Signal()  # `steps`, `status` or `results`; changes come in batches
     node_started = Signal(str)
     progressed = Signal(str, object)  # node id, Progress
@@ -64,8 +74,6 @@ class Document(QObject):
         self.outputs: dict[str, Output] = {}  # the last of each node
         # What it is called until it is saved.
         self.name = ""
-        # A digest of the file as it was last read or written here.
-        self.on_disk = ""
         # Asked before a run with the nodes that would run; the window guards files with it.
         self.may_run: Callable[[list[str]], bool] = lambda _nodes: True
         # A model was trained since the last save; the undo history does not see that.
@@ -90,9 +98,19 @@ class Document(QObject):
     def is_modified(self) -> bool:
         return self.has_unsaved_models or not self.history.isClean()
 
-    def mark_saved(self) -> None:
-        self.has_unsaved_models = False
-        self.history.setClean()
+    def frozen(self) -> Stream:
+        """The stream with a memory that no run is adding to, for another thread to write."""
+        copy = Stream(self.graph, Memory())
+        copy.memory.update(self.stream.memory)
+        return copy
+
+    def mark_saved(self, saved: Stream) -> None:
+        """What arrived while the frozen stream was being written is still unsaved."""
+        self.stream.path, self.stream.on_disk = saved.path, saved.on_disk
+        fitted = self.stream.memory.fitted.items()
+        self.has_unsaved_models &= any(saved.memory.fitted.get(k) is not new for k, new in fitted)
+        if self.graph is saved.graph:
+            self.history.setClean()
         self.saved_changed.emit()
 
     @property
@@ -110,6 +128,11 @@ class Document(QObject):
     @property
     def is_running(self) -> bool:
         return bool(self._runs)
+
+    @property
+    def can_stop(self) -> bool:
+        """A preview or a step-through also runs nodes, and may train a model."""
+        return self.is_running or bool(self.at_work)
 
     @property
     def is_training(self) -> bool:
@@ -176,17 +199,18 @@ class Document(QObject):
     def stop(self) -> None:
         # A run may be waiting behind `prepare`, which a slow query can hold up.
         for job in self._jobs:
-            if job.call[1] is run_nodes and job not in self._runs:
+            is_at_work = bool(self.at_work) and job is self._jobs[0]
+            if job in self._runs or (is_at_work and self.is_training):
+                self.worker.cancel(job, force=True)
+            elif is_at_work or job.call[1] is run_nodes:
                 self.worker.cancel(job)
-        for job in self._runs:
-            self.worker.cancel(job, force=True)
 
     def close(self) -> None:
         for job in self._jobs:
             self.worker.cancel(job, force=job in self._runs)
 
     def stop_and_keep_best(self) -> None:
-        for job in self._runs[:1]:
+        for job in self._jobs[:1]:
             self.worker.enough(job)
 
     def status(self, node: str) -> Status:
@@ -211,10 +235,12 @@ class Document(QObject):
         self._steps = {}
         self._outdate_steps()
 
-    def _show(self, graph: Graph) -> None:
-        self.stream.graph = graph
+    def _show(self, graph: Graph, is_retraced: bool) -> None:
+        before, self.stream.graph = self.graph, graph
         self._outdate_steps()
         self.changed.emit()
+        if is_retraced:
+            self.retraced.emit(before)
 
     def _outdate_steps(self) -> None:
         self._steps_stale = True
@@ -280,16 +306,23 @@ def _log_fault(_text: str, trace: str) -> None:
 
 class _Edit(QUndoCommand):
     def __init__(
-        self, text: str, show: Callable[[Graph], None], before: Graph, after: Graph, merge: str
+        self,
+        text: str,
+        show: Callable[[Graph, bool], None],
+        before: Graph,
+        after: Graph,
+        merge: str,
     ) -> None:
         super().__init__(text)
         self._show, self._before, self._after, self._merge = show, before, after, merge
+        self._was_undone = False
 
     def redo(self) -> None:
-        self._show(self._after)
+        self._show(self._after, self._was_undone)
 
     def undo(self) -> None:
-        self._show(self._before)
+        self._was_undone = True
+        self._show(self._before, True)
 
     def id(self) -> int:
         return 1 if self._merge else -1

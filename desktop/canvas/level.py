@@ -194,3 +194,16 @@ class Level:
                 )
             )
         return [(source, target) for target in targets]
+
+
+def level_of_change(before: Graph, after: Graph, inside: str) -> str:
+    """Where an edit can be seen: at `inside`, or else at the outermost level it touched."""
+    if Level(before, inside).shown != Level(after, inside).shown:
+        return inside
+    levels = {sticky.inside for sticky in set(before.stickies) ^ set(after.stickies)}
+    for one, other in ((before, after), (after, before)):
+        levels |= {one[target].inside for _source, target in set(one.links) - set(other.links)}
+        levels |= {n.inside for id, n in one.nodes.items() if other.nodes.get(id) != n}
+        levels |= {s.inside for id, s in one.supernodes.items() if other.supernodes.get(id) != s}
+    standing = sorted(levels & {"", *after.supernodes})
+    return min(standing, key=lambda level: len(after.path_to(level)), default=inside)

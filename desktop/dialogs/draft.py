@@ -91,6 +91,11 @@ class Draft(QObject):
         self._notes = {key: text for key, text in notes.items() if text != getattr(self.node, key)}
         self.checked.emit()
 
+    def take_over(self, other: Draft) -> None:
+        """Go on from what was typed in another dialog of the same node."""
+        self._changes, self._notes = dict(other._changes), dict(other._notes)
+        self._follow()
+
     def apply(self) -> None:
         """One undo step for the settings, the name and the comment."""
         graph, text = self.graph, _("Edit {node}", node=self.node.label)

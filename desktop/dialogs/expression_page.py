@@ -110,7 +110,7 @@ class ExpressionPage(Page):
         self.form = Form(self.draft)
         self.lists, self.preview = Lists(self.draft), Preview(self.draft)
         self._latest: QWidget | None = None
-        aside = QWidget()
+        self.aside = aside = QWidget()
         aside.setLayout(layout := column(self.lists, self.preview))
         layout.setStretchFactor(self.lists, 1)
         aside.setContentsMargins(8, 16, 20, 14)

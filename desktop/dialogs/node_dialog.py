@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -14,6 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from ponkan.desktop.dialogs.balance_page import BalancePage
 from ponkan.desktop.dialogs.database_page import DatabaseExportPage, DatabasePage
 from ponkan.desktop.dialogs.draft import Draft
 from ponkan.desktop.dialogs.expression_page import ExpressionPage
@@ -23,6 +25,7 @@ from ponkan.desktop.dialogs.widgets import Label, button, column, divider, fit_o
 from ponkan.desktop.document import Document
 from ponkan.desktop.icons import icon, node_icon
 from ponkan.desktop.teaching.descent_page import DescentPage
+from ponkan.desktop.window.reference import show_reference
 from ponkan.streams.language import _
 
 # By type id, the nodes that show more than their form.
@@ -31,6 +34,7 @@ PAGES: dict[str, type[Page]] = {
     "select": ExpressionPage,
     "derive": ExpressionPage,
     "filler": ExpressionPage,
+    "balance": BalancePage,
     "database": DatabasePage,
     "database_export": DatabaseExportPage,
     "descent": DescentPage,
@@ -64,6 +68,7 @@ class NodeDialog(QDialog):
         self.draft.checked.connect(self._show_state)
         self.draft.reloaded.connect(self._load)
         self.draft.gone.connect(self.reject)
+        QShortcut(Qt.Key.Key_F1, self).activated.connect(self._explain)
         self._load()
         self._show_state()
         self._make_room()
@@ -186,6 +191,9 @@ class NodeDialog(QDialog):
         document = self.draft.document
         self.accept()
         document.run([self.node_id])
+
+    def _explain(self) -> None:
+        show_reference(self, self.draft.node.type)
 
     def _preview(self) -> None:
         from ponkan.desktop.reports.windows import open_preview

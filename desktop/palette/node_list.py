@@ -28,14 +28,16 @@ from ponkan.desktop.icons import node_icon
 from ponkan.desktop.icons.drawing import blend
 from ponkan.desktop.palette.search import matches
 from ponkan.desktop.theme import colours
-from ponkan.streams.language import _
+from ponkan.streams.language import N_, _
 from ponkan.streams.node import CATEGORY_NAMES, Node
 
 NODE_TYPE_MIME = "application/x-ponkan-node-type"
-TYPE_ID, _CATEGORY, _FOLDED = (Qt.ItemDataRole.UserRole + offset for offset in range(3))
+TYPE_ID, _FOLDED = Qt.ItemDataRole.UserRole, Qt.ItemDataRole.UserRole + 1
 _HELP = Qt.ItemDataRole.AccessibleDescriptionRole
 _ICON, _PAD = 36, 6
 _TEXT_LEFT = _ICON + 2 * _PAD + 2
+# The usual stream, in its order. Each is under its own category too.
+_ESSENTIALS = ("source", "type", "partition", "neural_net", "analysis")
 
 Index = QModelIndex | QPersistentModelIndex
 
@@ -66,11 +68,14 @@ class NodeList(QListWidget):
                 self._add(kind)
             self.setCurrentRow(0)
             return
+        groups = {
+            N_("Essentials"): [k for id in _ESSENTIALS for k in self._kinds if k.type_id == id]
+        }
         for category, name in CATEGORY_NAMES.items():
-            if kinds := [kind for kind in self._kinds if kind.category == category]:
-                heading = QListWidgetItem(_(name), self)
-                heading.setFlags(Qt.ItemFlag.ItemIsEnabled)
-                heading.setData(_CATEGORY, category)
+            groups[name] = [kind for kind in self._kinds if kind.category == category]
+        for name, kinds in groups.items():
+            if kinds:
+                QListWidgetItem(_(name), self).setFlags(Qt.ItemFlag.ItemIsEnabled)
                 for kind in kinds:
                     self._add(kind)
 
@@ -101,7 +106,6 @@ class NodeList(QListWidget):
     def _add(self, kind: Node[Any]) -> None:
         item = QListWidgetItem(node_icon(kind.type_id), _(kind.title), self)
         item.setData(TYPE_ID, kind.type_id)
-        item.setData(_CATEGORY, kind.category)
         item.setData(_HELP, _(kind.help))
 
     def _fold(self, heading: QListWidgetItem) -> None:
@@ -109,8 +113,9 @@ class NodeList(QListWidget):
             return
         heading.setData(_FOLDED, not heading.data(_FOLDED))
         for item in map(self.item, range(self.row(heading) + 1, self.count())):
-            if item.data(_CATEGORY) == heading.data(_CATEGORY):
-                item.setHidden(heading.data(_FOLDED))
+            if not item.data(TYPE_ID):
+                break
+            item.setHidden(heading.data(_FOLDED))
 
 
 class _Row(QStyledItemDelegate):

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Literal
 
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPoint, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen, QPolygonF
 from PySide6.QtWidgets import QWidget
 
 from ponkan.desktop.reports.chart import ChartWidget
+from ponkan.desktop.reports.parts import scroll_to
 from ponkan.desktop.reports.registry import Host
 from ponkan.desktop.theme import colours
 from ponkan.desktop.worker.drawing import Drawing, Mark
@@ -42,7 +43,12 @@ class PickingChart(ChartWidget):
         self._shapes: list[Mark] = []
         self._outline: Corners = ()
         self._trail: list[QPointF] = []
+        self._released_at = QPoint()
         host.unpicked.connect(self._unpick)
+
+    def reveal(self) -> None:
+        """Scroll the page until the chart shows, or else the place that was last picked."""
+        scroll_to(self, self._released_at)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self.tool == "lasso" and event.button() == Qt.MouseButton.LeftButton:
@@ -63,7 +69,7 @@ class PickingChart(ChartWidget):
             super().mouseReleaseEvent(event)
             return
         trail, box, point = self._trail, self._box, event.position()
-        self._trail, self._box = [], None
+        self._trail, self._box, self._released_at = [], None, point.toPoint()
         if len(trail) > 2:
             kept = trail[:: len(trail) // _MOST_CORNERS + 1]
             corners = [self.drawing.limits_of(p.x(), p.y(), p.x(), p.y())[::2] for p in kept]

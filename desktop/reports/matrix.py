@@ -15,10 +15,10 @@ from PySide6.QtGui import (
     QPaintEvent,
     QPen,
 )
-from PySide6.QtWidgets import QScrollArea, QToolTip, QWidget
+from PySide6.QtWidgets import QToolTip, QWidget
 
 from ponkan.desktop.reports.matrix_grid import Grid
-from ponkan.desktop.reports.parts import add_command, tooltip
+from ponkan.desktop.reports.parts import add_command, scroll_to, tooltip
 from ponkan.desktop.reports.registry import Host
 from ponkan.desktop.reports.table import LEFT, RIGHT
 from ponkan.desktop.theme import colours
@@ -104,14 +104,7 @@ class HeatMapWidget(QWidget):
 
     def reveal(self) -> None:
         """Scroll the page until the current cell shows."""
-        page: QWidget | None = self
-        while page is not None and not isinstance(page, QScrollArea):
-            page = page.parentWidget()
-        if page is not None and (content := page.widget()):
-            if self.height() < page.viewport().height():
-                page.ensureWidgetVisible(self, 0, 0)
-            centre = self.mapTo(content, self.grid.cell(*self.current).center())
-            page.ensureVisible(centre.x(), centre.y(), 50, 40)
+        scroll_to(self, self.grid.cell(*self.current).center())
 
     def copy(self) -> None:
         self._host.copy([replace(self.heat.matrix, title="")])

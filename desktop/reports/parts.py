@@ -5,9 +5,9 @@ from __future__ import annotations
 import html
 from collections.abc import Callable
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QPoint, QSize, Qt
 from PySide6.QtGui import QAction, QFont, QImage, QKeySequence
-from PySide6.QtWidgets import QLabel, QToolButton, QWidget
+from PySide6.QtWidgets import QLabel, QScrollArea, QToolButton, QWidget
 
 from ponkan.desktop.icons import icon
 from ponkan.desktop.worker.saving import Pixels
@@ -69,3 +69,15 @@ def varied(font: QFont, scale: float = 1.0, bold: bool = False) -> QFont:
 def pixels_of(image: QImage) -> Pixels:
     rgba = image.convertToFormat(QImage.Format.Format_RGBA8888)
     return Pixels(rgba.width(), rgba.height(), bytes(rgba.constBits()))
+
+
+def scroll_to(widget: QWidget, point: QPoint) -> None:
+    """Bring all of a widget into sight on its page if it fits, and this point of it in any case."""
+    page: QWidget | None = widget
+    while page is not None and not isinstance(page, QScrollArea):
+        page = page.parentWidget()
+    if page is not None and (content := page.widget()):
+        if widget.height() < page.viewport().height():
+            page.ensureWidgetVisible(widget, 0, 0)
+        point = widget.mapTo(content, point)
+        page.ensureVisible(point.x(), point.y(), 50, 60)

@@ -23,6 +23,7 @@ from PySide6.QtWidgets import (
 )
 
 from ponkan.desktop.document import Document, Output
+from ponkan.desktop.reports.chart_picking import tools_for
 from ponkan.desktop.reports.generate import accept, offers_for
 from ponkan.desktop.reports.page import Page
 from ponkan.desktop.reports.parts import add_command, label, pixels_of, tool_button
@@ -34,7 +35,7 @@ from ponkan.desktop.worker import drawing, saving
 from ponkan.streams.early_learners import below_partition
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
-from ponkan.streams.reports.blocks import Matrix, Table, offers_of, walk
+from ponkan.streams.reports.blocks import Chart, Matrix, Table, offers_of, walk
 from ponkan.streams.reports.heat import FIGURES_NAMES, Figures, showing
 from ponkan.streams.reports.offers import Offer, Pick
 from ponkan.streams.reports.thresholds import ThresholdSection
@@ -328,4 +329,7 @@ class ReportView(QWidget):
     def _show_hint(self) -> None:
         can_pick = self._has_matrix and self.host.has_rows and not self._has_slider
         hint = _("Select fields, and Generate makes nodes for them.") if self._can_choose else ""
+        charts = (block for block in walk(self.output.report.blocks) if isinstance(block, Chart))
+        if not hint and any("select" in tools_for(chart, self.host) for chart in charts):
+            hint = _("Click or drag in the graph to see rows, and to make a node for them.")
         self.message.setText(_("Click a cell to see its rows.") if can_pick else hint)

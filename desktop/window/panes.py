@@ -87,7 +87,7 @@ class OutputsPane(Pane):
         entries = []
         for node, output in document.outputs.items():
             if node in document.graph.nodes:
-                text = document.graph[node].name or output.report.title
+                text = document.graph[node].name or output.title
                 if document.status(node).state in ("outdated", "error"):
                     text = _("{name} (out of date)", name=text)
                 entries.append(Entry(document, node, "report", text))

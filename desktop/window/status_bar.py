@@ -51,5 +51,5 @@ class StatusBar(QStatusBar):
         self.progress.setMaximum(0 if fraction is None else _STEPS)
         self.progress.setValue(round((fraction or 0) * _STEPS))
         self.progress.setVisible(bool(text))
-        self.stop.setVisible(is_running)
+        self.stop.setVisible(any(document.can_stop for document in documents))
         self.keep_best.setVisible(any(document.is_training for document in documents))

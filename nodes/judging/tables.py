@@ -61,8 +61,11 @@ def class_blocks(sheet: Sheet, partition: str, labels: Labels = ()) -> list[Bloc
         for group, figures in sheet
     ]
     blocks: list[Block] = [
-        _share_table(sheet, _("Correct"), _("Wrong"), lambda f: (f["correct"], f["total"])),
         Section(_("Confusion matrix (rows show actual values)"), [Beside(matrices)]),
+        Section(
+            _("Correct and wrong"),
+            [_share_table(sheet, _("Correct"), _("Wrong"), lambda f: (f["correct"], f["total"]))],
+        ),
         Section(
             _("Precision, recall and performance evaluation"),
             [
@@ -143,7 +146,7 @@ def _share_table(
     rows: list[list[Cell]] = [[yes], [no], [_("Total")]]
     for group, figures in sheet:
         count, total = counts(figures)
-        columns += [group.title, ""]
+        columns += [group.title, "%"]
         rows[0] += [count, _percent(ratio(count, total))]
         rows[1] += [total - count, _percent(ratio(total - count, total))]
         rows[2] += [total, ""]

@@ -33,11 +33,15 @@ class Question:
 
 
 def questions(stream: Stream, node: str) -> list[Question]:
-    """The model's inputs. A range starts where a missing value would stand."""
+    """The inputs. A set starts at a common value, and a range where a missing one stands."""
     made = []
     for coder in TrainedModel.of(stream, node).inputs:
         choices = tuple(map(shown, coder.values))
-        start = choices[0] if choices else plain(coder.numbers(np.nan_to_num([coder.fill]))[0])
+        start = (
+            choices[coder.usual]
+            if choices
+            else plain(coder.numbers(np.nan_to_num([coder.fill]))[0])
+        )
         if isinstance(start, float):
             start = round(start, 2 - math.floor(math.log10(abs(coder.scale))))
         made.append(Question(coder.name, shown(start), choices))

@@ -173,7 +173,9 @@ def cell_offers(data: Data, areas: Sequence[tuple[np.ndarray, Sequence[int]]]) -
 def _for_values(data: Data, areas: Sequence[tuple[np.ndarray, Sequence[int]]]) -> list[Offer]:
     """A row matches if it holds all that is selected in any one of the selected rows."""
     if sum(len(rows) * len(columns) for rows, columns in areas) > MOST_VALUES:
-        return []
+        return [
+            Offer(_("To pick rows by value, select at most {count} cells", count=MOST_VALUES), "")
+        ]
     by_row: dict[int, dict[str, Any]] = {}
     for rows, columns in areas:
         for name, cells in data.frame.iloc[rows, list(columns)].items():
@@ -188,7 +190,10 @@ def _for_values(data: Data, areas: Sequence[tuple[np.ndarray, Sequence[int]]]) -
         _("Derive node that flags these values"),
     )
     offers = _for_rows(schema, condition, titles)
-    if offers and len(names := {name for tests in by_row.values() for name in tests}) == 1:
+    if (
+        offers[0].type_id
+        and len(names := {name for tests in by_row.values() for name in tests}) == 1
+    ):
         nulling = {
             "fields": [*names],
             "replace": "condition",
@@ -202,7 +207,11 @@ def _for_values(data: Data, areas: Sequence[tuple[np.ndarray, Sequence[int]]]) -
 def _for_positions(schema: Schema, rows: np.ndarray) -> list[Offer]:
     runs = np.flatnonzero(np.diff(rows) > 1)
     if len(runs) >= MOST_VALUES:
-        return []
+        title = _(
+            "To pick rows by number, select at most {count} separate runs of rows",
+            count=MOST_VALUES,
+        )
+        return [Offer(title, "")]
     firsts, lasts = rows[np.r_[0, runs + 1]] + 1, rows[np.r_[runs, -1]] + 1
     condition = _any(
         [
@@ -221,7 +230,11 @@ def _for_rows(schema: Schema, condition: str, titles: Sequence[str]) -> list[Off
     """Those of any pick that have a title, in its order: select the rows, drop them, flag them."""
     offers = Pick(condition=condition).offers_in(schema)
     if any(len(offer.settings["condition"]) > LONGEST for offer in offers):
-        return []
+        title = _(
+            "{offer}: its condition would be too long, so select less",
+            offer=next(filter(None, titles)),
+        )
+        return [Offer(title, "")]
     return [replace(o, title=title) for o, title in zip(offers, titles, strict=False) if title]
 
 

@@ -17,7 +17,7 @@ class Offer:
     """A node that would read the same rows as the report's node does."""
 
     title: str  # translated, for a menu
-    type_id: str
+    type_id: str  # empty where no node can be made, and the title says why
     settings: Mapping[str, Any] = field(default_factory=dict)
 
 

@@ -168,3 +168,9 @@ def test_a_large_layer_is_summarised_and_files_draw_the_diagram():
     assert '<img alt="Network diagram" src="data:image/svg+xml' in page
     assert "<b>" not in page
     assert as_pdf("Model", [report]).count(b"/Subtype /Image") >= 2
+
+
+def test_the_form_starts_a_set_at_its_commonest_value():
+    table = pd.DataFrame({"kind": ["a", "m", "m", "m", "z"] * 10, "y": range(50)})
+    stream = trained(table, targets("y"), method="bp", max_cycles=1)
+    assert [question.start for question in questions(stream, NET)] == ["m"]

@@ -24,7 +24,7 @@ def palette(qtbot):
 
 
 def middle(palette, text):
-    (item, *_others) = palette.nodes.findItems(text, Qt.MatchFlag.MatchExactly)
+    (*_others, item) = palette.nodes.findItems(text, Qt.MatchFlag.MatchExactly)
     palette.nodes.scrollToItem(item)
     return item, palette.nodes.visualItemRect(item).center()
 
@@ -39,6 +39,13 @@ def test_double_click_chooses_and_a_heading_folds(palette, qtbot):
     assert chosen.args == ["partition"]
     QTest.mouseClick(viewport, left, pos=middle(palette, "Field Ops")[1])
     assert item.isHidden()
+
+
+def test_the_usual_stream_is_in_sight_without_scrolling(palette):
+    nodes = palette.nodes
+    items = map(nodes.item, range(nodes.count()))
+    seen = [i.text() for i in items if nodes.viewport().rect().contains(nodes.visualItemRect(i))]
+    assert seen[1:6] == ["Source", "Type", "Partition", "Neural Net", "Analysis"]
 
 
 @pytest.mark.parametrize(

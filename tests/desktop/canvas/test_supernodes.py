@@ -224,3 +224,21 @@ def test_a_file_whose_line_leaves_a_star_and_returns_is_laid_out(canvas):
 def test_a_missing_or_endless_supernode_is_named(supernodes):
     with pytest.raises(StreamError, match="SuperNode “s” is missing, or lies inside itself"):
         stream_file.loads(written({"a": "s"}, supernodes), None)
+
+
+def test_undo_and_redo_go_to_the_level_where_the_change_is_seen(folded):
+    view, history = folded.view, folded.document.history
+    view.show_level("supernode")
+    folded.click("partition")
+    folded.keys("Alt+Down")
+    view.show_level("")
+    folded.click("neural_net")
+    folded.keys("Alt+Down")
+    history.undo()
+    assert "supernode" in shown(folded)
+    history.undo()
+    assert "supernode" not in shown(folded)
+    history.redo()
+    assert "supernode" not in shown(folded)
+    history.redo()
+    assert "supernode" in shown(folded)

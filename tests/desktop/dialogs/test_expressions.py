@@ -87,3 +87,15 @@ def test_a_parameter_is_added_checked_and_undone(qtbot, document_of):
     assert not document.steps["select"].error
     document.history.undo()
     assert "no parameter" in document.steps["select"].error
+
+
+def test_a_condition_of_balance_is_built_from_the_lists_and_previewed(qtbot, document_of, opened):
+    dialog = opened(document_of(("balance", {"method": "conditions"})), "balance")
+    page = dialog.page
+    page.lists.chosen.emit("visits")
+    page.form.rows["conditions"].editor.grid.end_edit()
+    page.lists.chosen.emit(" >= 0")
+    assert dialog.draft.settings.conditions[0].condition.split() == ["visits", ">=", "0"]
+    qtbot.waitUntil(lambda: "True in 300 of 300" in page.preview.summary.text(), timeout=60_000)
+    dialog.draft.set("method", "boost")
+    assert not page.lists.isVisible()

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 from helpers import chain, customers
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, Qt
 from PySide6.QtTest import QTest
 
 from ponkan.desktop.document import Document
@@ -79,6 +79,18 @@ def test_cells_of_a_table(read):
     assert list(reader.generate("drops these fields")) == ["age", "visits", "left", "spend"]
     filled = rows.assign(region=rows.region.fillna(rows.region.mode()[0]))
     pd.testing.assert_frame_equal(reader.generate("commonest"), filled)
+
+
+def test_too_many_cells_are_explained_in_the_menu(read):
+    reader = read("table")
+    grid, menu = reader.view.page.rows.table, reader.view.generate_menu
+    area = QItemSelection(grid.model().index(0, 0), grid.model().index(149, 5))
+    grid.selectionModel().select(area, QItemSelectionModel.SelectionFlag.Select)
+    QTest.mouseClick(reader.view.generate_button, LEFT)
+    reader.qtbot.waitUntil(menu.isVisible)
+    (refusal,) = (action for action in menu.actions() if not action.isEnabled())
+    assert "at most 500 cells" in refusal.text()
+    menu.close()
 
 
 def test_cells_of_a_sorted_table(read):

@@ -51,8 +51,9 @@ class User:
         self.click(self.window.menus.toolbar.widgetForAction(self.window.menus[tool]))
 
     def keys(self, sequence):
-        self.window.activateWindow()
-        self.wait(lambda: QApplication.activeWindow() is self.window)
+        # Asked again and again, since a report may open meanwhile.
+        window = self.window
+        self.wait(lambda: window.activateWindow() or QApplication.activeWindow() is window)
         self.qtbot.keySequence(self.window, sequence)
 
     def run(self):
