@@ -20,7 +20,11 @@ from ponkan.nodes.portable.blueprint import (
     split_points,
     value_codes,
 )
+from ponkan.streams.language import _
 from ponkan.streams.script import literal
+
+# The likelier of the words that pandas.read_csv takes for nulls. In a set they are real values.
+_NULL_WORDS = ("NA", "N/A", "n/a", "None", "null", "NULL", "NaN", "nan", "#N/A", "<NA>")
 
 
 def write_python(blueprint: Blueprint, path: Path) -> list[str]:
@@ -40,7 +44,11 @@ def write_python(blueprint: Blueprint, path: Path) -> list[str]:
     comment = "".join(f"# {line}\n" for remark in remarks for line in textwrap.wrap(remark, 98))
     source = source.replace('"""\n\n', f'"""\n\n{comment}\n', 1)
     path.write_text(source, "utf-8", newline="\n")
-    return []
+    text = _(
+        "pandas.read_csv takes a value of {fields} for a null. Read with keep_default_na=False.",
+        fields=(at_risk := [field["name"] for field in data["INPUTS"] if "read_as_null" in field]),
+    )
+    return [text] if at_risk else []
 
 
 def _scaling(coder: Coder) -> dict[str, Any]:
@@ -60,6 +68,8 @@ def _input(coder: Coder) -> dict[str, Any]:
         blanks = [list(blank) for blank in blank_ranges(coder)]
         return field | _scaling(coder) | ({"blanks": blanks} if blanks else {})
     codes = value_codes(coder)
+    if word := next((word for word in _NULL_WORDS if word in codes), None):
+        field["read_as_null"] = word
     return field | {"values": list(codes)} | _codes(np.array(list(codes.values())))
 
 

@@ -5,6 +5,7 @@ numbers are at the end of this file.
 """
 
 import unicodedata
+import warnings
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,12 @@ def read(field: dict, column: pd.Series) -> np.ndarray:
     if "values" not in field:
         return numbers(field, column)
     places, found = pd.factorize(column)
+    if "read_as_null" in field and (places < 0).any() and field["read_as_null"] not in found:
+        warnings.warn(
+            f"{field['name']!r} has nulls, which may have been its value "
+            f"{field['read_as_null']!r}. Read the file with keep_default_na=False.",
+            stacklevel=2,
+        )
     known = {key(value, field["storage"]): at for at, value in enumerate(field["values"])}
     # pandas may have read the text "01" as a number, or "true" as a boolean.
     alike = {key(value, "real"): at for at, value in enumerate(field["values"])}

@@ -203,6 +203,17 @@ def test_the_python_file_takes_the_training_file_as_pandas_reads_it(tmp_path):
         predict(read.assign(age="1,5"))
 
 
+def test_a_value_that_pandas_takes_for_a_null_is_pointed_out(tmp_path):
+    customers(80).replace("north", "NA").to_csv(tmp_path / "data.csv", index=False)
+    stream = chain(tmp_path / "data.csv", targets("left"), net("bp"))
+    expected = stream.run()["neural_net"].filter(like="$N")
+    assert "value of region" in stream.export(tmp_path / "model.py")[-1]
+    predict = predict_of(tmp_path / "model.py")
+    with pytest.warns(UserWarning, match="keep_default_na"):
+        predict(pd.read_csv(tmp_path / "data.csv"))
+    assert_agrees(predict(pd.read_csv(tmp_path / "data.csv", keep_default_na=False)), expected)
+
+
 def test_a_nugget_exports_by_itself(tmp_path):
     source, expected = trained("compare")
     stream = Stream()
