@@ -56,6 +56,9 @@ class ExpressionSettings(Settings):
         copy._parameters = used
         return copy
 
+    def but(self, **changes: Any) -> Self:
+        return super().but(**changes).bound(self._parameters)
+
     def key(self, *affects: Affects) -> dict[str, Any]:
         used = {name: [p.storage, p.value] for name, p in self._parameters.items()}
         return super().key(*affects) | ({"$P": used} if used and "learning" in affects else {})
