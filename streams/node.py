@@ -85,6 +85,10 @@ class Node(Generic[S]):
         """The fields that a trained model cannot do without."""
         return []
 
+    def model_reads(self, state: State) -> list[str] | None:
+        """Every field whose values a trained model looks at; None where it does not say."""
+        return self.model_inputs(state) or None
+
     def taught_by(self, settings: S) -> str:
         """For a copy of a model: the key of the output that the original learned from."""
         return ""

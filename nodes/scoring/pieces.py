@@ -15,7 +15,7 @@ from ponkan.nodes.fields.type import TypeSettings
 from ponkan.nodes.modeling.nugget import NuggetSettings, opened
 from ponkan.nodes.records.aggregate import AggregateSettings
 from ponkan.streams.graph import Placed
-from ponkan.streams.node import State, is_model
+from ponkan.streams.node import Node, State, is_model
 from ponkan.streams.plan import Step
 from ponkan.streams.schema import Schema
 from ponkan.streams.settings import Settings
@@ -35,13 +35,23 @@ def state_of(step: Step) -> State:
     return step.fitted.state if step.fitted else {}
 
 
-def coded_fields(node: Placed, step: Step, side: str) -> list[str]:
-    """A model's "inputs" or "targets"."""
-    is_nugget = isinstance(node.settings, NuggetSettings)
-    state = opened(node.settings, state_of(step))[2] if is_nugget else state_of(step)  # type: ignore[arg-type]
-    if side in state:
-        return [coder["name"] for coder in state[side]]
-    return [field.name for field in step.inputs[0].with_role("input") if side == "inputs"]
+def _model(node: Placed, step: Step) -> tuple[Node[Any], State]:
+    if not isinstance(node.settings, NuggetSettings):
+        return node.kind, state_of(step)
+    kind, _settings, state = opened(node.settings, state_of(step))
+    return kind, state
+
+
+def read_by_model(node: Placed, step: Step) -> list[str]:
+    kind, state = _model(node, step)
+    names, schema = kind.model_reads(state), step.inputs[0]
+    if names is None:
+        return [field.name for field in schema.with_role("input")]
+    return [name for name in names if name in schema]
+
+
+def targets_of_model(node: Placed, step: Step) -> list[str]:
+    return [coder["name"] for coder in _model(node, step)[1].get("targets", ())]
 
 
 def pieces_of(node: Placed, step: Step) -> list[Piece]:
@@ -49,8 +59,7 @@ def pieces_of(node: Placed, step: Step) -> list[Piece]:
     kind, settings, schema = node.kind, node.settings, step.inputs[0]
 
     def piece(settings: Settings, field: str = "") -> Piece:
-        coded = coded_fields(node, step, "inputs") if is_model(kind) else None
-        reads = coded or kind.reads(settings, schema)
+        reads = read_by_model(node, step) if is_model(kind) else kind.reads(settings, schema)
         writes = kind.writes(settings, schema)
         if writes is None:
             made = kind.configure(settings, [schema], state_of(step))

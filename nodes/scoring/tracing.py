@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ponkan.nodes.records.append import Append
-from ponkan.nodes.scoring.pieces import Piece, coded_fields, pieces_of, state_of
+from ponkan.nodes.scoring.pieces import Piece, pieces_of, read_by_model, state_of, targets_of_model
 from ponkan.streams.graph import Graph
 from ponkan.streams.lazy import nx
 from ponkan.streams.node import is_model
@@ -35,8 +35,8 @@ class Trace:
             node, step, fields = graph[id], steps[id], self.fields[id]
             outcomes = [field.name for field in step.schema.with_role("target", "partition")]
             if is_model(node.kind):
-                inputs.update(fields[name] for name in coded_fields(node, step, "inputs"))
-                outcomes += coded_fields(node, step, "targets")
+                inputs.update(fields[name] for name in read_by_model(node, step))
+                outcomes += targets_of_model(node, step)
             targets.update(fields[name] for name in outcomes if name in fields)
             if node.kind.training_only:
                 drawn.update(version for version in fields.values() if version.node == id)

@@ -158,6 +158,44 @@ def test_a_parameter_changes_formulas_and_outdates_no_model():
     assert stream.score(table()).frame["age"].min() < 60
 
 
+def test_a_parameter_reaches_a_formula_for_several_fields():
+    capped = {"fields": ["age"], "replace": "always", "formula": "min(@FIELD, '$P-most')"}
+    stream = chain(table(), targets("left"), NET, ("filler", capped))
+    stream.set_parameter("most", 50)
+    stream.run()
+    assert stream.score(table(), node="filler").frame["age"].max() == 50
+    assert stream.score(table(), node="filler", parameters={"most": 30}).frame["age"].max() == 30
+
+
+@pytest.mark.parametrize("layout", ["table", "transactions"])
+@pytest.mark.parametrize("copied", [False, True])
+def test_rules_read_the_fields_that_are_not_inputs(layout, copied):
+    has = np.random.default_rng(0).random((200, 3)) < 0.6
+    data = pd.DataFrame(np.where(has, "T", "F"), columns=["tea", "milk", "jam"])
+    roles = {name: {"role": "both"} for name in data}
+    if layout == "transactions":
+        basket, item = np.nonzero(has)
+        data = pd.DataFrame({"basket": basket, "item": data.columns[item]})
+        roles = {"basket": {"role": "id"}}
+    rules = {"layout": layout, "id_field": "basket", "item_field": "item"}
+    stream = chain(data, ("type", {"fields": roles}), ("association", rules))
+    ran, node = stream.run()["association"], "association"
+    if copied:
+        node = stream.add(
+            "nugget", after="type", **nugget_settings(stream.graph[node], stream.plan()[node])
+        )
+    assert ran["$A-Rules"].notna().any()
+    assert_frame_equal(stream.score(data, node=node).frame, ran)
+
+
+def test_inputs_that_feature_selection_dropped_are_not_needed():
+    data = table().assign(noise=np.random.default_rng(1).random(200))
+    best = ("feature_selection", {"choose": "top", "top": 2})
+    stream = chain(data, targets("left"), best, NET)
+    ran = stream.run()["neural_net"]
+    assert_frame_equal(stream.score(data[["age", "visits"]]).frame[ADDED], ran[ADDED])
+
+
 def combined(kind, tables, **settings):
     stream = Stream()
     for id, data in tables.items():

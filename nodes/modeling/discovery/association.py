@@ -113,6 +113,10 @@ class Association(Node[AssociationSettings]):
     def row_by_row(self, settings: AssociationSettings) -> bool:
         return settings.layout == "table"
 
+    def model_reads(self, state: State) -> list[str]:
+        held = (item.field for item in saved_rules(state)[0] if item.is_condition)
+        return list(dict.fromkeys([*state["needs"], *held]))
+
     def configure(
         self, settings: AssociationSettings, inputs: Sequence[Schema], state: State | None
     ) -> Schema:

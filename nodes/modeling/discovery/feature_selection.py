@@ -73,6 +73,9 @@ class FeatureSelection(Node[FeatureSelectionSettings]):
     def row_by_row(self, settings: FeatureSelectionSettings) -> bool:
         return True
 
+    def model_reads(self, state: State) -> list[str]:
+        return []
+
     def learns_from_values(self, settings: FeatureSelectionSettings) -> bool:
         return True
 
