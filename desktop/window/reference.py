@@ -82,13 +82,19 @@ class ReferenceWindow(QDialog):
                 continue
             if topic.group != group:
                 group = topic.group
-                QListWidgetItem(group, self.contents).setFlags(Qt.ItemFlag.NoItemFlags)
+                self._add_heading(group)
             found[topic] = item = QListWidgetItem(topic.title, self.contents)
             item.setData(_TOPIC, topic.id)
             item.setIcon(node_icon(topic.id if topic.id in node_types() else "derive"))
         if found:
             self.contents.setCurrentItem(found[max(found, key=lambda t: _has(words, _names(t)))])
         self._show()
+
+    def _add_heading(self, text: str) -> None:
+        heading, font = QListWidgetItem(text, self.contents), self.contents.font()
+        font.setBold(True)
+        heading.setFont(font)
+        heading.setFlags(Qt.ItemFlag.NoItemFlags)
 
     def _show(self) -> None:
         if not (topic := self.topic):

@@ -53,7 +53,7 @@ def opened(place: Place, context: Context, writing: bool) -> Iterator[Session]:
         import psycopg
     except ImportError:
         raise StreamError(
-            _('PostgreSQL needs a driver. Install it with: pip install "ponkan[postgresql]"')
+            _('PostgreSQL needs a driver. Install it with: pip install "psycopg[binary]"')
         ) from None
     try:
         with _connect(place, context) as sql, _heeding_stop(sql, context):

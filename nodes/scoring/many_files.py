@@ -78,7 +78,7 @@ def run_on_cluster(
         import distributed
     except ImportError:
         raise StreamError(
-            _("A scheduler needs Dask. Install it with: pip install 'ponkan[cluster]'")
+            _("A scheduler needs Dask. Install it with: pip install distributed")
         ) from None
     try:
         client = distributed.Client(address, timeout=_PATIENCE_SECONDS, set_as_default=False)
