@@ -87,6 +87,10 @@ class Context:
     upstream: Upstream | None = None
     # The settings of the stream's sources, whose tables an export must not replace.
     sources: tuple[Settings, ...] = ()
+    # In `apply`: the first input is one chunk of new data, and so many rows came before it. A
+    # note's `count` is added up over the chunks, so say nothing of all rows or of other inputs.
+    is_chunk: bool = False
+    rows_before: int = 0
 
     def note(self, template: str, /, **values: Any) -> None:
         """`note(N_("Dropped {count:row|rows}."), count=3)`. Values are plain data or Messages."""

@@ -16,6 +16,11 @@ from ponkan.streams.language import N_
 from ponkan.streams.lazy import pa, pc
 from ponkan.streams.schema import Schema
 
+GUARDED = N_(
+    "Put an apostrophe before {count:text|texts} that a spreadsheet would run as a "
+    "formula. To write them as they are, turn off “Guard against formulas”."
+)
+
 # A sign alone, or before a plain number, is no formula.
 _FORMULA = r"^[\t\r]|^\s*[=@＝＠]|^\s*[-+＋－]\s*\S"
 _NUMBER = r"^[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?%?$"
@@ -77,10 +82,7 @@ def write_delimited(separator: str, path: Path, chunks: Iterable[Data], job: Job
                 guarded += count
     if guarded:
         job.context.note(
-            N_(
-                "Put an apostrophe before {count:text|texts} that a spreadsheet would run as a "
-                "formula. To write them as they are, turn off “Guard against formulas”."
-            ),
+            GUARDED,
             count=guarded,
         )
 

@@ -44,7 +44,7 @@ def checked(
         if not illegal.any():
             continue
         first = int(illegal.argmax())
-        row = first + 1 + context.memo.get("rows_before", 0)  # new data comes in chunks
+        row = first + 1 + context.rows_before
         if check == "abort":
             raise StreamError(
                 _(

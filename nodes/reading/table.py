@@ -24,6 +24,9 @@ from ponkan.streams.lazy import np, pa, pc, pd
 from ponkan.streams.node import State
 from ponkan.streams.schema import Field, Schema
 
+LACKS_FIELDS = N_("The data lacks {fields}, read as missing in every row.")
+HAS_OTHER_FIELDS = N_("Left out {fields}, which the training data did not have.")
+
 _ROWS_WORTH_THREADS = 50_000
 _ROWS_WORTH_RELEASING = 500_000
 _MEANING = ("storage", "decimal", "date_order")
@@ -248,9 +251,9 @@ def _match_names(raw: Raw, wanted: list[str], context: Context) -> None:
             )
         )
     if absent := [name for name in wanted if name not in raw.columns]:
-        context.warn(N_("The data lacks {fields}, read as missing in every row."), fields=absent)
+        context.warn(LACKS_FIELDS, fields=absent)
     if extra := [name for name in raw.columns if name not in expected]:
-        context.note(N_("Left out {fields}, which the training data did not have."), fields=extra)
+        context.note(HAS_OTHER_FIELDS, fields=extra)
 
 
 def _count_words(columns: dict[str, _Column], context: Context) -> None:

@@ -204,7 +204,7 @@ def _by_keys(
             n=n,
             keys=_examples(left, keys, lone_left),
         )
-    if len(lone_right):
+    if len(lone_right) and not context.is_chunk:
         context.note(
             N_("Added {count:row|rows} of input {n} that matched nothing, such as {keys}.")
             if join == "outer"
@@ -213,7 +213,7 @@ def _by_keys(
             n=n,
             keys=_examples(right, keys, lone_right),
         )
-    if missing := sum(matching.missing):
+    if missing := (matching.missing[0] if context.is_chunk else sum(matching.missing)):
         context.note(N_("A key is missing in {count:row|rows}."), count=missing)
     left_rows, right_rows = matching.pairs(keep_unmatched=join != "inner")
     if join != "outer":

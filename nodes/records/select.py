@@ -66,6 +66,6 @@ class Select(ExpressionNode[SelectSettings]):
                 N_("Dropped {count:row|rows} where the condition is null. @NULL tests for that."),
                 count=int(np.count_nonzero(met.nulls)),
             )
-        if len(data) and not kept.any():
+        if len(data) and not kept.any() and not context.is_chunk:
             context.warn(N_("The condition leaves none of {count:row|rows}."), count=len(data))
         return data.where(kept).frame

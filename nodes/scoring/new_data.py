@@ -11,7 +11,13 @@ from ponkan.nodes.reading.formats import TEXT, format_of
 from ponkan.nodes.reading.frames import frame_columns
 from ponkan.nodes.reading.options import SourceSettings
 from ponkan.nodes.reading.raw import Raw
-from ponkan.nodes.reading.table import Interpreter, interpret, schema_of
+from ponkan.nodes.reading.table import (
+    HAS_OTHER_FIELDS,
+    LACKS_FIELDS,
+    Interpreter,
+    interpret,
+    schema_of,
+)
 from ponkan.nodes.reading.text_file import survey
 from ponkan.nodes.scoring.passengers import Passengers
 from ponkan.nodes.scoring.route import Route
@@ -26,7 +32,7 @@ from ponkan.streams.values import storage_of
 # Settings that tell how one file is laid out, rather than what its values mean.
 _LAYOUT = ("sheet", "range", "encoding", "separator", "widths", "header_row")
 # A source's notes of columns that come and go, which scoring deals with itself.
-_OF_OTHER_COLUMNS = ("The data lacks {fields}", "Left out {fields}, which the training data")
+_OF_OTHER_COLUMNS = (LACKS_FIELDS, HAS_OTHER_FIELDS)
 
 
 @dataclass(frozen=True)
@@ -139,7 +145,7 @@ def as_read(field: Field, column: pd.Series) -> Field:
 
 
 def of_required(notes: list[Note]) -> list[Note]:
-    return [note for note in notes if not note.message.template.startswith(_OF_OTHER_COLUMNS)]
+    return [note for note in notes if note.message.template not in _OF_OTHER_COLUMNS]
 
 
 def refuse_absent(required: Collection[str], absent: Collection[str], present: list[str]) -> None:

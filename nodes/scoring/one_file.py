@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ponkan.nodes.exports.export import ExportSettings, export
+from ponkan.nodes.exports.formats import GUARDED
 from ponkan.nodes.scoring.new_data import Batch, NewFile
 from ponkan.nodes.scoring.receipt import Receipt
 from ponkan.nodes.scoring.replay import Quiet, Replay, blaming
@@ -38,7 +39,7 @@ def file_sink(path: Path) -> Sink:
 
 def _without_export_advice(note: Note) -> Note:
     """Export's note names one of its settings, and there is no Export node here."""
-    if not note.message.template.startswith("Put an apostrophe"):
+    if note.message.template != GUARDED:
         return note
     text = N_(
         "Put an apostrophe before {count:text|texts} that a spreadsheet would run as a formula. "

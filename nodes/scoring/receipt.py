@@ -19,8 +19,6 @@ from ponkan.streams.values import natural_key, shown, typed
 _SUMMED = ("count", "total")
 # They tell of the first case met.
 _EXAMPLES = ("row", "line", "keys")
-# True of one chunk, these may be false of the file; the counts of rows say the same.
-_OF_ALL_ROWS = ("The condition leaves none", "Left out {count:row|rows} of input")
 
 
 @dataclass
@@ -48,10 +46,7 @@ class Receipt:
 
     def add_counted(self, node: str, notes: Iterable[Note]) -> None:
         """Only the notes that count something in the rows. The others are advice on training."""
-        counted = (note for note in notes if "count" in note.message.values)
-        self.add_notes(
-            node, (n for n in counted if not n.message.template.startswith(_OF_ALL_ROWS))
-        )
+        self.add_notes(node, (note for note in notes if "count" in note.message.values))
 
     def add_ranges(self, node: str, data: Data, coders: Iterable[Mapping[str, Any]]) -> None:
         for coder in coders:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ponkan.nodes.modeling.nugget import NuggetSettings, is_imported, opened
+from ponkan.nodes.reading.table import LACKS_FIELDS
 from ponkan.nodes.scoring.assembly import ROW, Assembly
 from ponkan.nodes.scoring.new_data import Batch, as_read, of_required, refuse_absent
 from ponkan.nodes.scoring.passengers import nulls
@@ -96,8 +97,13 @@ class Replay:
         if node.id not in self._schemas:
             schemas = [data.schema for data in inputs]
             self._schemas[node.id] = node.kind.configure(node.settings, schemas, stage.state)
-        memo = {"tally": receipt.tallies[node.id], "rows_before": receipt.entered[node.id]}
-        context = Context(node.id, self._monitor, memo=memo)
+        context = Context(
+            node.id,
+            self._monitor,
+            memo={"tally": receipt.tallies[node.id]},
+            is_chunk=stage.is_fed and stage.row_by_row,
+            rows_before=receipt.entered[node.id],
+        )
         made = node.kind.apply(node.settings, inputs, stage.state, context)
         assert isinstance(made, pd.DataFrame)
         if not inputs:
@@ -116,7 +122,7 @@ class Replay:
     def _refuse_absent(self, stage: Stage, context: Context) -> None:
         """A lookup table must still have the columns that are taken from it."""
         for note in context.notes:
-            if note.message.template.startswith("The data lacks"):
+            if note.message.template == LACKS_FIELDS:
                 required = self._route.required_by_source[stage.node.id]
                 refuse_absent(required, note.message.values["fields"], [])
 

@@ -183,6 +183,24 @@ def test_chunked_equals_whole(streams, tmp_path_factory, seed, which, size, late
     assert ("all of a file's rows" in notes(whole)) == (which == 2)
 
 
+def test_notes_are_of_the_file_and_not_of_its_chunks(tmp_path, monkeypatch):
+    rents = pd.DataFrame({"region": ["north", "south", "east", "west", None], "rent": range(5)})
+    stream = Stream()
+    stream.add("frame", id="people", data=table())
+    stream.add("frame", id="rents", data=rents)
+    stream.add("merge", after=["people", "rents"], keys=["region"])
+    stream.add("select", after="merge", condition="age > 30")
+    stream.add("type", after="select", **targets("left")[1])
+    stream.run(stream.add("neural_net", after="type", **NET[1]))
+    new = table().sort_values("age", ignore_index=True)
+    new.loc[[3, 150], "region"] = None
+    new.to_csv(tmp_path / "new.csv", index=False)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 500)
+    said = notes(stream.score(tmp_path / "new.csv", source="people"))
+    assert "A key is missing in 2 rows." in said
+    assert "leaves none" not in said and "matched nothing" not in said
+
+
 def test_an_abort_names_the_row_of_the_file(tmp_path, monkeypatch):
     checked = targets("left")
     checked[1]["fields"]["age"] = {"check": "abort"}
