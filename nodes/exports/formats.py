@@ -24,6 +24,8 @@ GUARDED = N_(
 # A sign alone, or before a plain number, is no formula.
 _FORMULA = r"^[\t\r]|^\s*[=@＝＠]|^\s*[-+＋－]\s*\S"
 _NUMBER = r"^[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?%?$"
+_ESCAPED_IN_JSON = r'["\\\x00-\x1f]'
+_quoted = json.JSONEncoder(ensure_ascii=False).encode
 _ROWS_AT_ONCE = 50_000
 _FIRST_LOOK = 5000
 
@@ -151,28 +153,51 @@ def write_sav(path: Path, chunks: Iterable[Data], job: Job) -> None:
 
 def write_json(as_lines: bool, path: Path, chunks: Iterable[Data], job: Job) -> None:
     """An object to a line, with or without an array around them."""
-    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
     opening, between, closing = ("", "\n", "\n") if as_lines else ("[\n", ",\n", "\n]\n")
-    with path.open("w", encoding="utf-8", newline="") as file:
-        file.write(opening)
-        lead = ""
+    with path.open("wb") as file, ThreadPoolExecutor(min(pa.cpu_count(), 4)) as pool:
+        file.write(opening.encode())
+        lead = b""
         for table in map(as_arrow, chunks):
-            table = pa.table(list(map(_for_json, table.columns)), table.column_names)
-            for batch in filter(len, table.to_batches(_ROWS_AT_ONCE)):
+            batches = filter(len, table.to_batches(_ROWS_AT_ONCE))
+            for text in pool.map(partial(_objects, between=between), batches):
                 job.context.check()
-                file.write(lead + between.join(map(encode, batch.to_pylist())))
-                lead = between
-        file.write(closing)
+                file.writelines([lead, text])
+                lead = between.encode()
+        file.write(closing.encode())
 
 
-def _for_json(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if pa.types.is_duration(column.type):
-        return _clock_text(column)
-    if pa.types.is_temporal(column.type):
-        return pc.replace_substring(_without_zero_fraction(column.cast(pa.string())), " ", "T")
-    if pa.types.is_floating(column.type):
-        return pc.if_else(pc.is_finite(column), column, None)
-    return column
+def _objects(batch: pa.RecordBatch, between: str) -> pa.Buffer:
+    parts = []
+    for at, (name, column) in enumerate(zip(batch.schema.names, batch.columns, strict=True)):
+        parts += [f"{', ' if at else '{'}{_quoted(name)}: ", _json_text(column).fill_null("null")]
+    rows = pa.LargeListArray.from_arrays([0, len(batch)], _joined(*parts, "}"))
+    return pc.binary_join(rows, pa.scalar(between, pa.large_string()))[0].as_buffer()
+
+
+def _json_text(column: pa.Array) -> pa.Array:
+    kind = column.type
+    if pa.types.is_floating(kind):
+        text = pc.if_else(pc.is_finite(column), column, None).cast(pa.string())
+        # So that a real is read back as one.
+        is_digits = pc.ascii_is_decimal(pc.ascii_ltrim(text, "-"))
+        return _joined(text, pc.if_else(is_digits, ".0", ""))
+    if pa.types.is_duration(kind):
+        return _joined('"', _clock_text(column), '"')
+    text = column.cast(pa.large_string())
+    if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
+        return text
+    if pa.types.is_timestamp(kind):
+        text = pc.replace_substring(_without_zero_fraction(text), " ", "T")
+    elif pc.any(pc.match_substring_regex(text, _ESCAPED_IN_JSON)).as_py():
+        return pa.array([t if t is None else _quoted(t) for t in text.to_pylist()], text.type)
+    return _joined('"', text, '"')
+
+
+def _joined(*parts: pa.Array | str) -> pa.Array:
+    """Row by row. Arrow wants every part, and the empty separator, in one type."""
+    large = pa.large_string()
+    same = [pa.scalar(p, large) if isinstance(p, str) else p.cast(large) for p in (*parts, "")]
+    return pc.binary_join_element_wise(*same)
 
 
 # By extension: the name in a file dialog, and the writer.

@@ -6,9 +6,11 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import from_json
 
 from ponkan.nodes.reading.loose import loose
 from ponkan.nodes.reading.names import unique_names
@@ -31,7 +33,7 @@ def read(path: Path, settings: SourceSettings, context: Context, rows: int | Non
             text = stream.read(_START if rows else -1)
             records = _first_records(text, rows) if rows and len(text) == _START else []
             if not records:
-                records = _records(list(_values(text + stream.read())), path, context)[:rows]
+                records = _records(_all_values(text + stream.read()), path, context)[:rows]
         del text
         values = _columns(records, context)
         raw = Raw({}, untyped=True, decisions={"encoding": file.encoding})
@@ -53,6 +55,14 @@ def read(path: Path, settings: SourceSettings, context: Context, rows: int | Non
     except (RecursionError, ValueError) as error:
         raise damaged(path, error) from None
     return raw
+
+
+def _all_values(text: str) -> list[Any]:
+    """pydantic's parser is quicker, but takes only strict JSON and words its errors less well."""
+    with suppress(ValueError):
+        listed = text if re.match(r"\s*\[", text) else text.replace("}\n{", "},\n{")
+        return from_json(f"[{listed}]", allow_inf_nan=False, cache_strings="keys")
+    return list(_values(text))
 
 
 def _values(text: str, place: int = 0) -> Iterator[Any]:
@@ -93,13 +103,13 @@ def _records(values: list[Any], path: Path, context: Context) -> list[Any]:
 
 def _columns(records: list[dict[str, Any]], context: Context) -> dict[str, list[Any]]:
     """A key that a record lacks is null. An object within gives columns such as address.city."""
-    keys = dict.fromkeys(key for record in records for key in record)
+    keys = dict.fromkeys(chain.from_iterable(records))
     check_width(len(keys))
     check_area(len(records), len(keys))
     columns: dict[str, list[Any]] = {}
     for key in keys:
         context.check()
-        values = [record.get(key) for record in records]
+        values = list(map(dict.get, records, repeat(key)))
         kinds, found = set(map(type, values)), {key: values}
         if kinds - {type(None)} == {dict} and any(values):
             inner = _columns([value or {} for value in values], context)

@@ -65,6 +65,14 @@ def test_json_has_plain_records(tmp_path):
     assert json.loads((tmp_path / "a.json").read_bytes()) == []
 
 
+def test_json_keeps_awkward_text_and_reals(tmp_path):
+    columns = {'a "b"': ['say "hi"', "c:\\", "one\ntwo\x01", None], "x": [1.0, -2.0, 1e22, 1e-7]}
+    written(tmp_path / "a.json", pd.DataFrame(columns))
+    records = json.loads((tmp_path / "a.json").read_bytes())
+    assert {name: [record[name] for record in records] for name in columns} == columns
+    assert {type(record["x"]) for record in records} == {float}
+
+
 def test_a_sav_file_has_legal_names_and_what_type_declares(tmp_path):
     names = ["$N-Drug", "N_Drug", "价格(元)", "by", "2nd", "X", "x", "长" * 30]
     frame = pd.DataFrame([[1] * 8, [2] * 8, [9] * 8], columns=names)
