@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ponkan.streams.data import Data
     from ponkan.streams.schema import Value
 
+ROWS_ON_PAGES = 100
 _MOST_EXACT_CELLS = 400
 
 

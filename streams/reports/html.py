@@ -6,12 +6,20 @@ import base64
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, assert_never, get_args
 
 import jinja2
 
 from ponkan.streams.language import _, current_language
-from ponkan.streams.reports.blocks import Chart, Picture, Report, Section, Text, cell_text
+from ponkan.streams.reports.blocks import (
+    ROWS_ON_PAGES,
+    Block,
+    Chart,
+    Picture,
+    Report,
+    Text,
+    cell_text,
+)
 from ponkan.streams.reports.heat import HeatMap
 
 if TYPE_CHECKING:
@@ -36,6 +44,11 @@ def notes_report(results: Results) -> list[Report]:
     return [Report(_("Notes"), blocks)] if blocks else []
 
 
+def _kind(part: object) -> str:
+    """A subclass of a block is drawn as that block."""
+    return next((kind for kind in get_args(Block) if isinstance(part, kind)), type(part)).__name__
+
+
 def _chart_address(chart: Chart) -> str:
     from ponkan.streams.reports.charts import picture_of
 
@@ -56,9 +69,11 @@ def _template(name: str) -> jinja2.Template:
     )
     environment.filters |= {
         "cell": cell_text,
-        "kind": lambda block: "Section" if isinstance(block, Section) else type(block).__name__,
+        "kind": _kind,
         "chart_address": _chart_address,
         "picture_address": _picture_address,
         "heat_map": HeatMap,
+        "unknown": assert_never,
     }
+    environment.globals["ROWS_ON_PAGES"] = ROWS_ON_PAGES
     return environment.get_template(f"{name}.html.j2")

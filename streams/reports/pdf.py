@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import io
 from collections.abc import Sequence
+from typing import assert_never
 
 from PIL import Image
 
 from ponkan.streams.language import _
 from ponkan.streams.reports.blocks import (
+    ROWS_ON_PAGES,
     Beside,
     Block,
     Chart,
     Matrix,
     Picture,
     Report,
+    Rows,
     Section,
     Table,
     Text,
@@ -33,7 +36,7 @@ _TALLEST_PICTURE = 380
 
 
 def as_pdf(title: str, reports: Sequence[Report]) -> bytes:
-    """Folded sections are unfolded. `Rows` must have been turned into tables."""
+    """Folded sections are unfolded."""
     paper = Paper(title)
     if [report.title for report in reports] != [title]:
         _paragraph(paper, title, 20, bold=True)
@@ -70,6 +73,10 @@ def _draw(paper: Paper, blocks: Sequence[Block]) -> None:
                 _picture(paper, io.BytesIO(picture_of(block, "png")))
             case Picture():
                 _picture(paper, io.BytesIO(block.png))
+            case Rows():
+                SetTable(paper, block.start(ROWS_ON_PAGES)).draw(MARGIN)
+            case _:
+                assert_never(block)
 
 
 def _can_set(matrix: Matrix) -> bool:

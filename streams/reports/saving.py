@@ -8,7 +8,7 @@ from pathlib import Path
 from ponkan.streams.errors import StreamError
 from ponkan.streams.files import replacing
 from ponkan.streams.language import _
-from ponkan.streams.reports.blocks import Report, Rows, Table, swapped
+from ponkan.streams.reports.blocks import ROWS_ON_PAGES, Report, Rows, Table, swapped
 
 _EXTENSIONS = (".html", ".htm", ".pdf", ".xlsx")
 _MOST_CELLS_ON_PAGES = 40_000
@@ -24,7 +24,9 @@ def refuse_unknown_format(path: Path) -> None:
         )
 
 
-def save(title: str, reports: Sequence[Report], path: Path, rows_on_pages: int = 100) -> None:
+def save(
+    title: str, reports: Sequence[Report], path: Path, rows_on_pages: int = ROWS_ON_PAGES
+) -> None:
     """A workbook holds every row of a `Rows` block; pages hold its start, and say so."""
     refuse_unknown_format(path)
 

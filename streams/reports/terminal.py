@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterator, Sequence
+from typing import assert_never
 
 from rich import box
 from rich.console import Console, RenderableType
@@ -18,6 +19,7 @@ from ponkan.streams.reports.blocks import (
     Block,
     Chart,
     Matrix,
+    Picture,
     Report,
     Rows,
     Section,
@@ -77,13 +79,16 @@ def _draw(blocks: Sequence[Block]) -> Iterator[RenderableType]:
             case Chart() | Diagram() | Tree():
                 text = _("The chart “{title}” is in the HTML report.", title=block.title)
                 yield plain_text(text, "dim")
+            case Picture():
+                yield plain_text(block.description, "dim")
+            case _:
+                assert_never(block)
 
 
 def _table(table: Table) -> Iterator[RenderableType]:
     yield plain_text("\n" + table.title if table.title else "", "italic")
     grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for index, name in enumerate(table.columns):
-        is_text = all(isinstance(row[index], str) for row in table.rows)
+    for name, is_text in zip(table.columns, table.holds_text(), strict=True):
         grid.add_column(plain_text(name), justify="left" if is_text else "right")
     for row in table.rows:
         grid.add_row(*(plain_text(table.printed(cell)) for cell in row))

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, assert_never
 
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
@@ -21,6 +21,7 @@ from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import pd
 from ponkan.streams.reports.blocks import (
+    Beside,
     Block,
     Chart,
     Matrix,
@@ -170,6 +171,10 @@ class _Sheet:
                     from ponkan.streams.reports.charts import picture_of
 
                     self._picture(picture_of(block, "png"), block.title)
+                case Beside() | Rows():  # `walk` opens the one, and the other has its own sheet.
+                    pass
+                case _:
+                    assert_never(block)
 
     def _table(self, table: Table, heat: HeatMap | None = None) -> None:
         refuse_beyond_sheet(self._row + len(table.rows) + 2, len(table.columns))

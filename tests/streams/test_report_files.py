@@ -10,7 +10,16 @@ from helpers import chain, customers, targets
 from ponkan.streams.conditions import condition_for
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
-from ponkan.streams.reports.blocks import Matrix, Percent, Report, Rows, Section, Table, Text
+from ponkan.streams.reports.blocks import (
+    Matrix,
+    Percent,
+    Picture,
+    Report,
+    Rows,
+    Section,
+    Table,
+    Text,
+)
 from ponkan.streams.reports.charts import fonts
 from ponkan.streams.reports.lab import lab_report
 from ponkan.streams.reports.saving import save
@@ -40,6 +49,16 @@ def test_in_a_workbook_text_stays_text_and_figures_are_numbers(tmp_path):
         ]
     assert [cell.value for cell in figures] == [0.25, 1234, 0.5, None, None, "inf", str(2**60)]
     assert figures[0].number_format == "0.00%"
+
+
+@pytest.mark.parametrize("name", ["r.html", "r.pdf", "r.xlsx"])
+def test_no_block_is_silently_left_out(tmp_path, name):
+    with pytest.raises(AssertionError, match="stranger"):
+        save("t", [Report("Table", [Section("Part", ["stranger"])])], tmp_path / name)
+
+
+def test_a_picture_is_described_in_the_terminal():
+    assert "Source → Type" in repr(Report("Stream", [Picture(b"", "Source → Type")]))
 
 
 def test_a_workbook_has_every_row_and_a_page_says_how_many_it_has(tmp_path):
