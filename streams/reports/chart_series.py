@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +14,7 @@ from matplotlib.colors import Normalize, to_rgba
 from ponkan.streams.reports.axes import Limits
 from ponkan.streams.reports.blocks import Colour, Series
 from ponkan.streams.reports.chart_points import Cloud, in_view, outline_of
+from ponkan.streams.reports.lettering import shortened
 
 _MOST_DOTS = 5000
 _SHADES = 200
@@ -41,16 +41,6 @@ def rgba(colour: Colour) -> tuple[float, float, float, float]:
     greys = ("#85878d", "#55575d") if is_dark() else ("#8c8c8c", "#cbc8c3")
     named = {"ink": matplotlib.rcParams["text.color"], "other": greys[0], "null": greys[1]}
     return to_rgba(named[colour])
-
-
-def shortened(text: str, room: int) -> str:
-    """Cut in the middle, since long names often differ at the end. Chinese is twice as wide."""
-    text = " ".join(text.split())
-    width = sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
-    if width <= room:
-        return text
-    kept = max(len(text) * (room - 1) // width, 3)
-    return text[: kept - kept // 3] + "…" + text[-(kept // 3) :]
 
 
 def points(

@@ -20,9 +20,10 @@ from matplotlib.lines import Line2D
 from ponkan.streams.reports import chart_series
 from ponkan.streams.reports.axes import Axis, Limits
 from ponkan.streams.reports.blocks import Chart, Series
-from ponkan.streams.reports.chart_series import rgba, shortened
+from ponkan.streams.reports.chart_series import rgba
 from ponkan.streams.reports.diagram import Diagram
 from ponkan.streams.reports.diagram_figure import diagram_figure
+from ponkan.streams.reports.lettering import shortened
 from ponkan.streams.reports.tree import Tree
 from ponkan.streams.reports.tree_figure import tree_figure
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from typing import Any
-from unicodedata import east_asian_width
 
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba
@@ -19,6 +18,7 @@ from ponkan.streams.reports.diagram import (
     Disc,
     lay_out,
 )
+from ponkan.streams.reports.lettering import width_of
 
 _WIDTH, _DOTS = 860, 96
 _LETTER, _LONGEST_LABEL = 7.2, 30
@@ -30,7 +30,7 @@ _TAG: dict[str, Any] = {**_CENTRED, "bbox": {"fc": "white", "ec": "none", "pad":
 def diagram_figure(diagram: Diagram) -> Figure:
     height = diagram.height
     left, right = (
-        _LETTER * max((_letters(_short(unit.label)) for unit in column.units), default=0)
+        _LETTER * max((width_of(_short(unit.label)) for unit in column.units), default=0)
         for column in (diagram.columns[0], diagram.columns[-1])
     )
     drawing = lay_out(diagram, _WIDTH, height, (min(left, _WIDTH / 3), min(right, _WIDTH / 3)))
@@ -74,7 +74,3 @@ def _draw_disc(axes: Any, disc: Disc) -> None:
 def _short(label: str) -> str:
     half = _LONGEST_LABEL // 2
     return label if len(label) <= _LONGEST_LABEL else f"{label[: half - 1]}…{label[-half:]}"
-
-
-def _letters(text: str) -> int:
-    return sum(1 + (east_asian_width(letter) in "WF") for letter in text)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from itertools import accumulate
 from typing import Any
-from unicodedata import east_asian_width
 
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch, Patch, Rectangle
 
 from ponkan.streams.language import _
+from ponkan.streams.reports.lettering import start_of
 from ponkan.streams.reports.tree import BOX_HEIGHT, BOX_WIDTH, DROP, Branch, Tree, class_colour
 
 _ENDS, _DOTS, _MARGIN = 8, 110, 12
@@ -34,13 +33,13 @@ def tree_figure(tree: Tree) -> Figure:
             axes.plot([above, above, x, x], [bend - 6, bend, bend, y], color=_RULE, lw=1)
         if at in unfolded:
             axes.text(
-                x, y + BOX_HEIGHT + 13, _short(branch.question, 36), weight="bold", **_CENTRED
+                x, y + BOX_HEIGHT + 13, start_of(branch.question, 36), weight="bold", **_CENTRED
             )
         elif branch.question:
             axes.text(x, y + BOX_HEIGHT + 13, _("… more below"), color=_MUTED, **_CENTRED)
     if tree.legend:
         keys = [Patch(color=class_colour(at)) for at in range(len(tree.legend))]
-        names = [_short(name, _LETTERS) for name in tree.legend]
+        names = [start_of(name, _LETTERS) for name in tree.legend]
         figure.legend(keys, names, loc="lower center", ncols=4, fontsize=8)
     return figure
 
@@ -49,17 +48,11 @@ def _draw_box(axes: Any, branch: Branch, x: float, y: float) -> None:
     left = x - BOX_WIDTH / 2
     shape = "round,pad=0,rounding_size=6"
     axes.add_artist(FancyBboxPatch((left, y), BOX_WIDTH, BOX_HEIGHT, shape, fc="white", ec=_RULE))
-    axes.text(x, y + 13, _short(branch.condition, _LETTERS), **_CENTRED)
-    axes.text(x, y + 31, _short(branch.answer, _LETTERS - 3), weight="bold", **_CENTRED)
+    axes.text(x, y + 13, start_of(branch.condition, _LETTERS), **_CENTRED)
+    axes.text(x, y + 31, start_of(branch.answer, _LETTERS - 3), weight="bold", **_CENTRED)
     axes.text(x, y + 48, branch.detail, color=_MUTED, **(_CENTRED | {"fontsize": 7}))
     start = left + 8
     for at, share in branch.shares:
         length = share * (BOX_WIDTH - 16)
         axes.add_artist(Rectangle((start, y + 59), length, 5, fc=class_colour(at)))
         start += length
-
-
-def _short(text: str, letters: int) -> str:
-    widths = accumulate(1 + (east_asian_width(letter) in "WF") for letter in text)
-    fitting = sum(width <= letters for width in widths)
-    return text if fitting == len(text) else text[: fitting - 1] + "…"
