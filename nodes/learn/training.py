@@ -1,7 +1,6 @@
 """Cycles, stopping rules and keeping the best weights, for any learner."""
 
 import math
-import os
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -11,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 
+from ponkan.nodes.cores import core_count
 from ponkan.nodes.learn.learners import Learner
 from ponkan.nodes.learn.network import Matrix, Network
 from ponkan.nodes.learn.workspace import Integers
@@ -199,7 +199,7 @@ class Trainer:
     """Trains a method's nets, stage by stage, under one time limit and one Stop."""
 
     def __init__(self, watch: Watcher | None = None, threads: int | None = None) -> None:
-        self._watch, self._threads = watch, threads or os.cpu_count()
+        self._watch, self._threads = watch, threads or core_count()
         self._stop = threading.Event()
         self._deadline: float | None = None
         self._earlier_errors: list[tuple[float, float]] = []

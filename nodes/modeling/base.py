@@ -14,8 +14,8 @@ from typing import Any, ClassVar, Literal, TypeVar
 from ponkan.nodes.coding.coders import Coder, Scaling
 from ponkan.nodes.coding.describing import coding_section
 from ponkan.nodes.coding.encoder import Encoder, Tally
+from ponkan.nodes.cores import each_block
 from ponkan.nodes.modeling.choosing import Lesson, prepare, require_inputs, target_fields
-from ponkan.nodes.modeling.cores import each_block
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_, _

@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any, Self
 
 from ponkan.nodes.coding.encoder import Encoder, Tally
+from ponkan.nodes.cores import single_blas
 from ponkan.nodes.modeling.base import Predictor, SupervisedNode
 from ponkan.nodes.modeling.choosing import require_inputs
-from ponkan.nodes.modeling.cores import single_blas
 from ponkan.nodes.modeling.nugget import NuggetSettings, is_imported, opened
 from ponkan.streams import runner
 from ponkan.streams.context import Monitor

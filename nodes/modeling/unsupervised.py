@@ -12,8 +12,8 @@ from typing import NamedTuple
 from ponkan.nodes.coding.coders import Scaling
 from ponkan.nodes.coding.describing import coding_section
 from ponkan.nodes.coding.encoder import Encoder, Tally
+from ponkan.nodes.cores import each_block
 from ponkan.nodes.modeling.choosing import learn_inputs, require_inputs, settled
-from ponkan.nodes.modeling.cores import each_block
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.language import _

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ponkan.nodes.cores import core_count
 from ponkan.nodes.reading.cells import SPACES
 from ponkan.nodes.reading.columns import Habit, Meaning, TextColumn
 from ponkan.nodes.reading.findings import Findings
@@ -118,7 +118,7 @@ class Interpreter:
             return as_values(self._converted(name, raw, rows, habit))
 
         made: dict[str, Any] = {}
-        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
+        pool = ThreadPoolExecutor(min(core_count(), 4))
         try:
             each = pool.map if rows > _ROWS_WORTH_THREADS else map
             for name, values in zip(names, each(read, names), strict=True):

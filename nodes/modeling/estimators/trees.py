@@ -10,12 +10,12 @@ saving. A row goes left if its unit, as a float32, is at most the threshold. The
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
+from ponkan.nodes.cores import core_count
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
 from ponkan.streams.lazy import np, pd
@@ -117,7 +117,7 @@ class Trees:
         if len(self.roots) * len(units) < _FEWEST_WALKS_FOR_THREADS:
             list(map(add, firsts))
         else:
-            with ThreadPoolExecutor(os.cpu_count()) as pool:
+            with ThreadPoolExecutor(core_count()) as pool:
                 list(pool.map(add, firsts))
         return totals[: len(units)]
 

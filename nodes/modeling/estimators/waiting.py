@@ -9,6 +9,7 @@ import threading
 from functools import cache
 from typing import Any
 
+from ponkan.nodes.cores import core_count
 from ponkan.nodes.modeling.estimators.task import Task
 from ponkan.streams.context import Context
 from ponkan.streams.errors import StreamError
@@ -68,7 +69,7 @@ def sampled(settings: SizeSettings, task: Task, context: Context) -> Task:
 
 def threads_for(task: Task) -> int:
     """On a small table, threads would only wait for each other."""
-    return 1 if task.units.size < _FEWEST_CELLS_FOR_THREADS else os.cpu_count() or 1
+    return 1 if task.units.size < _FEWEST_CELLS_FOR_THREADS else core_count()
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Shares blocks of rows among the cores.
+"""How many cores there are to use, and sharing blocks of rows among them.
 
 BLAS would split each product among threads that spin while they wait for one another, which is up
 to twenty times slower when the cores are busy. Threads that each take a whole block never wait.
@@ -27,6 +27,13 @@ _lock = threading.Lock()
 _limits: list[Any] = []
 
 
+def core_count() -> int:
+    """Those that this process may use, which a container or a batch system may limit."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
 @cache
 def _blas() -> Any:
     from threadpoolctl import ThreadpoolController
@@ -51,7 +58,7 @@ def each_block(
     work: Callable[[slice, np.ndarray], T], blocks: Iterable[tuple[slice, np.ndarray]], rows: int
 ) -> Iterator[tuple[slice, T]]:
     """`work` on every block, in order. This thread codes the next blocks meanwhile."""
-    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    threads = min(core_count(), _MOST_THREADS)
     with single_blas():
         if rows < _ROWS_WORTH_THREADS or threads == 1:
             yield from ((span, work(span, units)) for span, units in blocks)
