@@ -102,7 +102,7 @@ class Stream:
         if type not in node_types():
             sentence = _("There is no node of type “{type}”.", type=type)
             raise StreamError(with_suggestion(sentence, type, node_types()))
-        if id in self.graph.nodes:
+        if id in self.graph.nodes or id in self.graph.supernodes:
             raise StreamError(_("Two nodes have the id “{id}”.", id=id))
         model = node_types()[type].settings_type
         node = Placed(id or self.graph.free_id(type), type, model.parse(_located(model, settings)))

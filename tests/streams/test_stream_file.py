@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ponkan.streams import RunError, Stream, StreamError
+from ponkan.streams.graph import Graph, SuperNode
 from ponkan.streams.state import decode, encode
 
 
@@ -142,3 +143,9 @@ def test_arrays_come_back_to_the_bit(shape, dtype):
     array = (np.arange(math.prod(shape)).reshape(shape) / 7).astype(dtype).T
     back = decode(json.loads(json.dumps(encode(array))))
     assert (back.dtype, back.shape, back.tobytes()) == (array.dtype, array.shape, array.tobytes())
+
+
+def test_a_node_cannot_take_a_supernodes_id_and_leave_a_file_that_will_not_open():
+    stream = Stream(Graph(supernodes={"prepare": SuperNode("prepare")}))
+    with pytest.raises(StreamError, match="Two nodes have the id"):
+        stream.add("type", id="prepare")
