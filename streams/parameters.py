@@ -12,7 +12,7 @@ from typing import Any, Literal, get_args
 
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
-from ponkan.streams.schema import STORAGE_NAMES, Value
+from ponkan.streams.schema import STORAGE_NAMES, TEMPORAL, Value
 from ponkan.streams.values import shown, typed
 
 PREFIX = "$P-"
@@ -44,7 +44,7 @@ def parameter(name: str, value: Any, storage: ParameterStorage | None = None) ->
         )
     storage = storage or next((s for t, s in _STORAGE_BY_TYPE if isinstance(value, t)), "string")
     text = str(value) if storage == "string" else unicodedata.normalize("NFKC", str(value)).strip()
-    held: Any = moment_text(text, storage) if storage in STORAGES[-3:] else typed(text, storage)
+    held: Any = moment_text(text, storage) if storage in TEMPORAL else typed(text, storage)
     is_number = storage in ("integer", "real") and held is not None
     if value is None or held is None or (is_number and not _can_hold(held)):
         raise StreamError(

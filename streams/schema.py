@@ -18,6 +18,13 @@ Coding = Literal["default", "binary", "indicator"]
 # Dates and times are ISO text here; `values.typed` turns one into what a frame holds.
 Value = bool | int | float | str
 
+TEMPORAL = ("date", "timestamp", "time")
+# The storage that holds the values of two others.
+WIDER: dict[frozenset[str], Storage] = {
+    frozenset({"integer", "real"}): "real",
+    frozenset({"date", "timestamp"}): "timestamp",
+}
+
 STORAGE_NAMES: dict[str, str] = {
     "string": N_("String"),
     "integer": N_("Integer"),
@@ -116,7 +123,7 @@ class Field:
 
     @property
     def is_temporal(self) -> bool:
-        return self.storage in ("date", "time", "timestamp")
+        return self.storage in TEMPORAL
 
     def but(self, **changes: Any) -> Field:
         # A frozen dataclass's __init__ is slow enough to be felt with thousands of fields.

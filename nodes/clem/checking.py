@@ -8,7 +8,7 @@ from typing import Any
 
 from ponkan.nodes.clem import logic
 from ponkan.nodes.clem.catalog import FUNCTIONS, NEGATION
-from ponkan.nodes.clem.columns import TEMPORAL, Column, choose
+from ponkan.nodes.clem.columns import Column, choose
 from ponkan.nodes.clem.conversions import converted
 from ponkan.nodes.clem.errors import ClemError, Span
 from ponkan.nodes.clem.names import Names
@@ -17,6 +17,7 @@ from ponkan.nodes.clem.sequences import Rows
 from ponkan.nodes.clem.signatures import KINDS, Argument, Function
 from ponkan.nodes.clem.terms import Term, cast, common_storage, is_written_text, listed, literal
 from ponkan.streams.language import N_, _
+from ponkan.streams.schema import TEMPORAL
 
 _NUMBER_AS_CONDITION = N_("Compare it with something, as in “… > 0”.")
 # By what was wanted, or the operator that wanted it, and what was found.

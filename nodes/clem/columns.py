@@ -8,8 +8,8 @@ from functools import cached_property, reduce
 from typing import Any
 
 from ponkan.streams.lazy import np, pa, pc, pd
+from ponkan.streams.schema import TEMPORAL
 
-TEMPORAL = ("date", "timestamp", "time")
 DAY = 86_400_000_000
 _NOT_A_TIME = -(2**63)
 

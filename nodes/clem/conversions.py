@@ -5,7 +5,6 @@ from __future__ import annotations
 from ponkan.nodes.clem import dates, numbers
 from ponkan.nodes.clem.columns import (
     DAY,
-    TEMPORAL,
     Column,
     choose,
     constant,
@@ -15,6 +14,7 @@ from ponkan.nodes.clem.columns import (
     text,
 )
 from ponkan.streams.lazy import np, pa, pc
+from ponkan.streams.schema import TEMPORAL
 
 _NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 _CLOCK = r"(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.(?P<part>\d+))?)?"

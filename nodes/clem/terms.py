@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ponkan.nodes.clem.columns import TEMPORAL, constant
+from ponkan.nodes.clem.columns import constant
 from ponkan.nodes.clem.conversions import converted
 from ponkan.nodes.clem.errors import ClemError, Span
 from ponkan.nodes.clem.sequences import Rows
 from ponkan.streams.language import N_, _
 from ponkan.streams.parameters import moment_text
-from ponkan.streams.schema import Field
+from ponkan.streams.schema import TEMPORAL, WIDER, Field
 
 DESCRIPTIONS = {
     "string": N_("text"),
@@ -26,7 +26,6 @@ DESCRIPTIONS = {
     "null": N_("null"),
     "unknown": N_("a value"),
 }
-_WIDER = {frozenset({"integer", "real"}): "real", frozenset({"date", "timestamp"}): "timestamp"}
 
 
 @dataclass(frozen=True)
@@ -94,7 +93,7 @@ def common_storage(terms: Sequence[Term], clash: Callable[[Term, Term], ClemErro
     storage = known[0].storage if known else "null"
     for term in known:
         if term.storage != storage:
-            storage = _WIDER.get(frozenset({storage, term.storage}), "")
+            storage = WIDER.get(frozenset({storage, term.storage}), "")
         if not storage:
             raise clash(known[0], term)
     return "unknown" if is_unknown else storage

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-from ponkan.nodes.clem.columns import TEMPORAL, Column, choose, constant, from_series
+from ponkan.nodes.clem.columns import Column, choose, constant, from_series
 from ponkan.nodes.clem.conversions import converted
 from ponkan.nodes.clem.errors import ClemError
 from ponkan.nodes.clem.expression import Expression
@@ -20,7 +20,7 @@ from ponkan.streams.lazy import np, pd
 from ponkan.streams.lineage import note_kept_from_models, with_derived
 from ponkan.streams.node import State
 from ponkan.streams.reports.blocks import Report, Table
-from ponkan.streams.schema import Field, Schema
+from ponkan.streams.schema import TEMPORAL, Field, Schema
 from ponkan.streams.settings import setting
 from ponkan.streams.values import is_blank, plain, shown, typed
 

@@ -21,7 +21,7 @@ from ponkan.streams.reports.blocks import (
     Table,
     Text,
 )
-from ponkan.streams.schema import Field, Schema
+from ponkan.streams.schema import TEMPORAL, Field, Schema
 from ponkan.streams.stream import Stream
 from ponkan.streams.values import plain, shown
 
@@ -170,7 +170,7 @@ def _curves(
         true = shown(target.values[1])
         lines = {f"P({target.name} = {true})": lines[true]}
     what = _("Mean prediction") if target.is_number else _("Mean probability")
-    if target.is_number and target.storage in ("date", "timestamp", "time"):
+    if target.is_number and target.storage in TEMPORAL:
         what = _("Mean days") if target.storage == "time" else _("Mean days from 1970-01-01")
     title = _("{target} by {field}", target=target.name, field=coder.name)
     rows: list[list[Cell]] = [

@@ -8,6 +8,7 @@ from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np
 from ponkan.streams.node import State
 from ponkan.streams.reports.blocks import Block, Cell, Chart, Section, Series, Table, Text
+from ponkan.streams.schema import TEMPORAL
 from ponkan.streams.values import plain, shown
 
 CURVE = N_("Mean distance to the winner")
@@ -63,6 +64,6 @@ def in_own_terms(coder: Coder, weights: np.ndarray) -> list[Cell]:
     if not coder.is_number:
         nearest = squared_distances(coder.codes, weights).argmin(axis=0)
         return [shown(coder.values[place]) for place in nearest]
-    if coder.storage in ("date", "time", "timestamp"):
+    if coder.storage in TEMPORAL:
         return [shown(plain(value)) for value in coder.numbers(weights[0])]
     return list((weights[0] * coder.scale + coder.offset).tolist())

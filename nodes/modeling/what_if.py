@@ -16,7 +16,7 @@ from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.reports.blocks import Block, Cell, Percent, Report, Table, Text, cell_text
-from ponkan.streams.schema import STORAGE_NAMES, Field, Schema
+from ponkan.streams.schema import STORAGE_NAMES, TEMPORAL, Field, Schema
 from ponkan.streams.stream import Stream
 from ponkan.streams.values import plain, shown, typed
 
@@ -92,7 +92,7 @@ def _value(coder: Coder, given: Any) -> Any:
         return None
     if not coder.is_number:
         return next((value for value in coder.values if shown(value) == shown(given)), given)
-    is_time = coder.storage in ("date", "timestamp", "time")
+    is_time = coder.storage in TEMPORAL
     value = typed(given, coder.storage if is_time else "real")
     if coder.storage == "boolean" and value is None:
         value = typed(given, "boolean")

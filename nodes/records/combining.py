@@ -11,15 +11,10 @@ from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import pd
-from ponkan.streams.schema import STORAGE_NAMES, Field, Storage
+from ponkan.streams.schema import STORAGE_NAMES, WIDER, Field, Storage
 from ponkan.streams.settings import setting
 
 T = TypeVar("T")
-
-_WIDER: dict[frozenset[str], Storage] = {
-    frozenset({"integer", "real"}): "real",
-    frozenset({"date", "timestamp"}): "timestamp",
-}
 
 
 def order_setting(help: str) -> Any:
@@ -38,8 +33,8 @@ def common_storage(fields: Sequence[Field], numbers_as_text: bool = False) -> St
         return "unknown"
     if len(storages) == 1:
         return fields[0].storage
-    if storages in _WIDER:
-        return _WIDER[storages]
+    if storages in WIDER:
+        return WIDER[storages]
     if numbers_as_text and storages <= {"string", "integer", "real"}:
         return "string"
     raise StreamError(

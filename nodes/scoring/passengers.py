@@ -17,18 +17,13 @@ from ponkan.nodes.reading.spans import text_of
 from ponkan.nodes.reading.table import Interpreter
 from ponkan.streams.context import Context
 from ponkan.streams.lazy import pa, pd
-from ponkan.streams.schema import Storage
-
-_WIDER: dict[frozenset[str], Storage] = {
-    frozenset({"integer", "real"}): "real",
-    frozenset({"date", "timestamp"}): "timestamp",
-}
+from ponkan.streams.schema import WIDER, Storage
 
 
 def widest(storages: Collection[Storage]) -> Storage:
     """The storage that holds the values of all of these."""
     known = frozenset(storages) - {"unknown"}
-    return next(iter(known)) if len(known) == 1 else _WIDER.get(known, "string")
+    return next(iter(known)) if len(known) == 1 else WIDER.get(known, "string")
 
 
 def nulls(rows: int, storage: Storage) -> pd.Series:

@@ -12,7 +12,7 @@ from itertools import product
 from ponkan.streams.conditions import Among, Span, Test, inside
 from ponkan.streams.language import _
 from ponkan.streams.reports.offers import Pick
-from ponkan.streams.schema import Storage, Value
+from ponkan.streams.schema import TEMPORAL, Storage, Value
 from ponkan.streams.values import shown
 
 # Left, right, bottom and top, in the data's units.
@@ -43,7 +43,7 @@ class Axis:
 
     @property
     def is_temporal(self) -> bool:
-        return self.storage in ("date", "time", "timestamp")
+        return self.storage in TEMPORAL
 
     @property
     def is_plain_number(self) -> bool:
