@@ -66,6 +66,11 @@ class Data:
         codes = pd.factorize(self.column(field.name))[0]
         return pd.factorize(np.where(codes < 0, -1 - np.arange(len(codes)), codes))[0]
 
+    def without_copies(self) -> Data:
+        """With only the first of the copies that a Balance made of each row."""
+        originals = self.originals()
+        return self if originals is None else self.where(~pd.Index(originals).duplicated())
+
     def parts(self) -> list[Part]:
         """The partitions that have rows, training first; none without a partition field."""
         field = self.schema.partition

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ponkan.nodes.fields.draws import percent_draws, random_bits
+from ponkan.nodes.records.rows import refuse_taken
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
@@ -70,13 +71,7 @@ class Partition(Node[PartitionSettings]):
             raise StreamError(
                 _("The shares add up to {total}%. Change them to make 100%.", total=total)
             )
-        if settings.name in schema:
-            raise StreamError(
-                _(
-                    "There is a field called “{name}” already. Give the new field another name.",
-                    name=settings.name,
-                )
-            )
+        refuse_taken([settings.name], schema)
         if settings.stratified and schema.complete and not schema.with_role("target"):
             raise StreamError(
                 _("A stratified split needs a target. Choose one in a Type node above.")
@@ -95,8 +90,7 @@ class Partition(Node[PartitionSettings]):
     ) -> pd.DataFrame:
         data = inputs[0]
         # Copies go with their original, or the test would hold rows that were learned.
-        originals = data.originals()
-        drawn = data if originals is None else data.where(~pd.Index(originals).duplicated())
+        originals, drawn = data.originals(), data.without_copies()
         if settings.stratified:
             draws = _even_draws(_strata(drawn), settings.seed)
         else:

@@ -103,7 +103,7 @@ class FeatureSelection(Node[FeatureSelectionSettings]):
     ) -> State:
         from ponkan.nodes.modeling.discovery.relevance import Column, relate
 
-        data = settled(_without_copies(inputs[0]), context)
+        data = settled(inputs[0].without_copies(), context)  # Copies are no new evidence.
         (target,), fields = target_fields(data.schema), data.schema.with_role("input")
         if not fields:
             raise StreamError(_("There are no inputs to rank. Give some fields the role Input."))
@@ -156,12 +156,6 @@ def _chosen(settings: FeatureSelectionSettings, state: State) -> list[str]:
     if settings.choose == "top":
         return [each["name"] for each in state["ranked"][: settings.top]]
     return [each["name"] for each in state["ranked"] if each["p"] <= settings.level]
-
-
-def _without_copies(data: Data) -> Data:
-    """The copies that a Balance makes are no new evidence."""
-    originals = data.originals()
-    return data if originals is None else data.where(~pd.Index(originals).duplicated())
 
 
 def _is_constant(values: np.ndarray) -> bool:
