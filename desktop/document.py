@@ -6,6 +6,7 @@ import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -93,6 +94,12 @@ class Document(QObject):
     @property
     def title(self) -> str:
         return self.stream.path.stem if self.stream.path else self.name or _("Untitled")
+
+    @property
+    def folder(self) -> Path | None:
+        """Where its files belong: beside the stream, or else beside its data."""
+        known = [self.stream.path, *sorted(self.graph.files_read())]
+        return next((path.parent for path in known if path), None)
 
     @property
     def is_modified(self) -> bool:

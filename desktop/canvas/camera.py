@@ -8,6 +8,7 @@ from ponkan.desktop.canvas.layout import REACH
 
 ZOOM_STEP, LEAST_ZOOM, MOST_ZOOM = 1.25, 0.1, 4.0
 _MARGIN = 40
+_LIFT = 0.3
 
 
 class Camera(QGraphicsView):
@@ -55,7 +56,9 @@ class Camera(QGraphicsView):
         else:
             across, down = room.width() - 2 * _MARGIN, room.height() - 2 * _MARGIN
             self.zoom_to(min(1, across / area.width(), down / area.height()))
-            self.centerOn(area.center())
+            # A short stream stands high, clear of the training graph and with room for branches.
+            spare = max(0, down / self.zoom - area.height())
+            self.centerOn(area.center() + QPointF(0, spare * _LIFT))
         self.keeps_fitting = was_fitting
 
     def reveal(self, area: QRectF) -> None:

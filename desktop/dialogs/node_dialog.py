@@ -40,6 +40,8 @@ PAGES: dict[str, type[Page]] = {
     "descent": DescentPage,
 }
 
+# By type id, the setting that takes the focus, where that is not the first.
+_START_AT = {"select": "condition"}
 _TALLEST = 780
 _ROOM_FOR_A_MESSAGE = 32
 
@@ -73,7 +75,8 @@ class NodeDialog(QDialog):
         self._show_state()
         self._make_room()
         self.form.rearranged.connect(self._make_room)
-        if first := next(iter(self.form.rows.values()), None):
+        start = _START_AT.get(self.draft.node.type) or next(iter(self.form.rows), "")
+        if first := self.form.rows.get(start):
             first.editor.setFocus()
 
     def accept(self) -> None:

@@ -74,7 +74,7 @@ class QuickStart(QDialog):
                     put=lambda names, _chosen: self._choose(names),
                     mark="radio",
                 ),
-                Column(_("Field"), Cell),
+                Column(_("Field"), Cell, share=1.6),
                 Column(_("Kind"), lambda name: Cell(wording.kind_text(field(name)), "muted"), 9),
                 Column(_("Values"), lambda name: wording.values_cell(field(name)), share=1.3),
             ],

@@ -101,7 +101,7 @@ class ImportanceTab(_Tab):
 class ResponseTab(_Tab):
     def __init__(self, document: Document, node: str) -> None:
         super().__init__(document, node)
-        self.field = QComboBox(maxVisibleItems=20, minimumContentsLength=24)
+        self.field = QComboBox(maxVisibleItems=20, minimumContentsLength=44)
         self.field.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )

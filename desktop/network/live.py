@@ -104,11 +104,9 @@ class LiveGraph(QFrame):
             self._show_buttons(has_model)
 
     def _show_buttons(self, has_model: bool) -> None:
-        # A preview trains too, and is stopped by closing its window.
-        can_stop = self._is_training and self._document.is_running
         self.browse.setVisible(has_model)
-        self.keep_best.setVisible(can_stop)
-        self.stop.setVisible(can_stop)
+        self.keep_best.setVisible(self._is_training)
+        self.stop.setVisible(self._is_training)
 
     def _running_changed(self, is_running: bool) -> None:
         self._check_ended()

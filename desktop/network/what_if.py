@@ -28,7 +28,7 @@ from ponkan.streams.language import _
 from ponkan.streams.reports.blocks import Report, Text
 from ponkan.streams.stream import Stream
 
-_FORM_WIDTH, _NAME_WIDTH = 290, 110
+_FORM_WIDTH, _NAME_WIDTH = 290, 240
 _TYPING_MS = 120
 _ROWS_AT_ONCE = 25
 
@@ -65,6 +65,10 @@ class WhatIf(QWidget):
         column.addLayout(self._form)
         column.addStretch()
         self._form.setSpacing(8)
+        widths = (self.fontMetrics().horizontalAdvance(question.field) for question in inputs)
+        if max(widths, default=0) > _NAME_WIDTH / 2:
+            self._form.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapAllRows)
+            self._form.setVerticalSpacing(4)
         side = QScrollArea(widgetResizable=True)
         side.setFrameShape(QScrollArea.Shape.NoFrame)
         side.setAccessibleName(_("Record"))

@@ -175,9 +175,11 @@ class ChartWidget(QWidget):
 
     def _request(self) -> Request:
         theme = colours()
+        # A page that is still being built squeezes its charts for a moment.
+        size = self.size().expandedTo(self.minimumSizeHint())
         return Request(
-            self.width(),
-            self.height(),
+            size.width(),
+            size.height(),
             self.devicePixelRatioF(),
             theme.is_dark,
             theme.surface,

@@ -35,9 +35,7 @@ def choose_new_file(parent: QWidget, title: str, start: Path, filters: list[str]
 
 
 def suggested_file(workspace: Workspace, document: Document, suffix: str) -> Path:
-    """Beside the stream, or else beside its data."""
-    known = [document.stream.path, *sorted(document.graph.files_read())]
-    folder = next((path.parent for path in known if path), workspace.preferences.folder())
+    folder = document.folder or workspace.preferences.folder()
     return folder / (document.title.rstrip("?？") + suffix)  # an example's title is a question
 
 

@@ -21,6 +21,7 @@ from ponkan.desktop.worker.chores import Moved, find_moved
 from ponkan.streams.graph import Placed
 from ponkan.streams.language import _, current_language
 from ponkan.streams.plan import origin
+from ponkan.streams.reports.blocks import Text
 from ponkan.streams.stream import Stream
 
 if TYPE_CHECKING:
@@ -251,6 +252,9 @@ class StreamPage(QWidget):
         node = output.graph[output.node]
         filing.note_exported(self._preferences, node)
         if node.kind.category == "exports":
+            receipt = next((b.text for b in output.report.blocks if isinstance(b, Text)), "")
+            if receipt and not self._errors:
+                self.banner.say(receipt, "info")
             return
         # Old graphs must not bury the one report that has changed, nor early ones the last.
         report = (output.node, output.key, output.language)

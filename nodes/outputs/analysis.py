@@ -19,11 +19,13 @@ from ponkan.nodes.judging.metrics import Figures
 from ponkan.nodes.judging.model_guards import model_alarms
 from ponkan.nodes.judging.ranking import ranking, ranking_blocks, ranking_words
 from ponkan.nodes.judging.verdict import verdict
+from ponkan.streams.conditions import condition_for
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_, Message, _
 from ponkan.streams.node import Node, State
 from ponkan.streams.reports.blocks import Block, Report, Section, Text
+from ponkan.streams.reports.offers import Offer
 from ponkan.streams.schema import Schema
 from ponkan.streams.settings import Settings, setting
 
@@ -66,7 +68,8 @@ class Analysis(Node[AnalysisSettings]):
         for fields in predicted_fields(inputs[0].schema):
             draft.add(contest_of(inputs[0], fields))
         verdicts = {"verdicts": [text.text for text in draft.opening]}
-        return Report(_("Analysis"), [*draft.opening, *draft.sections], draft.figures | verdicts)
+        blocks = [*draft.opening, *draft.sections]
+        return Report(_("Analysis"), blocks, draft.figures | verdicts, offers=draft.offers)
 
 
 class _Draft:
@@ -77,6 +80,7 @@ class _Draft:
         self.data, self.context = data, context
         self.opening: list[Text] = []
         self.sections: list[Block] = []
+        self.offers: list[Offer] = []
         self.figures: dict[str, list[Figures]] = {
             key: [] for key in ("comparisons", "agreements", "rankings", "guards")
         }
@@ -91,6 +95,7 @@ class _Draft:
                 count=contest.without_actual,
                 field=contest.target,
             )
+            self._offer_open_cases(contest.target)
         sheets = []
         for entry in contest.entries:
             self.context.check()
@@ -106,6 +111,11 @@ class _Draft:
             self.figures["agreements"] += [figures for _group, figures in sheet]
             title = _("Agreement between {models}", models=sheet[0][1]["predicted"])
             self.sections.append(Section(title, tables.agreement_blocks(sheet)))
+
+    def _offer_open_cases(self, target: str) -> None:
+        title = _("Select node for the rows with no “{field}”, and their predictions", field=target)
+        condition = condition_for({target: None}, self.data.schema)
+        self.offers.append(Offer(title, "select", {"condition": condition}))
 
     def _open(self, contest: Contest, sheets: list[list[Figures]]) -> None:
         """A verdict on each model; or where they can be ranked, on the best alone."""

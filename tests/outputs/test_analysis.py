@@ -151,3 +151,13 @@ def test_new_data_that_cannot_be_judged_says_why_and_shows_no_accuracy(labels, w
     results = stream.run()
     assert words in notes(results, "warning")
     assert results["analysis"]["comparisons"] == []
+
+
+def test_rows_with_no_actual_value_can_be_selected_with_their_predictions():
+    data = customers()
+    data.loc[::10, "left"] = None
+    stream = chain(data, targets("left"), "partition", NET, "analysis")
+    (offer,) = stream.run()["analysis"].offers
+    select = stream.add(offer.type_id, after="neural_net", **offer.settings)
+    rows = stream.run(select)[select]
+    assert len(rows) == 30 and rows["left"].isna().all() and rows["$N-left"].notna().all()

@@ -240,8 +240,7 @@ class FileEditor(LineEditor):
         return absolute(typed, self._folder()) if typed else ""
 
     def _folder(self) -> Path:
-        saved = self.draft.document.stream.path
-        return saved.parent if saved else Path.cwd()
+        return self.draft.document.folder or Path.cwd()
 
     def _browse(self) -> None:
         types = [f"{_(name)} ({patterns})" for name, patterns in self.info.hint.file_types]

@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 
 from ponkan.desktop import icons, theme
 from ponkan.desktop.palette.widget import Palette
-from ponkan.streams.language import set_language
+from ponkan.streams.language import _, set_language
 from ponkan.streams.registry import node_types
 
 FOLDER = Path(icons.__file__).parent
@@ -53,6 +53,9 @@ def test_the_usual_stream_is_in_sight_without_scrolling(palette):
     [
         ("en", "TABLE", "table"),
         ("en", "confusion", "analysis"),
+        ("en", "scatter", "plot"),
+        ("en", "excel", "source"),
+        ("zh_CN", "导出", "export"),
         ("zh_CN", "neural", "neural_net"),
         ("zh_CN", "分区", "partition"),
     ],
@@ -63,6 +66,13 @@ def test_search_and_enter(palette, qtbot, language, query, found):
     with qtbot.waitSignal(palette.chosen) as chosen:
         QTest.keyClick(palette.search, Qt.Key.Key_Return)
     assert chosen.args == [found]
+
+
+@pytest.mark.parametrize("language", ["en", "zh_CN"])
+def test_no_two_nodes_share_a_name(language):
+    set_language(language)
+    titles = [_(kind.title) for kind in node_types().values()]
+    assert len(set(titles)) == len(titles)
 
 
 def test_a_search_that_finds_nothing_chooses_nothing(palette, qtbot):

@@ -83,3 +83,15 @@ def test_a_slow_save_leaves_the_window_alive_and_later_changes_unsaved(user, sav
     user.window.save()
     assert "analysis" in Stream.load(saved).graph.nodes
     assert document.is_modified
+
+
+def test_an_export_of_an_unsaved_stream_lands_beside_the_data_and_says_so(user, data):
+    stream = Stream()
+    stream.add("export", after=stream.add("source", path=data))
+    user.window.show_document(user.desktop.workspace.new(stream=stream)).edit("export")
+    (dialog,) = showing(user, NodeDialog)
+    user.qtbot.keyClicks(dialog.form.rows["path"].editor.line, "copy.csv")
+    user.click(dialog.ok)
+    user.run()
+    assert data.with_name("copy.csv").exists()
+    assert str(data.with_name("copy.csv")) in user.page.banner.text
