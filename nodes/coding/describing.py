@@ -28,6 +28,16 @@ def coding_section(title: str, encoder: Encoder, targets: bool = False) -> Secti
     return Section(title, blocks)
 
 
+def unit_names(coder: Coder) -> list[str]:
+    """What each of a field's units stands for."""
+    if coder.is_number:
+        return [coder.name]
+    if coder.scheme == "binary":
+        bits = range(1, coder.size + 1)
+        return [_("{field}, bit {number}", field=coder.name, number=bit) for bit in bits]
+    return [f"{coder.name} = {shown(value)}" for value in coder.values[-coder.size :]]
+
+
 def _numbered(span: slice) -> str:
     return str(span.stop) if span.stop - span.start == 1 else f"{span.start + 1}–{span.stop}"
 

@@ -7,6 +7,7 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 from ponkan.nodes.coding.coders import Coder
+from ponkan.nodes.coding.describing import unit_names
 from ponkan.nodes.coding.encoder import Encoder
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np
@@ -234,12 +235,9 @@ def _named(title: str, letter: str, encoder: Encoder) -> _Names:
 
 
 def unit_labels(coder: Coder) -> list[str]:
-    if coder.scheme in ("single", "indicator") and coder.values != (0, 1):
-        return [f"{coder.name} = {shown(value)}" for value in coder.values[-coder.size :]]
-    if coder.size == 1:
-        return [coder.name]
-    text = N_("{field}, bit {number}") if coder.scheme == "binary" else N_("{field}, unit {number}")
-    return [_(text, field=coder.name, number=at + 1) for at in range(coder.size)]
+    """A flag of 0 and 1 is its own unit, and needs no more than its name."""
+    is_plain = coder.scheme == "single" and coder.values == (0, 1)
+    return [coder.name] if is_plain else unit_names(coder)
 
 
 def _blanks(coder: Coder) -> str:

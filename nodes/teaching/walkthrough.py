@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ponkan.nodes.coding.describing import unit_names
 from ponkan.nodes.coding.encoder import Encoder
 from ponkan.nodes.learn.recipe import TooLargeError
 from ponkan.nodes.learn.start_weights import listed
@@ -189,13 +190,5 @@ def model_of(stream: Stream, node: str) -> State:
 
 
 def _unit_names(encoder: Encoder) -> list[str]:
-    names = []
-    for coder in encoder:
-        if coder.scheme == "indicator":
-            names += [f"{coder.name} = {shown(value)}" for value in coder.values]
-        elif coder.scheme == "binary":
-            bits = range(1, coder.size + 1)
-            names += [_("{field}, bit {bit}", field=coder.name, bit=bit) for bit in bits]
-        else:
-            names.append(coder.name)
-    return names
+    each = ([coder.name] if coder.scheme == "single" else unit_names(coder) for coder in encoder)
+    return [name for names in each for name in names]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ponkan.nodes.coding.coders import Coder
+from ponkan.nodes.coding.describing import unit_names
 from ponkan.nodes.coding.encoder import Encoder
 from ponkan.streams.language import _
 from ponkan.streams.node import State
@@ -17,7 +17,6 @@ from ponkan.streams.reports.blocks import (
     Text,
     cell_text,
 )
-from ponkan.streams.values import shown
 
 _MOST_BARS = 20
 _MOST_LOADINGS_SHOWN = 30
@@ -28,7 +27,7 @@ def summary(state: State) -> list[Block]:
     inputs, kept = Encoder.from_state(state["inputs"]), state["outline"]["components"]
     variances, loadings = state["model"]["variances"], state["model"]["loadings"]
     shares = variances / variances.sum()
-    units = [name for coder in inputs for name in _unit_names(coder)]
+    units = [name for coder in inputs for name in unit_names(coder)]
     verdict = _(
         "{share} of the variance of {fields:input|inputs} is held by {count:component|components}.",
         share=cell_text(Percent(shares[:kept].sum())),
@@ -69,11 +68,3 @@ def summary(state: State) -> list[Block]:
         Section(_("Variance explained"), [Table(columns, explained)]),
         Section(_("Loadings"), [Text(meaning, "aside"), table]),
     ]
-
-
-def _unit_names(coder: Coder) -> list[str]:
-    if coder.is_number:
-        return [coder.name]
-    if coder.scheme == "binary":
-        return [f"{coder.name} #{bit + 1}" for bit in range(coder.size)]
-    return [f"{coder.name} = {shown(value)}" for value in coder.values[-coder.size :]]

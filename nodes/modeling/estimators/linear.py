@@ -11,7 +11,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
-from ponkan.nodes.coding.coders import Coder
+from ponkan.nodes.coding.describing import unit_names
 from ponkan.nodes.modeling.base import ScoringSettings
 from ponkan.nodes.modeling.estimators.base import Part
 from ponkan.nodes.modeling.estimators.task import SeedSettings, Task
@@ -22,7 +22,6 @@ from ponkan.streams.lazy import np
 from ponkan.streams.node import State
 from ponkan.streams.reports.blocks import Block, Cell, Table, Text
 from ponkan.streams.settings import Settings, setting
-from ponkan.streams.values import shown
 
 _LEAST_NEW_VARIANCE = 1e-10
 _MOST_TERMS_LISTED = 500
@@ -167,7 +166,7 @@ def coefficient_table(part: Part, column: int, title: str) -> Table:
                 "p",
             ]
     fields = owners(part.inputs)
-    names = [_("Intercept"), *(_term(coder, place) for coder, place in fields)]
+    names = [_("Intercept"), *(name for coder in part.inputs for name in unit_names(coder))]
     rows: list[list[Cell]] = []
     blanks = [""] * (len(figures) - 1)
     for at, name in enumerate(names[:_MOST_TERMS_LISTED]):
@@ -213,11 +212,3 @@ def remarks(part: Part) -> list[Block]:
     if part.inputs.size >= _MOST_TERMS_LISTED:
         texts.append(_("Only the first {count} terms are listed.", count=_MOST_TERMS_LISTED))
     return [Text(text, "aside") for text in texts]
-
-
-def _term(coder: Coder, place: int) -> str:
-    if coder.is_number:
-        return coder.name
-    if coder.scheme == "binary":
-        return _("{field}, bit {number}", field=coder.name, number=place + 1)
-    return f"{coder.name} = {shown(coder.values[1 if coder.scheme == 'single' else place])}"
