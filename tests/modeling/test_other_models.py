@@ -143,3 +143,14 @@ def test_a_forest_is_saved_in_a_few_bytes_a_node(tmp_path):
     state = Stream.load(tmp_path / "forest.ponkan").plan()["random_forest"].fitted.state
     nodes = len(stream.plan()["random_forest"].fitted.state["model"]["parts"][0]["trees"]["unit"])
     assert state and (tmp_path / "forest.ponkan").stat().st_size < 6 * nodes
+
+
+def test_a_rows_own_copies_do_not_vote_when_k_is_chosen():
+    random = np.random.default_rng(0)
+    noise = pd.DataFrame(random.random((400, 2)), columns=["a", "b"]).assign(
+        y=["no"] * 9 * 40 + ["yes"] * 40
+    )
+    stream = chain(noise, targets("y"), "balance", "knn")
+    stream.run()
+    [model] = stream.plan()["knn"].fitted.state["model"]["parts"]
+    assert min(model["losses"]) > 0.35

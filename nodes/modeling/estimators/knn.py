@@ -20,6 +20,7 @@ from ponkan.streams.settings import Settings, setting
 
 _TRIED = (1, 2, 3, 4, 5, 7, 9, 11, 15, 19, 25, 31, 41, 51)
 _ROWS_TRIED = 3000
+_MOST_COPIES_PASSED_OVER = 200
 _PRODUCTS_A_SECOND = 5e9
 _FAR = 1e37
 
@@ -111,8 +112,11 @@ class NearestNeighbours(EstimatorNode[KnnSettings]):
 def _chosen_k(model: State, task: Task) -> State:
     tried = [k for k in _TRIED if k <= len(task) // 2]
     held = task.take(np.arange(min(_ROWS_TRIED, len(task))))
-    nearest = _searcher(model["units"], tried[-1] + 1)(held.units)
-    is_itself = nearest == np.arange(len(held))[:, None]
+    # A row's copies are left out with it, or they would always make the smallest k look best.
+    originals = np.arange(len(task)) if task.originals is None else task.originals
+    copies = min(int(np.bincount(originals).max()), _MOST_COPIES_PASSED_OVER)
+    nearest = _searcher(model["units"], min(tried[-1] + copies, len(task)))(held.units)
+    is_itself = originals[nearest] == originals[: len(held), None]
     others = np.take_along_axis(nearest, is_itself.argsort(axis=1, kind="stable"), axis=1)
     votes = (_vote(model, task.classes, held.units, others[:, :k]) for k in tried)
     losses = [float(held.losses(estimates).mean()) for estimates in votes]
