@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 from ponkan.nodes.reading.names import unique_names
@@ -23,8 +22,8 @@ def arrow_type(storage: Storage) -> pa.DataType:
     }.get(storage, pa.large_string())
 
 
-def as_frame(columns: Mapping[str, pa.ChunkedArray]) -> pd.DataFrame:
-    return pd.DataFrame({name: as_series(column) for name, column in columns.items()}, copy=False)
+def null_column(rows: int, storage: Storage) -> pa.ChunkedArray:
+    return pa.chunked_array([pa.nulls(rows, arrow_type(storage))])
 
 
 def as_values(column: pa.ChunkedArray) -> Any:

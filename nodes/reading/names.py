@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from ponkan.streams.context import Context
 from ponkan.streams.language import N_
@@ -27,3 +27,11 @@ def unique_names(typed: Sequence[str], context: Context) -> list[str]:
     if any(typed) and (made := [new for new, old in zip(names, typed, strict=True) if new != old]):
         context.note(N_("Columns with no name, or a repeated one, are called {names}."), names=made)
     return names
+
+
+def matched(wanted: Sequence[str], present: Collection[str]) -> dict[str, str]:
+    """The column for each wanted name that has one: exactly, or but for case and spaces around."""
+    exact, expected = set(present), set(wanted)
+    spare = {name.strip().casefold(): name for name in present if name not in expected}
+    found = {n: n if n in exact else spare.pop(n.strip().casefold(), "") for n in wanted}
+    return {name: column for name, column in found.items() if column}

@@ -11,7 +11,8 @@ from ponkan.nodes.cores import core_count
 from ponkan.nodes.reading.cells import SPACES
 from ponkan.nodes.reading.columns import Habit, Meaning, TextColumn
 from ponkan.nodes.reading.findings import Findings
-from ponkan.nodes.reading.frames import arrow_type, as_values, stored
+from ponkan.nodes.reading.frames import as_values, null_column, stored
+from ponkan.nodes.reading.names import matched
 from ponkan.nodes.reading.numbers import are_whole, decimal_shown
 from ponkan.nodes.reading.options import SourceSettings
 from ponkan.nodes.reading.plain import Early
@@ -145,7 +146,7 @@ class Interpreter:
         settings, known = self._settings, self.columns[name]
         meaning, column = known.meaning, raw.columns.pop(name, None)
         if column is None and meaning:
-            return _nulls(rows, meaning)
+            return null_column(rows, meaning.storage)
         if name in raw.verbatim or not (raw.untyped and _is_text(column)):
             notes = Context()
             storage, column = stored(column, name, notes)
@@ -192,10 +193,6 @@ def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return column.cast(pa.large_string())
 
 
-def _nulls(rows: int, meaning: Meaning) -> pa.ChunkedArray:
-    return pa.chunked_array([pa.nulls(rows, arrow_type(meaning.storage))])
-
-
 def _record(name: str, meaning: Meaning, raw: Raw) -> dict[str, Any]:
     usual = vars(Meaning("unknown"))
     record = {key: value for key, value in vars(meaning).items() if value != usual[key]}
@@ -236,9 +233,8 @@ def _check_names(settings: SourceSettings, raw: Raw) -> None:
 def _match_names(raw: Raw, wanted: list[str], context: Context) -> None:
     """Rename the file's columns to the wanted ones that differ only in case or spaces around."""
     expected = set(wanted)
-    spare = {name.strip().casefold(): name for name in raw.columns if name not in expected}
-    for name in wanted:
-        if name not in raw.columns and (other := spare.pop(name.strip().casefold(), None)):
+    for name, other in matched(wanted, raw.columns).items():
+        if other != name:
             raw.columns[name] = raw.columns.pop(other)
             raw.decimals[name] = raw.decimals.get(other, "")
     if expected.isdisjoint(raw.columns):

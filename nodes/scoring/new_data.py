@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ponkan.nodes.reading.formats import TEXT, format_of
 from ponkan.nodes.reading.frames import frame_columns
+from ponkan.nodes.reading.names import matched
 from ponkan.nodes.reading.options import SourceSettings
 from ponkan.nodes.reading.raw import Raw
 from ponkan.nodes.reading.table import (
@@ -75,7 +76,7 @@ class NewFile:
         context.notes[:] = of_required(context.notes)
 
     def _batch(self, chunk: Chunk, trained: Schema) -> Batch:
-        names, required = _matched(chunk.names, trained), chunk.frame.reset_index(drop=True)
+        names, required = matched(trained.names, chunk.names), chunk.frame.reset_index(drop=True)
         texts = {field.name for field in trained if field.storage == "string"}
         others = self._passengers.read(chunk.rest, self._settings, texts)
         own = {new: old for old, new in names.items()}
@@ -123,7 +124,7 @@ def frame_batch(route: Route, frame: pd.DataFrame, context: Context, is_written:
     """Unless they are to be written, the batch's own columns are the frame's, untouched."""
     trained, raw = route.source.schema, Raw(frame_columns(frame, context))
     present = list(raw.columns)
-    names = _matched(present, trained)
+    names = matched(trained.names, present)
     refuse_absent(route.required, [n for n in trained.names if n not in names], present)
     reader = Interpreter(SourceSettings(missing=()), route.source.state, route.required)
     required = reader.frame(Raw(dict(raw.columns)), Context())
@@ -156,11 +157,3 @@ def refuse_absent(required: Collection[str], absent: Collection[str], present: l
         )
         spare = [name for name in present if name not in required]
         raise StreamError(with_suggestion(sentence, missing[0], spare))
-
-
-def _matched(present: list[str], trained: Schema) -> dict[str, str]:
-    """As the reader matches them: exactly, or else but for case and spaces around."""
-    exact = set(present)
-    spare = {name.strip().casefold(): name for name in present if name not in trained}
-    found = {n: n if n in exact else spare.pop(n.strip().casefold(), "") for n in trained.names}
-    return {old: new for old, new in found.items() if new}

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 
-from ponkan.nodes.reading.frames import arrow_type, as_series
+from ponkan.nodes.reading.frames import as_series, null_column
 from ponkan.nodes.reading.options import SourceSettings
 from ponkan.nodes.reading.plain import Early
 from ponkan.nodes.reading.raw import Raw
@@ -27,7 +27,7 @@ def widest(storages: Collection[Storage]) -> Storage:
 
 
 def nulls(rows: int, storage: Storage) -> pd.Series:
-    return as_series(pa.chunked_array([pa.nulls(rows, arrow_type(storage))]))
+    return as_series(null_column(rows, storage))
 
 
 class Passengers:
