@@ -108,7 +108,7 @@ class SupervisedNode(Node[S]):
             # Which classes get a probability depends on the training rows.
             known = all(target.measurement for target in targets) and not settings.probabilities
             return schema.with_fields(added).but(complete=schema.complete and known)
-        require_inputs(state["inputs"], schema)
+        require_inputs(self.model_inputs(state), schema)
         targets = [_as_learned(coder, schema) for coder in Encoder.from_state(state["targets"])]
         remembers = self.owner(settings, state)[0].remembers_rows
         return schema.with_fields(

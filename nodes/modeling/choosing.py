@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from ponkan.nodes.coding.coders import Oddities, Scaling
@@ -16,8 +17,8 @@ from ponkan.streams.lazy import np
 from ponkan.streams.node import State
 from ponkan.streams.schema import Field, Schema
 
-_TYPELESS = N_("it is typeless")
-_NO_VARIETY = N_("it has fewer than two values in the training rows")
+TYPELESS = N_("it is typeless")
+NO_VARIETY = N_("it has fewer than two values in the training rows")
 _BOTH = N_("its role is Both, which only association models use")
 
 
@@ -51,15 +52,15 @@ def target_fields(schema: Schema) -> list[Field]:
                     "The target “{field}” cannot be predicted: {reason}. Choose another target, "
                     "or change its measurement in the Type node.",
                     field=target.name,
-                    reason=_(target.reason or _TYPELESS),
+                    reason=_(target.reason or TYPELESS),
                 )
             )
     return targets
 
 
-def require_inputs(coders: list[State], schema: Schema) -> None:
+def require_inputs(names: Iterable[str], schema: Schema) -> None:
     """Raises StreamError if a trained model's inputs do not all reach it."""
-    absent = [coder["name"] for coder in coders if coder["name"] not in schema]
+    absent = [name for name in names if name not in schema]
     if absent and schema.complete:
         raise StreamError(
             _(
@@ -68,6 +69,17 @@ def require_inputs(coders: list[State], schema: Schema) -> None:
                 fields=absent,
             )
         )
+
+
+def require_rows(count: int) -> None:
+    if not count:
+        raise StreamError(_("No rows reach this node, so there is nothing to learn from."))
+
+
+def note_left_out(left_out: Mapping[str, list[str]], context: Context) -> None:
+    """`left_out` has the fields' names by reason."""
+    for reason, names in left_out.items():
+        context.note(N_("Left out {fields}: {reason}."), fields=names, reason=Message(reason))
 
 
 def learn_inputs(data: Data, scaling: Scaling, context: Context) -> Encoder:
@@ -81,11 +93,10 @@ def learn_inputs(data: Data, scaling: Scaling, context: Context) -> Encoder:
         if field.role == "both":
             left_out[_BOTH].append(field.name)
         elif field.measurement == "typeless":
-            left_out[field.reason or _TYPELESS].append(field.name)
+            left_out[field.reason or TYPELESS].append(field.name)
         elif field.name not in coded:
-            left_out[_NO_VARIETY].append(field.name)
-    for reason, names in left_out.items():
-        context.note(N_("Left out {fields}: {reason}."), fields=names, reason=Message(reason))
+            left_out[NO_VARIETY].append(field.name)
+    note_left_out(left_out, context)
     if not coded:
         raise StreamError(
             _(
@@ -98,8 +109,7 @@ def learn_inputs(data: Data, scaling: Scaling, context: Context) -> Encoder:
 
 def settled(data: Data, context: Context) -> Data:
     """Training rows with every field measured, as far as can be by these rows alone."""
-    if not len(data):
-        raise StreamError(_("No rows reach this node, so there is nothing to learn from."))
+    require_rows(len(data))
     schema = measured(data)
     fields = []
     for field in schema.with_role("input", "target"):

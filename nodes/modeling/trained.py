@@ -129,5 +129,5 @@ def _input_of(stream: Stream, node: str, monitor: Monitor | None) -> Data:
             raise StreamError("\n".join(results.errors.values()))
         outcome = results.outcomes[above]
     assert isinstance(outcome.output, Data)
-    require_inputs(TrainedModel.of(stream, node).state["inputs"], outcome.output.schema)
+    require_inputs(TrainedModel.of(stream, node).inputs.names, outcome.output.schema)
     return outcome.output

@@ -69,18 +69,11 @@ class UnsupervisedNode(Node[S]):
     def configure(self, settings: S, inputs: Sequence[Schema], state: State | None) -> Schema:
         schema = inputs[0]
         if state is not None:
-            require_inputs(state["inputs"], schema)
+            require_inputs(self.model_inputs(state), schema)
         fields = self.added_fields(settings, None if state is None else state["outline"])
         if fields is None:
             return schema.but(complete=False)
-        # $KX-…, or else $KX1-…, $KX2-…: the first number that leaves every name free.
-        choices = (
-            [f.but(name=f.name.replace("-", f"{number or ''}-", 1), role="none") for f in fields]
-            for number in count()
-        )
-        return schema.with_fields(
-            next(added for added in choices if not any(f.name in schema for f in added))
-        )
+        return with_model_fields(schema, fields)
 
     def fit(self, settings: S, inputs: Sequence[Data], context: Context) -> State:
         data = settled(inputs[0], context)
@@ -107,3 +100,14 @@ class UnsupervisedNode(Node[S]):
     def describe(self, settings: S, state: State) -> Report:
         coding = coding_section(_("Inputs"), Encoder.from_state(state["inputs"]))
         return Report(_(self.title), [*self.summary(state), coding], {"inputs": state["inputs"]})
+
+
+def with_model_fields(schema: Schema, fields: Sequence[Field]) -> Schema:
+    """Adds $KX-…, or else $KX1-…, $KX2-…: the first number that leaves every name free."""
+    choices = (
+        [f.but(name=f.name.replace("-", f"{number or ''}-", 1), role="none") for f in fields]
+        for number in count()
+    )
+    return schema.with_fields(
+        next(added for added in choices if not any(f.name in schema for f in added))
+    )

@@ -6,14 +6,14 @@ import heapq
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from itertools import count
 from typing import TYPE_CHECKING, Literal
 
-from ponkan.nodes.modeling.choosing import require_inputs
+from ponkan.nodes.modeling.choosing import require_inputs, require_rows
 from ponkan.nodes.modeling.discovery import rule_report
 from ponkan.nodes.modeling.discovery.baskets import Item, holders_of, table_items, transaction_items
 from ponkan.nodes.modeling.discovery.mining import Itemsets, Rule, TooManyItemsets
 from ponkan.nodes.modeling.discovery.rule_report import MEASURES, saved_rules
+from ponkan.nodes.modeling.unsupervised import with_model_fields
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
@@ -122,26 +122,20 @@ class Association(Node[AssociationSettings]):
     ) -> Schema:
         schema = inputs[0]
         if state is not None:
-            require_inputs([{"name": name} for name in state["needs"]], schema)
+            require_inputs(state["needs"], schema)
         elif settings.layout == "transactions":
             _check_transactions(settings, schema)
-        choices = (
-            [
-                Field(f"$A{number or ''}-{settings.name}", "string", "set", "none"),
-                Field(f"$AC{number or ''}-{settings.name}", "real", "range", "none", bounds=(0, 1)),
-                Field(f"$AR{number or ''}-{settings.name}", "integer", "range", "none"),
-            ]
-            for number in count()
-        )
-        return schema.with_fields(
-            next(added for added in choices if not any(f.name in schema for f in added))
-        )
+        added = [
+            Field(f"$A-{settings.name}", "string", "set"),
+            Field(f"$AC-{settings.name}", "real", "range", bounds=(0, 1)),
+            Field(f"$AR-{settings.name}", "integer", "range"),
+        ]
+        return with_model_fields(schema, added)
 
     def fit(self, settings: AssociationSettings, inputs: Sequence[Data], context: Context) -> State:
         data, id_field = inputs[0], settings.id_field if settings.layout == "transactions" else ""
         baskets, total = _baskets(data, id_field)
-        if not total:
-            raise StreamError(_("No rows reach this node, so there is nothing to learn from."))
+        require_rows(total)
         if baskets is None:
             holders = table_items(data, settings.false_values, context)
         else:

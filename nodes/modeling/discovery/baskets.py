@@ -8,10 +8,11 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
 from ponkan.nodes.fields.measuring import CONSTANT, means_yes_or_no, measured, true_value
+from ponkan.nodes.modeling.choosing import TYPELESS, note_left_out
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
-from ponkan.streams.language import N_, Message, _
+from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.schema import Field
 from ponkan.streams.values import plain, shown
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from pyroaring import BitMap
 
 _RANGE = N_("rules need flags or sets, which Binning can make from ranges")
-_TYPELESS = N_("it is typeless")
 _FEW_VALUES = 8
 
 
@@ -45,7 +45,7 @@ def table_items(data: Data, false_values: bool, context: Context) -> dict[Item, 
         column = data.valid(field.name)
         is_tick = field.reason == CONSTANT and column.hasnans  # a mark, or else an empty cell
         if not (field.is_categorical or is_tick):
-            reason = _RANGE if field.measurement == "range" else field.reason or _TYPELESS
+            reason = _RANGE if field.measurement == "range" else field.reason or TYPELESS
             left_out[reason].append(field.name)
             continue
         only = None if false_values else _presence(field)
@@ -54,8 +54,7 @@ def table_items(data: Data, false_values: bool, context: Context) -> dict[Item, 
         for value, holders in holders_of(column, wanted=only and [only]).items():
             label = field.name if is_thing else f"{field.name} = {labels.get(value, value)}"
             items[Item(field.name, value, label, *sides, is_thing)] = holders
-    for reason, names in left_out.items():
-        context.note(N_("Left out {fields}: {reason}."), fields=names, reason=Message(reason))
+    note_left_out(left_out, context)
     if not any(item.is_condition for item in items) or not any(item.is_outcome for item in items):
         raise StreamError(
             _(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal
 
-from ponkan.nodes.modeling.choosing import settled, target_fields
+from ponkan.nodes.modeling.choosing import NO_VARIETY, TYPELESS, settled, target_fields
 from ponkan.nodes.modeling.discovery import selection_report
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
@@ -120,7 +120,7 @@ class FeatureSelection(Node[FeatureSelectionSettings]):
         for done, field in enumerate(fields):
             context.progress(done / len(fields), field.name)
             if field.measurement == "typeless":
-                screened.append([field.name, Message(field.reason or N_("it is typeless"))])
+                screened.append([field.name, Message(field.reason or TYPELESS)])
                 continue
             x = Column.of(data.valid(field.name), field)
             both = x.known & y.known
@@ -168,7 +168,7 @@ def _fault(
     if (missing := 100 * (rows - len(values)) / rows) > settings.most_missing:
         return Message(N_("{share}% of its values are missing"), {"share": round(missing, 1)})
     if _is_constant(values):
-        return Message(N_("it has fewer than two values in the training rows"))
+        return Message(NO_VARIETY)
     if field.is_categorical:
         counts = np.bincount(values)
         if (alike := 100 * int(counts.max()) / len(values)) > settings.most_alike:
