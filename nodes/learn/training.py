@@ -50,8 +50,6 @@ class Progress:
     net: int
     nets: int
     cycle: int
-    training_error: float
-    held_back_error: float
     fraction: float | None  # None where the number of stages is not known
     first_errors: Sequence[tuple[float, float]]  # each stage's first net; it keeps growing
 
@@ -211,7 +209,7 @@ class Trainer:
 
     def check(self) -> Reason | None:
         """Let the watcher stop or cancel a method's own work between stages."""
-        self._report(Progress(1, 1, 0, math.nan, math.nan, None, self._earlier_errors))
+        self._report(Progress(1, 1, 0, None, self._earlier_errors))
         return self.interruption()
 
     def train(self, runs: Sequence[Run], last: bool = True) -> None:
@@ -239,12 +237,8 @@ class Trainer:
 
     def _progress(self, runs: Sequence[Run], last: bool) -> Progress:
         index = next((index for index, run in enumerate(runs) if run.reason is None), len(runs) - 1)
-        errors, earlier = runs[index].errors, self._earlier_errors
-        cycle = len(errors)
-        training, held_back = errors[cycle - 1] if cycle else (math.nan, math.nan)
+        cycle, earlier = len(runs[index].errors), self._earlier_errors
         done = sum(1 if run.reason else len(run.errors) / run.stopping.max_cycles for run in runs)
         fraction = done / len(runs) if last else None
         curve = earlier + runs[0].errors if earlier else runs[0].errors
-        return Progress(
-            index + 1, len(runs), len(earlier) + cycle, training, held_back, fraction, curve
-        )
+        return Progress(index + 1, len(runs), len(earlier) + cycle, fraction, curve)

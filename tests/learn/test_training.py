@@ -105,7 +105,7 @@ def test_a_watcher_sees_the_errors_and_may_abort():
     with pytest.raises(KeyError) as raised:
         fit(noisy(), Recipe(persistence=0, max_cycles=10**9), watch)
     [progress] = raised.value.args
-    assert progress.training_error > 0 and progress.held_back_error > 0
+    assert min(progress.first_errors[0]) > 0
 
 
 @pytest.mark.parametrize("method", METHODS)
