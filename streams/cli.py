@@ -10,22 +10,27 @@ import signal
 import sys
 from pathlib import Path
 
-from ponkan.streams.errors import StreamError, unforeseen
-from ponkan.streams.language import _
-from ponkan.streams.registry import hook
-
 _COMMANDS = ("new", "run", "score", "export")
 _INTERRUPTED = 130
 
 
 def main() -> None:
-    arguments = sys.argv[1:]
+    try:
+        _start(sys.argv[1:])
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+
+
+def _start(arguments: list[str]) -> None:
     # Collecting garbage while importing, and again at exit, took a quarter of a small run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     for output in (sys.stdout, sys.stderr):
         if isinstance(output, io.TextIOWrapper):
             output.reconfigure(errors="backslashreplace")
+    # Ponkan is imported from here on, so that an early Ctrl+C is as quiet as a late one.
+    from ponkan.streams.registry import hook
+
     # The window is opened without the rest of the command line, which would only delay it.
     if _means_desktop(arguments) and _has_display():
         sys.exit(hook("desktop")(arguments[0] if arguments else None))
@@ -34,14 +39,15 @@ def main() -> None:
     usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         _command(arguments)
-    except KeyboardInterrupt:
-        sys.exit(_INTERRUPTED)
     finally:
         signal.signal(signal.SIGTERM, usual)
 
 
 def _command(arguments: list[str]) -> None:
     from ponkan.streams import commands, console
+    from ponkan.streams.errors import StreamError, unforeseen
+    from ponkan.streams.language import _
+    from ponkan.streams.registry import hook
 
     try:
         if not arguments:

@@ -256,6 +256,8 @@ def _read_fitted(record: _FittedRecord) -> Fitted:
 
 
 def absolute(path: str | os.PathLike[str], folder: Path | None = None) -> str:
+    if "\0" in os.fspath(path):
+        raise StreamError(_("{path} cannot be the name of a file.", path=repr(os.fspath(path))))
     return os.path.normpath((folder or Path.cwd()).absolute() / os.path.expanduser(path))  # noqa: PTH111
 
 

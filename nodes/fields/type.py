@@ -128,6 +128,9 @@ class Type(Node[TypeSettings]):
         profiles: dict[str, Profile] = {}
         for field in self.configure(settings, [inputs[0].schema], None):
             context.progress(len(profiles) / len(frame.columns))
+            # No key covers a declared range, so a set that arrives is read as one regardless.
+            if (arrived := inputs[0].schema[field.name]).is_categorical:
+                field = field.but(measurement=arrived.measurement)
             profiles[field.name] = profile(without_blanks(frame[field.name], field), field)
         return {"profiles": profiles}
 

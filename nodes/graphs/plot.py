@@ -100,5 +100,5 @@ def _coloured(
 def _correlation(x: np.ndarray, y: np.ndarray) -> float | None:
     if x.min() == x.max() or y.min() == y.max():
         return None
-    x, y = x - x.mean(), y - y.mean()
+    x, y = (x - x.mean()) / np.ptp(x), (y - y.mean()) / np.ptp(y)  # so that no square vanishes
     return float(x @ y / np.sqrt(x @ x) / np.sqrt(y @ y))

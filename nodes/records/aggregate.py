@@ -15,7 +15,7 @@ from ponkan.streams.lazy import np, pd
 from ponkan.streams.lineage import note_kept_from_models, with_derived
 from ponkan.streams.node import Node, State
 from ponkan.streams.schema import Field, Schema, Storage
-from ponkan.streams.settings import Settings, setting
+from ponkan.streams.settings import Affects, Settings, setting
 
 # By setting: the ending of the new field's name, and pandas's name for the statistic.
 _STATISTICS = {
@@ -56,6 +56,11 @@ class AggregateSettings(Settings):
         N_("Row count"),
         N_("The field that counts each group's rows. Leave it empty for none."),
     )
+
+    def key(self, *affects: Affects) -> dict[str, Any]:
+        # Digests sort a mapping, but here its order is that of the new fields.
+        order = list(self.summaries)
+        return super().key(*affects) | ({} if order == sorted(order) else {"order": order})
 
     def wanted(self) -> Iterator[tuple[str, str, str]]:
         """Each summary's field, statistic and new name."""

@@ -1,0 +1,80 @@
+"""A stream file with anything changed in it gives a result or a clear error."""
+
+import json
+from contextlib import suppress
+from random import Random
+
+import pytest
+from conformance.cases import stream_with
+from robustness.awkward import run
+
+from ponkan.streams import Stream
+from ponkan.streams.errors import StreamError
+from ponkan.streams.state import Fitted, decode
+
+_ODD = [None, True, 0, -1, 1, 2, 0.5, 1e308, 10**30, "", "x", "\0", [], [[]], ["x"], {}]
+_ODD += [{"x": 1}, {"$": "array"}, {"$": "float", "text": "nan"}, float("nan"), "it", "source"]
+
+
+def places(value, path=()):
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(min(len(value), 4)):
+            yield value, key, (*path, key)
+            yield from places(value[key], (*path, key))
+
+
+def damage(random, document):
+    """Changes one value, and gives the digests that a careful hand would."""
+    everywhere = list(places(document))
+    in_node = list(places(document["nodes"][-1]))
+    holder, key, path = random.choice(random.choice([everywhere, in_node, in_node]))
+    if random.random() < 0.2:
+        del holder[key]
+    else:
+        holder[key] = random.choice(_ODD)
+    with suppress(Exception):
+        for node in document["nodes"]:
+            if fitted := node.get("fitted"):
+                fitted["digest"] = Fitted.of(decode(fitted["state"])).digest
+    return path
+
+
+def check_damaged(text, random, file):
+    document = json.loads(text)
+    place = damage(random, document)
+    file.write_text(json.dumps(document))
+    try:
+        stream = Stream.load(file)
+    except StreamError:
+        return
+    stream.plan()
+    results = run(stream)
+    for outcome in results.outcomes.values():
+        assert "fault of its own" not in outcome.error, f"{place} {outcome.trace}"
+    repr(results), [note.text for _node, note in results.notes]
+    for node in stream.graph.nodes:
+        with suppress(StreamError):
+            repr(stream.describe(node))
+    with suppress(StreamError):
+        stream.save()
+
+
+def saved_text(type_id, folder):
+    stream = stream_with(type_id, folder)
+    stream.run()
+    stream.save(folder / "whole.ponkan")
+    return (folder / "whole.ponkan").read_text(encoding="utf-8")
+
+
+def test_a_path_that_no_file_can_have_is_refused(tmp_path):
+    source = {"id": "source", "type": "source", "settings": {"path": "a\0.csv"}}
+    (tmp_path / "a.ponkan").write_text(json.dumps({"format": 1, "nodes": [source]}))
+    with pytest.raises(StreamError, match="cannot be the name of a file"):
+        Stream.load(tmp_path / "a.ponkan")
+
+
+@pytest.mark.parametrize("type_id", ["neural_net", "decision_tree", "binning", "nugget", "source"])
+def test_only_clear_errors_come_out(type_id, tmp_path):
+    text = saved_text(type_id, tmp_path)
+    for seed in range(10):
+        check_damaged(text, Random(seed), tmp_path / "damaged.ponkan")
