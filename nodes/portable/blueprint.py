@@ -14,7 +14,7 @@ import pandas as pd
 from ponkan.nodes.coding.coders import Coder
 from ponkan.nodes.learn.network import Layer, Network
 from ponkan.nodes.modeling.estimators.trees import Trees
-from ponkan.nodes.modeling.neural_net import compares_units
+from ponkan.nodes.modeling.net.node import compares_units
 from ponkan.nodes.modeling.trained import TrainedModel
 from ponkan.streams.schema import Field, Value
 from ponkan.streams.values import as_numbers, plain, typed

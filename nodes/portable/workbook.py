@@ -16,7 +16,7 @@ from xlsxwriter.utility import quote_sheetname, xl_range_abs, xl_rowcol_to_cell
 
 from ponkan.nodes.coding.coders import Coder
 from ponkan.nodes.learn.network import ACTIVATIONS, Layer, class_probabilities
-from ponkan.nodes.modeling.net_anatomy import FORMULAS, unit_labels
+from ponkan.nodes.modeling.net.anatomy import FORMULAS, unit_labels
 from ponkan.nodes.portable.blueprint import Answer, Blueprint, blank_ranges, value_codes
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _

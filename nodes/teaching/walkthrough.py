@@ -10,8 +10,8 @@ from ponkan.nodes.coding.describing import unit_names
 from ponkan.nodes.coding.encoder import Encoder
 from ponkan.nodes.learn.recipe import TooLargeError
 from ponkan.nodes.learn.start_weights import listed
-from ponkan.nodes.modeling.net_settings import METHOD_NAMES, NeuralNetSettings
-from ponkan.nodes.modeling.neural_net import NeuralNet, examples_of, recipe_of
+from ponkan.nodes.modeling.net.node import NeuralNet, examples_of, recipe_of
+from ponkan.nodes.modeling.net.settings import METHOD_NAMES, NeuralNetSettings
 from ponkan.nodes.teaching.notation import figure
 from ponkan.nodes.teaching.plane import PlaneMaker
 from ponkan.nodes.teaching.scene import METHODS, MOST_CYCLES, Outline, Point, Scene

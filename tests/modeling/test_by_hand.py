@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from helpers import chain, customers, targets
 
-from ponkan.nodes.modeling.net_settings import METHOD_NAMES
+from ponkan.nodes.modeling.net.settings import METHOD_NAMES
 from ponkan.nodes.modeling.nugget import nugget_settings
 from ponkan.streams.reports.blocks import Chart, Text, swapped
 from ponkan.streams.reports.diagram import Diagram

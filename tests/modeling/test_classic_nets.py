@@ -4,7 +4,7 @@ import pytest
 from helpers import chain, customers, notes, output, targets
 from modeling.test_neural_net import SPLIT, net, scored_by, state_of
 
-from ponkan.nodes.modeling.net_settings import parse_layouts
+from ponkan.nodes.modeling.net.settings import parse_layouts
 from ponkan.streams import Stream
 from ponkan.streams.errors import StreamError
 

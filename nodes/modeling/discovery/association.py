@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Literal
 
 from ponkan.nodes.modeling.choosing import require_inputs, require_rows
 from ponkan.nodes.modeling.discovery import rule_report
+from ponkan.nodes.modeling.discovery.base import with_model_fields
 from ponkan.nodes.modeling.discovery.baskets import Item, holders_of, table_items, transaction_items
 from ponkan.nodes.modeling.discovery.mining import Itemsets, Rule, TooManyItemsets
 from ponkan.nodes.modeling.discovery.rule_report import MEASURES, saved_rules
-from ponkan.nodes.modeling.unsupervised import with_model_fields
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError

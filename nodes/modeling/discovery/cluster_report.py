@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ponkan.nodes.coding.coders import Coder, Oddities
 from ponkan.nodes.coding.encoder import Encoder
-from ponkan.nodes.modeling.map_report import in_own_terms
+from ponkan.nodes.modeling.discovery.map_report import in_own_terms
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_, _

@@ -9,7 +9,7 @@ from typing import Literal
 from ponkan.nodes.coding.coders import Scaling
 from ponkan.nodes.coding.encoder import Encoder
 from ponkan.nodes.modeling.discovery import component_report
-from ponkan.nodes.modeling.unsupervised import Learned, Scorer, UnsupervisedNode
+from ponkan.nodes.modeling.discovery.base import Learned, Scorer, UnsupervisedNode
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError

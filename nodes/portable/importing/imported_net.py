@@ -12,7 +12,7 @@ from dataclasses import replace
 from ponkan.nodes.coding.coders import Coder, Oddities
 from ponkan.nodes.coding.encoder import Encoder
 from ponkan.nodes.modeling.base import Estimate, Predictor, ScoringSettings, SupervisedNode
-from ponkan.nodes.modeling.net_anatomy import Anatomy
+from ponkan.nodes.modeling.net.anatomy import Anatomy
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_, _

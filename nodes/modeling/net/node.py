@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from ponkan.nodes.coding.coders import Coder, Scaling
 from ponkan.nodes.coding.encoder import Encoder, Tally
-from ponkan.nodes.modeling import net_report, net_trials
 from ponkan.nodes.modeling.base import Estimate, Predictor, SupervisedNode
 from ponkan.nodes.modeling.choosing import Lesson, prepare
-from ponkan.nodes.modeling.continuing import CONTINUABLE, continued, rows_seen
-from ponkan.nodes.modeling.net_anatomy import Anatomy
-from ponkan.nodes.modeling.net_settings import BACK_PROPAGATING, NeuralNetSettings, parse_layouts
+from ponkan.nodes.modeling.net import report, trials
+from ponkan.nodes.modeling.net.anatomy import Anatomy
+from ponkan.nodes.modeling.net.continuing import CONTINUABLE, continued, rows_seen
+from ponkan.nodes.modeling.net.settings import BACK_PROPAGATING, NeuralNetSettings, parse_layouts
 from ponkan.nodes.modeling.weighing import weighed, weight_field, with_weights
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
@@ -68,7 +68,7 @@ class NeuralNet(SupervisedNode[NeuralNetSettings]):
         examples = examples_of(lesson, context)
         context.progress(None, _("Preparing to train"))
         try:
-            trained = fit(examples, recipe_of(settings, lesson), net_report.LiveCurve(context))
+            trained = fit(examples, recipe_of(settings, lesson), report.LiveCurve(context))
         except DivergedError as error:
             raise StreamError(
                 _(
@@ -87,14 +87,14 @@ class NeuralNet(SupervisedNode[NeuralNetSettings]):
         _note_training(settings, trained, context)
         _note_codings(settings, lesson.targets, context)
         if settings.method.endswith("prune"):
-            net_trials.note_pruned_fields(trained.network, lesson.inputs, context)
+            trials.note_pruned_fields(trained.network, lesson.inputs, context)
         continuable = settings.method in CONTINUABLE
         return {
             "method": settings.method,
             "activation": settings.activation,
             "network": trained.network.to_state(),
-            "nets": [net_report.history_state(history) for history in trained.histories],
-            "trials": net_trials.trials_state(trained.trials),
+            "nets": [report.history_state(history) for history in trained.histories],
+            "trials": trials.trials_state(trained.trials),
             "rows_seen": rows_seen(lesson, examples.inputs, context) if continuable else "",
         }
 
@@ -123,9 +123,9 @@ class NeuralNet(SupervisedNode[NeuralNetSettings]):
 
     def summary(self, state: State) -> list[Block]:
         anatomy = Anatomy(state)
-        *opening, training = net_report.summary(state)
-        trials = net_trials.summary(state["model"])
-        return [*opening, anatomy.picture(), training, *trials, *anatomy.workings()]
+        *opening, training = report.summary(state)
+        tried = trials.summary(state["model"])
+        return [*opening, anatomy.picture(), training, *tried, *anatomy.workings()]
 
     def at_work(self, state: State, units: np.ndarray) -> list[Block]:
         return Anatomy(state).at_work(units)

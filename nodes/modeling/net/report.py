@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from ponkan.nodes.modeling.net_settings import METHOD_NAMES
+from ponkan.nodes.modeling.net.settings import METHOD_NAMES
 from ponkan.streams.context import Context
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np

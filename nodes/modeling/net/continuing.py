@@ -10,7 +10,7 @@ import xxhash
 
 from ponkan.nodes.coding.encoder import Encoder
 from ponkan.nodes.modeling.choosing import Lesson
-from ponkan.nodes.modeling.net_settings import NeuralNetSettings
+from ponkan.nodes.modeling.net.settings import NeuralNetSettings
 from ponkan.streams.context import Context
 from ponkan.streams.language import N_, Message
 from ponkan.streams.lazy import np

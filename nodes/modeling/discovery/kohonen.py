@@ -6,8 +6,8 @@ import time
 from typing import Literal
 
 from ponkan.nodes.coding.encoder import Encoder
-from ponkan.nodes.modeling import map_report
-from ponkan.nodes.modeling.unsupervised import Learned, Scorer, UnsupervisedNode
+from ponkan.nodes.modeling.discovery import map_report
+from ponkan.nodes.modeling.discovery.base import Learned, Scorer, UnsupervisedNode
 from ponkan.streams.context import Context
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
