@@ -16,7 +16,7 @@ from ponkan.desktop.worker.client import Job, Worker
 from ponkan.desktop.worker.session import NodeResult, run_nodes
 from ponkan.streams.context import Progress
 from ponkan.streams.graph import Graph, Placed
-from ponkan.streams.language import _, current_language
+from ponkan.streams.language import _, current_language, headed
 from ponkan.streams.node import is_model
 from ponkan.streams.plan import Memory, Step, plan
 from ponkan.streams.reports.blocks import Report
@@ -52,7 +52,7 @@ class Output:
         node, title = self.graph[self.node], self.report.title
         if node.label in title or node.label == _(node.kind.title):
             return title
-        return node.name or _("{node}: {text}", node=title, text=node.label)
+        return node.name or headed(title, node.label)
 
 
 class Document(QObject):
@@ -293,7 +293,7 @@ class Document(QObject):
             self.outputs[node] = Output(node, graph, result.report, result.key)
             self.reported.emit(self.outputs[node])
         if result.error:
-            self.failed.emit(_("{node}: {text}", node=graph[node].label, text=result.error))
+            self.failed.emit(headed(graph[node].label, result.error))
 
     def _job_ended(self, job: Job) -> None:
         self._jobs.remove(job)

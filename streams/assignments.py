@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ponkan.streams.errors import StreamError
-from ponkan.streams.language import _
+from ponkan.streams.language import _, headed
 from ponkan.streams.parameters import PREFIX
 from ponkan.streams.settings import SettingError, describe_settings
 from ponkan.streams.stream import Stream
@@ -35,7 +35,7 @@ def assign(stream: Stream, assignment: str) -> None:
                 return stream.set(node.id, **{name: changed})
             except SettingError as problem:
                 problems.append(problem)
-    raise StreamError(_("{node}: {text}", node=node.reference, text=str(problems[0])))
+    raise StreamError(headed(node.reference, str(problems[0])))
 
 
 def assign_parameter(stream: Stream, assignment: str) -> None:

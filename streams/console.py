@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import logging
 from typing import Any
 
 from rich.console import Console
 
 from ponkan.streams.context import Monitor, Progress
 from ponkan.streams.graph import Graph
-from ponkan.streams.language import _
+from ponkan.streams.language import _, headed
 from ponkan.streams.reports.terminal import plain_text
 from ponkan.streams.results import Outcome
 
@@ -19,6 +20,19 @@ def tell(text: str, style: str = "") -> None:
 
 def tell_error(text: str) -> None:
     tell(_("Error: {text}", text=text), "bold red")
+
+
+class _Teller(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.getMessage(), "dim")
+
+
+def explain_waits() -> None:
+    """Tell someone at a terminal of a wait that belongs to no node, such as compiling."""
+    if Console(stderr=True).is_terminal:
+        log = logging.getLogger("ponkan.waiting")
+        log.setLevel(logging.INFO)
+        log.handlers = [_Teller()]
 
 
 class ConsoleMonitor(Monitor):
@@ -49,7 +63,7 @@ class ConsoleMonitor(Monitor):
     def finished(self, node: str, outcome: Outcome) -> None:
         self.close()
         for note in outcome.notes:
-            text = _("{node}: {text}", node=self._graph[node].reference, text=note.text)
+            text = headed(self._graph[node].reference, note.text)
             if note.level == "warning":
                 tell(_("Warning: {text}", text=text), "yellow")
             else:

@@ -70,6 +70,20 @@ class Monitor:
             return None
 
 
+class Quiet(Monitor):
+    """For a part of the work, such as a chunk or a fold: it heeds Stop, and shows no progress."""
+
+    def __init__(self, monitor: Monitor) -> None:
+        self._monitor = monitor
+        self.is_abandoned = False
+
+    def cancelled(self) -> bool:
+        return self.is_abandoned or self._monitor.cancelled()
+
+    def ask_password(self, server: str, was_wrong: bool) -> str | None:
+        return self._monitor.ask_password(server, was_wrong)
+
+
 @dataclass
 class Context:
     """Given to `fit` and `apply`. `Context()` serves for calling a node by hand."""

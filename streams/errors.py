@@ -1,9 +1,10 @@
 """The failures that Ponkan explains to people."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
-from ponkan.streams.language import _
+from ponkan.streams.language import _, headed
 
 
 class StreamError(Exception):
@@ -19,6 +20,15 @@ class ChangedOnDisk(StreamError):
 
 class Cancelled(Exception):
     """The user pressed Stop."""
+
+
+@contextmanager
+def blaming(culprit: str) -> Iterator[None]:
+    """Heads any StreamError with the name of the node or file that it is about."""
+    try:
+        yield
+    except StreamError as error:
+        raise StreamError(headed(culprit, error)) from None
 
 
 def unforeseen(error: Exception) -> str:

@@ -83,6 +83,11 @@ def _(template: str, /, **values: Any) -> str:
     return PLACEHOLDER.sub(fill, text) if values else text
 
 
+def headed(heading: object, text: object) -> str:
+    """As in "Source: There is no file", with the colon of the language."""
+    return _("{node}: {text}", node=heading, text=text)
+
+
 def N_(template: str) -> str:
     """Mark a template for translation, to be shown later with `_`."""
     return template

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from ponkan.streams.context import Context, Monitor
+from ponkan.streams.context import Context, Quiet
 from ponkan.streams.data import Data
 from ponkan.streams.graph import Graph
 from ponkan.streams.lazy import np, pd
@@ -17,17 +17,9 @@ from ponkan.streams.state import Fitted
 _STRATA_OF_A_RANGE = 10
 
 
-class _Muted(Monitor):
-    def __init__(self, outer: Monitor) -> None:
-        self._outer = outer
-
-    def cancelled(self) -> bool:
-        return self._outer.cancelled()
-
-
 def trial_context(context: Context) -> Context:
     """For work done on the side. It obeys Stop, says nothing, and knows of no earlier state."""
-    return Context(context.node, _Muted(context.monitor))
+    return Context(context.node, Quiet(context.monitor))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from ponkan.streams.context import Note
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.graph import Graph
-from ponkan.streams.language import _
+from ponkan.streams.language import _, headed
 from ponkan.streams.lazy import pd
 from ponkan.streams.reports.blocks import Report, Section, Text
 
@@ -62,18 +62,24 @@ class Results(Mapping[str, Any]):
     def errors(self) -> dict[str, str]:
         """By node id, a message that names the node."""
         return {
-            node: _("{node}: {text}", node=self.graph[node].reference, text=outcome.error)
+            node: headed(self.graph[node].reference, outcome.error)
             for node, outcome in self.outcomes.items()
             if outcome.error
         }
+
+    def notes_report(self) -> list[Report]:
+        """The errors and notes as a report, if there are any."""
+        blocks = [Text(error, "warning") for error in self.errors.values()]
+        blocks += _as_blocks(self.graph, self.notes)
+        return [Report(_("Notes"), blocks)] if blocks else []
 
     def __repr__(self) -> str:
         return "\n".join(map(repr, self.reports.values())) or f"<Results of {list(self)}>"
 
     def _repr_html_(self) -> str:
-        from ponkan.streams.reports.html import as_fragment, notes_report
+        from ponkan.streams.reports.html import as_fragment
 
-        return as_fragment([*self.reports.values(), *notes_report(self)])
+        return as_fragment([*self.reports.values(), *self.notes_report()])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,13 +108,7 @@ class Scored:
     @property
     def report(self) -> Report:
         """The receipt, and the notes after it."""
-        told = [
-            Text(
-                _("{node}: {text}", node=self.graph[node].reference, text=note.text),
-                "warning" if note.level == "warning" else "plain",
-            )
-            for node, note in self.notes
-        ]
+        told = _as_blocks(self.graph, self.notes)
         notes = [Section(_("Notes"), told)] if told else []
         return replace(self.receipt, blocks=[*self.receipt.blocks, *notes])
 
@@ -125,3 +125,10 @@ class RunError(StreamError):
     def __init__(self, results: Results) -> None:
         super().__init__("\n".join(results.errors.values()))
         self.results = results
+
+
+def _as_blocks(graph: Graph, notes: list[tuple[str, Note]]) -> list[Text]:
+    return [
+        Text(headed(graph[node].reference, n.text), "warning" if n.level == "warning" else "plain")
+        for node, n in notes
+    ]

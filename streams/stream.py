@@ -16,7 +16,7 @@ from ponkan.streams.context import Monitor
 from ponkan.streams.errors import ChangedOnDisk, StreamError, with_suggestion
 from ponkan.streams.files import same_file, utf8, write_text
 from ponkan.streams.graph import Graph, Placed
-from ponkan.streams.language import _
+from ponkan.streams.language import _, headed
 from ponkan.streams.lazy import pd
 from ponkan.streams.node import is_model
 from ponkan.streams.parameters import ParameterStorage, parameter
@@ -206,7 +206,7 @@ class Stream:
         except Exception as error:
             if isinstance(error, StreamError) or not (step.fitted and step.fitted.from_file):
                 raise
-            text = _("{node}: {text}", node=placed.reference, text=damaged_state(error))
+            text = headed(placed.reference, damaged_state(error))
             raise StreamError(text) from error
 
 

@@ -13,7 +13,7 @@ from typing import Any, Literal
 import pydantic
 
 from ponkan.streams.context import Note
-from ponkan.streams.errors import StreamError
+from ponkan.streams.errors import StreamError, blaming
 from ponkan.streams.graph import Graph, Placed, Sticky, SuperNode
 from ponkan.streams.language import Message, _
 from ponkan.streams.parameters import ParameterStorage, parameter
@@ -23,6 +23,7 @@ from ponkan.streams.settings import Settings
 from ponkan.streams.state import Fitted, decode, encode
 
 FORMAT = 1
+_flat = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 _LINE_WIDTH = 100
 
 
@@ -132,16 +133,11 @@ def loads(content: str | bytes, folder: Path | None) -> tuple[Graph, Memory]:
     for record in stream.nodes:
         if record.id in graph.nodes or record.id in graph.supernodes:
             raise StreamError(_("Two nodes have the id “{id}”.", id=record.id))
-        try:
+        with blaming(record.id):
             graph = graph.with_node(_read_node(record, folder, memory))
-        except StreamError as error:
-            raise StreamError(_("{node}: {text}", node=record.id, text=str(error))) from None
     for source, target in stream.links:
-        try:
+        with blaming(f"{source} → {target}"):
             graph = graph.with_link(source, target)
-        except StreamError as error:
-            link = f"{source} → {target}"
-            raise StreamError(_("{node}: {text}", node=link, text=str(error))) from None
     for record in stream.nodes:
         if record.pinned:
             held = (graph.ancestors(record.id) | {record.id}) & memory.latest.keys()
@@ -273,7 +269,7 @@ def _with_paths(settings: Settings, change: Callable[[str], str]) -> Settings:
 
 def _layout(value: Any, indent: str = "") -> str:
     """JSON that diffs well: what fits on a line takes one, and so does a list of plain values."""
-    flat = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    flat = _flat(value)
     inner = indent + " "
     if len(flat) + len(indent) <= _LINE_WIDTH:
         return flat

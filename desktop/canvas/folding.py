@@ -9,7 +9,7 @@ from ponkan.desktop.canvas.level import Level
 from ponkan.desktop.document import Status
 from ponkan.streams.errors import StreamError
 from ponkan.streams.graph import Graph, SuperNode
-from ponkan.streams.language import _
+from ponkan.streams.language import _, headed
 
 # What most needs to be seen comes first.
 _STATES = ("running", "error", "outdated", "warning", "new", "done")
@@ -68,7 +68,7 @@ def summed_up(graph: Graph, statuses: Mapping[str, Status]) -> Status:
     ).state
     foremost = {node: status for node, status in statuses.items() if status.state == state}
     reasons = [
-        _("{node}: {text}", node=graph[node].label, text=status.reason)
+        headed(graph[node].label, status.reason)
         for node, status in foremost.items()
         if status.reason
     ]

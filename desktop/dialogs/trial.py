@@ -10,7 +10,7 @@ from ponkan.desktop.document import Document
 from ponkan.desktop.worker.client import Job
 from ponkan.desktop.worker.trials import learn
 from ponkan.streams.graph import Graph
-from ponkan.streams.language import _
+from ponkan.streams.language import headed
 from ponkan.streams.node import is_model
 from ponkan.streams.plan import Memory, Step, pinned_keys, plan_step
 from ponkan.streams.settings import Settings
@@ -80,7 +80,7 @@ class Trial(QObject):
         for node in () if self._preparing else self._above:
             status = document.status(node) if node in document.graph.nodes else None
             if status and status.state == "error":
-                return _("{node}: {text}", node=document.graph[node].label, text=status.reason)
+                return headed(document.graph[node].label, status.reason)
         return self._failures.get(self._step.fit_key, "") if self._step else ""
 
     @property

@@ -23,7 +23,7 @@ from ponkan.desktop.dialogs.widgets import Label, button, column, row
 from ponkan.nodes.modeling.net.settings import NeuralNetSettings
 from ponkan.nodes.teaching.notation import full_size
 from ponkan.nodes.teaching.scene import Outline
-from ponkan.streams.language import N_, _
+from ponkan.streams.language import N_, _, headed
 from ponkan.streams.settings import SettingError
 
 STARTS = {
@@ -119,7 +119,7 @@ class SetupBar(QWidget):
             settings = self.settings.but(**changes)
         except SettingError as error:
             title = _(_BOXES[name][0])
-            self.refused.emit(_("{node}: {text}", node=title, text=error.problem))
+            self.refused.emit(headed(title, error.problem))
         else:
             self.load(settings, self.is_trained and name != "hidden")
 
@@ -181,7 +181,7 @@ class WeightsDialog(QDialog):
             try:
                 self.settings.but(start_weights=[weight])
             except SettingError as error:
-                self.problem.say(_("{node}: {text}", node=self._names[at], text=error.problem))
+                self.problem.say(headed(self._names[at], error.problem))
                 self.table.setCurrentCell(at, 0)
                 return
         self.settings = self.settings.but(start_weights=weights)

@@ -15,7 +15,7 @@ from ponkan.desktop.document import Document
 from ponkan.desktop.icons import icon
 from ponkan.desktop.theme import colours
 from ponkan.desktop.window.widgets import tooltip
-from ponkan.streams.language import _
+from ponkan.streams.language import _, headed
 from ponkan.streams.node import is_model
 
 _MOST_NOTES = 200
@@ -156,7 +156,7 @@ class NotesPane(Pane):
                 notes, error = step.fitted.notes if step.fitted else (), step.error
             said = [("error", error)] if error else []
             for level, text in [*said, *((note.level, note.text) for note in notes)]:
-                named = _("{node}: {text}", node=document.graph[node].label, text=text)
+                named = headed(document.graph[node].label, text)
                 entries.append(Entry(document, node, level, named))
         entries.sort(key=lambda entry: ("error", "warning", "info").index(entry.icon))
         self.show_entries(entries[:_MOST_NOTES])

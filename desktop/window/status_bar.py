@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QProgressBar, QStatusBar, QToolButton
 
 from ponkan.desktop.document import Document
 from ponkan.desktop.window.widgets import label, named
-from ponkan.streams.language import _
+from ponkan.streams.language import _, headed
 
 _STEPS = 1000
 _MESSAGE_MS = 8000
@@ -45,7 +45,7 @@ class StatusBar(QStatusBar):
             for node, progress in document.at_work.items():
                 name = document.graph[node].label if node in document.graph.nodes else node
                 doing = progress.text or _("Running…")
-                text, fraction = _("{node}: {text}", node=name, text=doing), progress.fraction
+                text, fraction = headed(name, doing), progress.fraction
         elide = Qt.TextElideMode.ElideMiddle
         self.activity.setText(self.fontMetrics().elidedText(text, elide, _WIDEST_TEXT))
         self.progress.setMaximum(0 if fraction is None else _STEPS)

@@ -12,7 +12,7 @@ from ponkan.desktop.worker.saving import Pixels
 from ponkan.desktop.worker.session import Session, Snapshot
 from ponkan.streams.conditions import Test
 from ponkan.streams.files import replacing
-from ponkan.streams.language import _
+from ponkan.streams.language import headed
 from ponkan.streams.lazy import np
 from ponkan.streams.reports.axes import Axis, Limits
 from ponkan.streams.reports.blocks import Chart, Series
@@ -167,4 +167,4 @@ def _points(chart: Chart, series: Series, axes: Axes, drawing: Drawing) -> Itera
 
 def _figure(name: str, value: Any, axis: Axis | None = None) -> str:
     text = axis.text(value) if axis and isinstance(value, int | float) else shown(value)
-    return _("{node}: {text}", node=name, text=text)
+    return headed(name, text)

@@ -8,7 +8,7 @@ from typing import Any
 from ponkan.nodes.graphs.base import GraphNode, Sketch, colour_setting, field_setting, is_number
 from ponkan.nodes.graphs.groups import grouped, lines
 from ponkan.streams.conditions import Span
-from ponkan.streams.language import N_, _
+from ponkan.streams.language import N_, _, headed
 from ponkan.streams.lazy import np
 from ponkan.streams.reports.axes import Axis
 from ponkan.streams.reports.blocks import Block, Cell, Chart, Series, Table
@@ -72,7 +72,7 @@ class BoxPlot(GraphNode[BoxPlotSettings]):
                 groups.tip(group),
                 colours.tip(shade),
                 _("{count:row|rows}", count=len(values)),
-                *(_("{node}: {text}", node=_(title), text=text) for title, text in figures),
+                *(headed(_(title), text) for title, text in figures),
             )
             tests = {name: Span(None, None)} | colours.test(shade) | groups.test(group)
             label = "" if shade in named else colours.names[shade]

@@ -9,7 +9,7 @@ from typing import Any
 
 from ponkan.nodes.graphs.base import Sketch, is_number
 from ponkan.streams.conditions import Among, Span, Test
-from ponkan.streams.language import _
+from ponkan.streams.language import _, headed
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.reports.axes import Axis
 from ponkan.streams.reports.blocks import Colour
@@ -39,7 +39,7 @@ class Groups:
         return {self.field: self.tests[at]} if self.field else {}
 
     def tip(self, at: int) -> str:
-        return _("{node}: {text}", node=self.field, text=self.names[at]) if self.field else ""
+        return headed(self.field, self.names[at]) if self.field else ""
 
     def axis(self) -> Axis:
         return Axis(self.field, names=self.names, tests=self.tests, limits=(-0.6, len(self) - 0.4))

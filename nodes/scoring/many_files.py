@@ -17,9 +17,8 @@ from ponkan.nodes.records.rows import as_text
 from ponkan.nodes.scoring.one_file import file_sink, score_file
 from ponkan.nodes.scoring.passengers import nulls, widest
 from ponkan.nodes.scoring.receipt import Receipt
-from ponkan.nodes.scoring.replay import Quiet
 from ponkan.nodes.scoring.route import Route
-from ponkan.streams.context import Context, Monitor
+from ponkan.streams.context import Context, Monitor, Quiet
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _, set_language

@@ -14,11 +14,12 @@ from ponkan.nodes.exports.export import ExportSettings, export
 from ponkan.nodes.exports.formats import GUARDED
 from ponkan.nodes.scoring.new_data import Batch, NewFile
 from ponkan.nodes.scoring.receipt import Receipt
-from ponkan.nodes.scoring.replay import Quiet, Replay, blaming
+from ponkan.nodes.scoring.replay import Replay
 from ponkan.nodes.scoring.route import Route
 from ponkan.nodes.sources.source import StartAgain
-from ponkan.streams.context import Context, Monitor, Note
+from ponkan.streams.context import Context, Monitor, Note, Quiet
 from ponkan.streams.data import Data
+from ponkan.streams.errors import blaming
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import pd
 

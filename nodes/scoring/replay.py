@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 from ponkan.nodes.modeling.nugget import NuggetSettings, is_imported, opened
@@ -13,38 +11,12 @@ from ponkan.nodes.scoring.new_data import Batch, as_read, of_required, refuse_ab
 from ponkan.nodes.scoring.passengers import nulls
 from ponkan.nodes.scoring.receipt import Receipt
 from ponkan.nodes.scoring.route import Route, Stage
-from ponkan.streams.context import Context, Monitor, Progress
+from ponkan.streams.context import Context, Monitor
 from ponkan.streams.data import Data
-from ponkan.streams.errors import StreamError
-from ponkan.streams.language import _
+from ponkan.streams.errors import blaming
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.node import is_model
 from ponkan.streams.schema import Schema
-
-
-class Quiet(Monitor):
-    """Heeds Stop, and keeps one chunk's progress from passing for the whole file's."""
-
-    def __init__(self, monitor: Monitor) -> None:
-        self._monitor = monitor
-        self.is_abandoned = False
-
-    def progressed(self, node: str, progress: Progress) -> None:
-        pass
-
-    def cancelled(self) -> bool:
-        return self.is_abandoned or self._monitor.cancelled()
-
-    def ask_password(self, server: str, was_wrong: bool) -> str | None:
-        return self._monitor.ask_password(server, was_wrong)
-
-
-@contextmanager
-def blaming(reference: str) -> Iterator[None]:
-    try:
-        yield
-    except StreamError as error:
-        raise StreamError(_("{node}: {text}", node=reference, text=str(error))) from None
 
 
 class Replay:

@@ -11,9 +11,9 @@ from ponkan.nodes.records.combining import ordered
 from ponkan.nodes.records.merge import MergeSettings
 from ponkan.nodes.scoring.pieces import state_of, without
 from ponkan.nodes.scoring.tracing import Trace, Version
-from ponkan.streams.errors import StreamError
+from ponkan.streams.errors import StreamError, blaming
 from ponkan.streams.graph import Graph, Placed
-from ponkan.streams.language import _
+from ponkan.streams.language import _, headed
 from ponkan.streams.node import State, is_model
 from ponkan.streams.parameters import Parameter
 from ponkan.streams.plan import Memory, Step, plan
@@ -119,7 +119,7 @@ def refuse_unready(
 ) -> None:
     for id in order:
         if steps[id].error:
-            raise StreamError(_("{node}: {text}", node=graph[id].reference, text=steps[id].error))
+            raise StreamError(headed(graph[id].reference, steps[id].error))
     unfitted = [id for id in order if steps[id].needs_fit]
     if not unfitted:
         return
@@ -131,7 +131,7 @@ def refuse_unready(
         )
     else:
         text = _("It is not trained. Run the stream and save it (ponkan run STREAM --save).")
-    raise StreamError(_("{node}: {text}", node=graph[id].reference, text=text))
+    raise StreamError(headed(graph[id].reference, text))
 
 
 def _source(graph: Graph, trace: Trace, end: str, chosen: str | None) -> str:
@@ -159,11 +159,8 @@ class _Finder:
 
     def route(self, order: list[str]) -> Route:
         for id in order:
-            try:
+            with blaming(self.graph[id].reference):
                 self.stages[id] = self._stage(self.graph[id])
-            except StreamError as error:
-                reference = self.graph[id].reference
-                raise StreamError(_("{node}: {text}", node=reference, text=str(error))) from None
         last = self.stages[order[-1]]
         used = {last.node.id}
         for id in reversed(order):

@@ -10,20 +10,19 @@ from typing import TYPE_CHECKING, assert_never, get_args
 
 import jinja2
 
-from ponkan.streams.language import _, current_language
+from ponkan.streams.language import current_language
 from ponkan.streams.reports.blocks import (
     ROWS_ON_PAGES,
     Block,
     Chart,
     Picture,
     Report,
-    Text,
     cell_text,
 )
 from ponkan.streams.reports.heat import HeatMap
 
 if TYPE_CHECKING:
-    from ponkan.streams.results import Results
+    pass
 
 
 def as_page(title: str, reports: Sequence[Report]) -> str:
@@ -33,15 +32,6 @@ def as_page(title: str, reports: Sequence[Report]) -> str:
 
 def as_fragment(reports: Sequence[Report]) -> str:
     return _template("reports").render(reports=reports)
-
-
-def notes_report(results: Results) -> list[Report]:
-    """A run's errors and notes as a report, if there are any."""
-    blocks = [Text(error, "warning") for error in results.errors.values()]
-    for node, note in results.notes:
-        text = _("{node}: {text}", node=results.graph[node].reference, text=note.text)
-        blocks.append(Text(text, "warning" if note.level == "warning" else "plain"))
-    return [Report(_("Notes"), blocks)] if blocks else []
 
 
 def _kind(part: object) -> str:

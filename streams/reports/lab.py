@@ -10,14 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from ponkan.streams.graph import Graph, Placed
-from ponkan.streams.language import _
+from ponkan.streams.language import _, headed
 from ponkan.streams.node import is_model
-from ponkan.streams.reports.blocks import Block, Picture, Report, Section, Table, Text
-from ponkan.streams.reports.html import notes_report
+from ponkan.streams.reports.blocks import Block, Picture, Report, Section, Table, Text, walk
 from ponkan.streams.results import Results
 from ponkan.streams.settings import SettingInfo, Settings, describe_settings
 from ponkan.streams.stream import Stream
 from ponkan.streams.values import shown
+
+_MOST_EXACT_CELLS = 5000
 
 
 def harmless_nodes(graph: Graph) -> list[str]:
@@ -34,12 +35,26 @@ def lab_report(stream: Stream, results: Results, picture: bytes | None = None) -
     graph = stream.graph
     outputs = [_named(report, graph[node], graph) for node, report in results.reports.items()]
     models = [
-        _named(summary, graph[node], graph)
+        _named(_without_bulk(summary), graph[node], graph)
         for node in results
         if is_model(graph[node].kind) and (summary := stream.describe(node))
     ]
     settings = Report(_("Settings"), [_settings_of(graph[node], graph) for node in graph.order()])
-    return [_overview(graph, picture), *outputs, *models, *notes_report(results), settings]
+    return [_overview(graph, picture), *outputs, *models, *results.notes_report(), settings]
+
+
+def _without_bulk(summary: Report) -> Report:
+    """An ensemble's weights would be most of the file, and nobody reads them there."""
+
+    def brief(block: Block) -> Block:
+        tables = [inner for inner in walk([block]) if isinstance(inner, Table)]
+        cells = sum(len(t.rows) * len(t.columns) for t in tables if t.look == "exact")
+        if cells <= _MOST_EXACT_CELLS or not isinstance(block, Section):
+            return block
+        text = _("These are too many for this report. Browse or export the model to see them.")
+        return Section(block.title, [Text(text, "aside")])
+
+    return replace(summary, blocks=list(map(brief, summary.blocks)))
 
 
 def _overview(graph: Graph, picture: bytes | None) -> Report:
@@ -81,10 +96,7 @@ def _settings_of(node: Placed, graph: Graph) -> Section:
 
 def _rows(info: SettingInfo, value: Any) -> list[list[str]]:
     if isinstance(value, Mapping) and value:
-        return [
-            [_("{node}: {text}", node=_(info.title), text=key), _words(item)]
-            for key, item in value.items()
-        ]
+        return [[headed(_(info.title), key), _words(item)] for key, item in value.items()]
     return [[_(info.title), _setting_words(info, value)]]
 
 
@@ -100,7 +112,7 @@ def _setting_words(info: SettingInfo, value: Any) -> str:
 def _words(value: Any) -> str:
     if isinstance(value, Settings):
         parts = (
-            _("{node}: {text}", node=_(info.title), text=_setting_words(info, item))
+            headed(_(info.title), _setting_words(info, item))
             for info in describe_settings(type(value))
             if (item := getattr(value, info.name)) != info.default
         )
