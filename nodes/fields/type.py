@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any, Literal
 
 from ponkan.nodes.fields.checking import CHECK_NAMES, Check, checked
@@ -16,6 +14,7 @@ from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import pd
 from ponkan.streams.lineage import guarded, note_kept_from_models, warn_of_given_targets
 from ponkan.streams.node import Node, State
+from ponkan.streams.parameters import moment_text
 from ponkan.streams.schema import (
     MEASUREMENT_NAMES,
     ROLE_NAMES,
@@ -196,7 +195,7 @@ def _declared(field: Field, spec: FieldSpec) -> Field:
 def _stored(value: Value, field: Field) -> Value:
     """A value that the user typed, in the field's own storage: "1" for a whole number is 1."""
     is_date = field.storage in ("date", "timestamp")
-    converted = _iso_date(str(value)) if is_date else typed(value, field.storage)
+    converted = moment_text(str(value), "timestamp") if is_date else typed(value, field.storage)
     if converted is None:
         raise StreamError(
             _(
@@ -207,15 +206,6 @@ def _stored(value: Value, field: Field) -> Value:
             )
         )
     return plain(converted) if field.storage == "time" else converted
-
-
-def _iso_date(text: str) -> str | None:
-    """Year first, so that 01/02/03 is never guessed at; and without pandas, for the window."""
-    padded = re.sub(r"(?<![\d.])\d(?!\d)", r"0\g<0>", text.strip().replace("/", "-"))
-    try:
-        return str(datetime.fromisoformat(padded)).removesuffix(" 00:00:00")
-    except ValueError:
-        return None
 
 
 def _refuse_bad_flag(field: Field, found: Profile) -> None:

@@ -133,3 +133,11 @@ def test_a_name_copied_with_the_headers_spaces_is_the_same_field(tmp_path):
     stream = chain(write_lines(tmp_path / "a.csv", "x, y  / 1, a / 2, b"), targets(" y "))
     stream.run()
     assert [field.name for field in stream.plan()["type"].schema.with_role("target")] == ["y"]
+
+
+def test_a_date_is_typed_here_as_in_a_formula_or_parameter():
+    days = pd.to_datetime(["2020-01-01", "2021-01-01", "2022-01-01"])
+    field, _results = typed(days, bounds=["2020年3月9日", "2021/5/1"])
+    assert field.bounds == ("2020-03-09", "2021-05-01")
+    with pytest.raises(RunError, match="cannot be a value"):
+        typed(days, bounds=["2020-01-01T00:00+08:00", "2021-05-01"], check="nullify")
