@@ -5,6 +5,7 @@ from __future__ import annotations
 from ponkan.desktop.canvas import layout
 from ponkan.desktop.canvas.level import Level
 from ponkan.desktop.document import Document
+from ponkan.nodes.outputs.generating import pick_offers
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
 from ponkan.streams.reports.offers import Offer, Pick
@@ -12,7 +13,7 @@ from ponkan.streams.stream import Stream
 
 
 def offers_for(document: Document, node: str, pick: Pick) -> list[Offer]:
-    return pick.offers_in(document.steps[_above(document, node)].schema)
+    return pick_offers(pick, document.steps[_above(document, node)].schema)
 
 
 def accept(document: Document, node: str, offer: Offer) -> str:

@@ -122,6 +122,22 @@ class AuditRows(FieldRows):
         )
 
 
+def pick_offers(pick: Pick, schema: Schema) -> list[Offer]:
+    """The first selects the rows."""
+    condition = pick.condition_in(schema)
+    names = (f"Selected{number or ''}" for number in range(len(schema.fields) + 1))
+    name = next(name for name in names if name not in schema)
+    # Discarding would also drop the rows where the condition is null.
+    others = f"(if {condition} then 1 else 0 endif) = 0"
+    flag = {"name": name, "mode": "flag", "condition": condition}
+    return [
+        Offer(_("Select node for these rows"), "select", {"condition": condition}),
+        Offer(_("Select node for all the other rows"), "select", {"condition": others}),
+        Offer(_("Derive node that flags these rows"), "derive", flag),
+        *pick.offers,
+    ]
+
+
 def filters(schema: Schema, names: Sequence[str]) -> list[Offer]:
     chosen = set(names)
     others = [name for name in schema.names if name not in chosen]
@@ -228,7 +244,7 @@ def _for_positions(schema: Schema, rows: np.ndarray) -> list[Offer]:
 
 def _for_rows(schema: Schema, condition: str, titles: Sequence[str]) -> list[Offer]:
     """Those of any pick that have a title, in its order: select the rows, drop them, flag them."""
-    offers = Pick(condition=condition).offers_in(schema)
+    offers = pick_offers(Pick(condition=condition), schema)
     if any(len(offer.settings["condition"]) > LONGEST for offer in offers):
         title = _(
             "{offer}: its condition would be too long, so select less",

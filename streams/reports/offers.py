@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from ponkan.streams.conditions import Among, Span, Test, condition_for
-from ponkan.streams.language import _
 from ponkan.streams.schema import Schema
 from ponkan.streams.values import shown
 
@@ -48,21 +47,6 @@ class Pick:
         if either and self.condition:
             return f"({either})\nand ({self.condition})"
         return either or self.condition
-
-    def offers_in(self, schema: Schema) -> list[Offer]:
-        """The first selects the rows."""
-        condition = self.condition_in(schema)
-        names = (f"Selected{number or ''}" for number in range(len(schema.fields) + 1))
-        name = next(name for name in names if name not in schema)
-        # Discarding would also drop the rows where the condition is null.
-        others = f"(if {condition} then 1 else 0 endif) = 0"
-        flag = {"name": name, "mode": "flag", "condition": condition}
-        return [
-            Offer(_("Select node for these rows"), "select", {"condition": condition}),
-            Offer(_("Select node for all the other rows"), "select", {"condition": others}),
-            Offer(_("Derive node that flags these rows"), "derive", flag),
-            *self.offers,
-        ]
 
 
 def _worded(item: tuple[str, Test]) -> str:

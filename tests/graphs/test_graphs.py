@@ -10,6 +10,7 @@ from matplotlib.path import Path
 from PIL import Image
 
 from ponkan.desktop.worker.shelf import Shelf
+from ponkan.nodes.outputs.generating import pick_offers
 from ponkan.streams.errors import StreamError
 from ponkan.streams.reports.axes import lasso, rectangle
 from ponkan.streams.reports.chart_points import outline_of
@@ -31,7 +32,7 @@ def messy():
 def generated(pick, offer=0):
     stream = chain(messy(), BLANKS)
     stream.run()
-    made = pick.offers_in(stream.plan()["type"].schema)[offer]
+    made = pick_offers(pick, stream.plan()["type"].schema)[offer]
     added = stream.add(made.type_id, after="type", **made.settings)
     return stream.run()[added]
 
