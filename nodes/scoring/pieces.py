@@ -18,7 +18,7 @@ from ponkan.streams.graph import Placed
 from ponkan.streams.node import Node, State, is_model
 from ponkan.streams.plan import Step
 from ponkan.streams.schema import Schema
-from ponkan.streams.settings import Settings
+from ponkan.streams.settings import Settings, describe_settings
 
 _FIELD_BY_FIELD = (BinningSettings, DeriveSettings, FillerSettings, SetToFlagSettings)
 
@@ -59,14 +59,15 @@ def pieces_of(node: Placed, step: Step) -> list[Piece]:
     kind, settings, schema = node.kind, node.settings, step.inputs[0]
 
     def piece(settings: Settings, field: str = "") -> Piece:
+        reads: Collection[str] | None
         reads = read_by_model(node, step) if is_model(kind) else kind.reads(settings, schema)
         writes = kind.writes(settings, schema)
         if writes is None:
             made = kind.configure(settings, [schema], state_of(step))
             writes = {name for name in made.names if name not in schema}
-        # A node that does not say may read anything that new data can be expected to have.
-        unsaid = (f.name for f in schema.with_role("input") if not kind.training_only)
-        return Piece(list(unsaid) if reads is None else reads, writes, field)
+        if reads is None:
+            reads = () if kind.training_only else _may_read(settings, schema)
+        return Piece(reads, writes, field)
 
     if isinstance(settings, FilterSettings):
         return []
@@ -84,6 +85,15 @@ def pieces_of(node: Placed, step: Step) -> list[Piece]:
     if isinstance(settings, _FIELD_BY_FIELD) and settings.fields:
         return [piece(settings.but(fields=(name,)), name) for name in settings.fields]
     return [piece(settings)]
+
+
+def _may_read(settings: Settings, schema: Schema) -> list[str]:
+    """For a node that does not say: the inputs, and the fields that its settings name."""
+    names = [field.name for field in schema.with_role("input")]
+    for info in describe_settings(type(settings)):
+        value = getattr(settings, info.name)
+        names += {"field": [value], "fields": value}.get(info.hint.editor, ())
+    return [name for name in names if name in schema]
 
 
 def without(settings: Any, fields: Collection[str], schema: Schema) -> Settings | None:

@@ -9,6 +9,9 @@ from scoring_helpers import ADDED, NET, table, trained
 
 from ponkan.nodes.modeling.nugget import nugget_settings
 from ponkan.streams import Stream, StreamError
+from ponkan.streams.node import Node
+from ponkan.streams.registry import node_types
+from ponkan.streams.settings import Settings, setting
 
 DOUBLED = ("derive", {"name": "double", "formula": "visits * 2"})
 
@@ -194,6 +197,25 @@ def test_inputs_that_feature_selection_dropped_are_not_needed():
     stream = chain(data, targets("left"), best, NET)
     ran = stream.run()["neural_net"]
     assert_frame_equal(stream.score(data[["age", "visits"]]).frame[ADDED], ran[ADDED])
+
+
+def test_another_packages_node_gets_the_field_that_its_settings_name(monkeypatch):
+    class CopySettings(Settings):
+        field: str = setting("", "Field", "The field to copy.", editor="field")
+
+    class Copy(Node[CopySettings]):
+        type_id, title, category, settings_type = "copy", "Copy", "fields", CopySettings
+
+        def configure(self, settings, inputs, state):
+            return inputs[0].with_fields([inputs[0][settings.field].but(name="copy")])
+
+        def apply(self, settings, inputs, state, context):
+            return inputs[0].frame.assign(copy=inputs[0].frame[settings.field])
+
+    monkeypatch.setitem(node_types(), "copy", Copy())
+    typed = ("type", {"fields": {"left": {"role": "target"}, "visits": {"role": "none"}}})
+    stream = trained(table(), below=[("copy", {"field": "visits"})], typed=typed)
+    assert list(stream.score(table(), node="copy").frame["copy"]) == list(table()["visits"])
 
 
 def combined(kind, tables, **settings):
