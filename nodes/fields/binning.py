@@ -8,7 +8,8 @@ from itertools import pairwise
 from typing import Literal
 
 from ponkan.nodes.fields.measuring import LARGEST_SET
-from ponkan.nodes.records.rows import DTYPES, chosen_fields, refuse_taken, taken
+from ponkan.nodes.naming import chosen_fields, refuse_taken
+from ponkan.nodes.records.rows import DTYPES, taken
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError

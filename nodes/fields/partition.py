@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ponkan.nodes.fields.draws import percent_draws, random_bits
-from ponkan.nodes.records.rows import refuse_taken
+from ponkan.nodes.naming import refuse_taken
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError

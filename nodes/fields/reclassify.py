@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from ponkan.nodes.fields.derive import numbers_or_text
 from ponkan.nodes.fields.measuring import LARGEST_SET, true_value
-from ponkan.nodes.records.rows import DTYPES, as_text, refuse_taken, taken, typed_for
+from ponkan.nodes.naming import refuse_taken, typed_for
+from ponkan.nodes.records.rows import DTYPES, as_text, taken
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError

@@ -7,7 +7,8 @@ from typing import Literal
 
 from ponkan.nodes.fields.measuring import LARGEST_SET
 from ponkan.nodes.fields.reclassify import values_of
-from ponkan.nodes.records.rows import chosen_fields, fresh_name, taken
+from ponkan.nodes.naming import chosen_fields, fresh_name
+from ponkan.nodes.records.rows import taken
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError

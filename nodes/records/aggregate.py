@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ponkan.nodes.records.rows import first_rows, groups, refuse_taken, rows_at
+from ponkan.nodes.naming import refuse_taken
+from ponkan.nodes.records.rows import first_rows, groups, rows_at
 from ponkan.nodes.records.sort import sorted_rows
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data

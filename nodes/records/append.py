@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal
 
+from ponkan.nodes.naming import refuse_taken
 from ponkan.nodes.records.combining import (
     column_for,
     common_storage,
@@ -13,7 +14,7 @@ from ponkan.nodes.records.combining import (
     ordered,
     united,
 )
-from ponkan.nodes.records.rows import refuse_taken, taken
+from ponkan.nodes.records.rows import taken
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError

@@ -7,15 +7,8 @@ from typing import Any, Literal
 
 from ponkan.nodes.clem.expression import Expression
 from ponkan.nodes.clem.node import ExpressionNode, ExpressionSettings, evaluate
-from ponkan.nodes.records.rows import (
-    fresh_name,
-    lottery,
-    narrowed,
-    refuse_too_large,
-    rows_at,
-    seed_setting,
-    typed_for,
-)
+from ponkan.nodes.naming import fresh_name, typed_for
+from ponkan.nodes.records.rows import lottery, narrowed, refuse_too_large, rows_at, seed_setting
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError

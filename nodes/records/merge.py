@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
+from ponkan.nodes.naming import fresh_name, renamed
 from ponkan.nodes.records.combining import (
     column_for,
     common_storage,
@@ -14,7 +15,7 @@ from ponkan.nodes.records.combining import (
     united,
 )
 from ponkan.nodes.records.matching import Matching
-from ponkan.nodes.records.rows import fresh_name, refuse_too_large, renamed, rows_at, taken
+from ponkan.nodes.records.rows import refuse_too_large, rows_at, taken
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError, with_suggestion

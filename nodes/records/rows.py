@@ -1,19 +1,17 @@
-"""What the record and field nodes share: taking rows, grouping them, and naming fields."""
+"""What the record and field nodes share: taking rows, and grouping them."""
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import replace
-from itertools import count
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pa, pd
-from ponkan.streams.schema import STORAGE_NAMES, Field, Schema, Storage, Value
+from ponkan.streams.schema import Storage
 from ponkan.streams.settings import setting
-from ponkan.streams.values import plain, shown, storage_of, typed
+from ponkan.streams.values import plain, shown, storage_of
 
 # For columns that may hold nulls.
 DTYPES = {"string": "str", "integer": "Int64", "real": "float64", "boolean": "boolean"}
@@ -106,55 +104,3 @@ def narrowed(codes: np.ndarray) -> np.ndarray:
 def first_rows(codes: np.ndarray) -> np.ndarray:
     """Where each of the numbers that `groups` gives first appears."""
     return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
-
-
-def fresh_name(name: str, taken: Container[str]) -> str:
-    names = (f"{name}_{number}" if number > 1 else name for number in count(1))
-    return next(each for each in names if each not in taken)
-
-
-def renamed(field: Field, names: Mapping[str, str]) -> Field:
-    """The field under its new name. A prediction follows its target's and its model's."""
-    if tie := field.prediction:
-        target, predicted = (names.get(name, name) for name in (tie.target, tie.predicted))
-        field = field.but(prediction=replace(tie, target=target, predicted=predicted))
-    name = names.get(field.name, field.name)
-    if name == field.name:
-        return field
-    lineage = replace(field.lineage, known_as=field.lineage.known_as or field.name)
-    return field.but(name=name, lineage=lineage)
-
-
-def refuse_taken(names: Iterable[str], schema: Schema) -> None:
-    seen = set(schema.names)
-    for name in names:
-        if name in seen:
-            raise StreamError(
-                _(
-                    "There is a field called “{name}” already. Give the new field another name.",
-                    name=name,
-                )
-            )
-        seen.add(name)
-
-
-def chosen_fields(names: Iterable[str], schema: Schema) -> list[Field]:
-    fields = [schema[name] for name in dict.fromkeys(names)]
-    if not fields:
-        raise StreamError(_("No field is chosen. Choose at least one."))
-    return fields
-
-
-def typed_for(field: Field, value: Value) -> Any:
-    """A value from the settings, as the field's column holds it."""
-    held = typed(value, field.storage)
-    if held is None:
-        raise StreamError(
-            _(
-                "“{field}” cannot hold “{value}”: its storage is {storage}.",
-                field=field.name,
-                value=shown(value),
-                storage=_(STORAGE_NAMES[field.storage]),
-            )
-        )
-    return held

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from ponkan.nodes.records.rows import chosen_fields, narrowed, rows_at
+from ponkan.nodes.naming import chosen_fields
+from ponkan.nodes.records.rows import narrowed, rows_at
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_

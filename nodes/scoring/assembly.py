@@ -6,7 +6,8 @@ from collections.abc import Container
 from itertools import count
 
 from ponkan.nodes.fields.filter import FilterSettings
-from ponkan.nodes.records.rows import fresh_name, taken
+from ponkan.nodes.naming import fresh_name
+from ponkan.nodes.records.rows import taken
 from ponkan.nodes.scoring.new_data import Batch
 from ponkan.nodes.scoring.receipt import Receipt
 from ponkan.nodes.scoring.route import Route
