@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterator, Sequence
+from itertools import chain, zip_longest
 from typing import assert_never
 
-from rich import box
+from rich.cells import cell_len
 from rich.console import Console, RenderableType
-from rich.padding import Padding
-from rich.segment import Segments
-from rich.table import Table as RichTable
+from rich.segment import Segment, Segments
+from rich.style import Style
 from rich.text import Text as RichText
 
 from ponkan.streams.language import _
@@ -30,6 +30,7 @@ from ponkan.streams.reports.diagram import Diagram
 from ponkan.streams.reports.tree import Tree
 
 _ROWS_SHOWN = 20
+_GAP = "  "
 _STYLES = {"plain": "", "verdict": "bold", "warning": "yellow", "aside": "dim"}
 # Users' text must not be able to move the cursor or recolour the terminal.
 _CONTROLS = dict.fromkeys((*range(9), *range(11, 32), *range(127, 160)), "�")
@@ -41,15 +42,9 @@ def plain_text(text: str, style: str = "") -> RichText:
 
 def print_report(report: Report, console: Console) -> None:
     console.rule(plain_text(report.title, "bold"), align="left")
-    for part in _draw(report.blocks):
+    for part in _draw(report.blocks, "-" if console.options.ascii_only else "─"):
         # A table keeps its natural width: squeezed, it would lose digits.
-        wide = console.measure(part, options=console.options.update_width(100_000)).maximum
-        if isinstance(part, Padding) and wide > console.width:
-            options = console.options.update_width(wide)
-            lines = console.render_lines(part, options, pad=False, new_lines=True)
-            console.print(Segments(segment for line in lines for segment in line), crop=False)
-        else:
-            console.print(part)
+        console.print(part, crop=not isinstance(part, Segments))
     console.print()
 
 
@@ -59,7 +54,7 @@ def as_text(report: Report) -> str:
     return page.getvalue()
 
 
-def _draw(blocks: Sequence[Block]) -> Iterator[RenderableType]:
+def _draw(blocks: Sequence[Block], dash: str) -> Iterator[RenderableType]:
     for block in blocks:
         block = block.in_brief() if isinstance(block, Table) else block
         match block:
@@ -67,15 +62,15 @@ def _draw(blocks: Sequence[Block]) -> Iterator[RenderableType]:
                 yield plain_text(block.text, _STYLES[block.tone])
             case Section():
                 yield plain_text("\n" + block.title, "bold underline")
-                yield from _draw(block.blocks)
+                yield from _draw(block.blocks, dash)
             case Beside():
-                yield from _draw(block.blocks)
+                yield from _draw(block.blocks, dash)
             case Table():
-                yield from _table(block)
+                yield from _table(block, dash)
             case Matrix():
-                yield from _table(block.with_totals())
+                yield from _table(block.with_totals(), dash)
             case Rows():
-                yield from _table(block.start(_ROWS_SHOWN))
+                yield from _table(block.start(_ROWS_SHOWN), dash)
             case Chart() | Diagram() | Tree():
                 text = _("The chart “{title}” is in the HTML report.", title=block.title)
                 yield plain_text(text, "dim")
@@ -85,11 +80,28 @@ def _draw(blocks: Sequence[Block]) -> Iterator[RenderableType]:
                 assert_never(block)
 
 
-def _table(table: Table) -> Iterator[RenderableType]:
+def _table(table: Table, dash: str) -> Iterator[RenderableType]:
     yield plain_text("\n" + table.title if table.title else "", "italic")
-    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for name, is_text in zip(table.columns, table.holds_text(), strict=True):
-        grid.add_column(plain_text(name), justify="left" if is_text else "right")
-    for row in table.rows:
-        grid.add_row(*(plain_text(table.printed(cell)) for cell in row))
-    yield Padding(grid, (0, 0, 0, 2), expand=False)
+    # Set by hand, since rich's own tables take a second for every few thousand cells.
+    rows = [table.columns, *([table.printed(cell) for cell in row] for row in table.rows)]
+    head, *body = map(_lines, rows)
+    lines = [*head, *chain.from_iterable(body)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    columns = list(zip(widths, table.holds_text(), strict=True))
+
+    def set_line(cells: Sequence[str], style: Style | None = None) -> Segment:
+        padded = []
+        for text, (width, is_text) in zip(cells, columns, strict=True):
+            room = " " * (width - cell_len(text))
+            padded.append(text + room if is_text else room + text)
+        return Segment(_GAP + _GAP.join(padded), style)
+
+    rule = Segment(_GAP + dash * (sum(widths) + len(_GAP) * (len(widths) - 1)))
+    titles = [set_line(line, Style(bold=True)) for line in head]
+    yield Segments([*titles, rule, *map(set_line, lines[len(head) :])], new_lines=True)
+
+
+def _lines(row: Sequence[str]) -> list[tuple[str, ...]]:
+    """Several, if a cell holds a line break."""
+    cells = (text.translate(_CONTROLS).expandtabs().split("\n") for text in row)
+    return list(zip_longest(*cells, fillvalue=""))
