@@ -25,6 +25,8 @@ def literal(value: Any, indent: int = 0) -> str:
     if isinstance(value, dict):
         items = [f"{literal(key)}: {literal(item, indent + 4)}" for key, item in value.items()]
         return _bracketed("{", items, "}", indent)
+    if isinstance(value, list) and set(map(type, value)) == {float} and math.isfinite(sum(value)):
+        return repr(value)  # the quick way, for millions of weights
     if isinstance(value, list | tuple):
         items = [literal(item, indent + 4) for item in value]
         is_row = all(isinstance(item, int | float) for item in value)

@@ -269,9 +269,10 @@ def _with_paths(settings: Settings, change: Callable[[str], str]) -> Settings:
 
 def _layout(value: Any, indent: str = "") -> str:
     """JSON that diffs well: what fits on a line takes one, and so does a list of plain values."""
-    flat = _flat(value)
-    inner = indent + " "
-    if len(flat) + len(indent) <= _LINE_WIDTH:
+    if not isinstance(value, dict | list | tuple):
+        return _flat(value)
+    inner, room = indent + " ", _LINE_WIDTH - len(indent)
+    if _may_fit(value, room) and len(flat := _flat(value)) <= room:
         return flat
     if isinstance(value, dict):
         lines = (f"{_layout(key)}: {_layout(item, inner)}" for key, item in value.items())
@@ -279,4 +280,16 @@ def _layout(value: Any, indent: str = "") -> str:
     if isinstance(value, list | tuple) and any(isinstance(v, dict | list | tuple) for v in value):
         lines = (_layout(item, inner) for item in value)
         return "[\n" + inner + f",\n{inner}".join(lines) + f"\n{indent}]"
-    return flat
+    return _flat(value)
+
+
+def _may_fit(value: Any, room: int) -> bool:
+    """A look at the start alone, so that a model is not written out again at every depth."""
+    pending = [value]
+    while pending and room >= 0:
+        item = pending.pop()
+        if isinstance(item, str):
+            room -= len(item)
+        elif isinstance(item, dict | list | tuple) and (room := room - 2 * len(item)) >= 0:
+            pending += [*item, *item.values()] if isinstance(item, dict) else item
+    return room >= 0

@@ -6,12 +6,11 @@ import re
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from ponkan.nodes.coding.coders import Coder
 from ponkan.nodes.portable.blueprint import Answer, Blueprint, blank_ranges, value_codes
-from ponkan.nodes.portable.pmml_models import MODELS, add, in_ticks
+from ponkan.nodes.portable.pmml_models import MODELS, add, as_xml, in_ticks
 from ponkan.nodes.portable.pmml_types import PMML_TYPES, TICKS_IN_A_DAY
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
@@ -50,8 +49,7 @@ def write_pmml(blueprint: Blueprint, path: Path) -> list[str]:
     _targets(model, [answer.coder for answer in answers])
     write_model(model, blueprint, _units(add(model, "LocalTransformations"), blueprint))
 
-    ElementTree.indent(root, " ")
-    text = ElementTree.tostring(root, "unicode")
+    text = as_xml(root)
     if found := _NOT_IN_XML.search(text):
         raise StreamError(
             _(

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from itertools import count
-from xml.etree.ElementTree import Element, SubElement
+from typing import cast
+from xml.etree.ElementTree import Element, ProcessingInstruction, SubElement, indent, tostring
 
 import numpy as np
 
@@ -27,12 +28,25 @@ _FUNCTIONS = {
     "radial": "radialBasis",
 }
 _DEEPEST_TREE = 500
+_MARKUP = "markup"
 _NUMBER = {"optype": "continuous", "dataType": "double"}
 
 
 def add(parent: Element, tag: str, /, **values: object) -> Element:
     texts = {k: str(v).lower() if isinstance(v, bool) else str(v) for k, v in values.items()}
     return SubElement(parent, tag, texts)
+
+
+def _markup(text: str) -> Element:
+    """XML of our own making, to be written as it stands. An element for each of a million
+    weights would take ten times the time and memory."""
+    return cast(Element, ProcessingInstruction(_MARKUP, text))
+
+
+def as_xml(root: Element) -> str:
+    # Users' text cannot pass for these marks, since its angle brackets are escaped.
+    indent(root, " ")
+    return tostring(root, "unicode").replace(f"<?{_MARKUP} ", "").replace("?>", "")
 
 
 def in_ticks(coder: Coder, number: float) -> float:
@@ -57,8 +71,10 @@ def _network(model: Element, blueprint: Blueprint, units: list[str]) -> None:
             own.append(next(ids))
             neuron = add(element, "Neuron", id=own[-1], **{"width" if is_radial else "bias": bias})
             # Nets that stand side by side are mostly zeros, but a neuron needs one link.
-            for at in np.flatnonzero((weights != 0) | is_radial).tolist() or [0]:
-                SubElement(neuron, "Con", {"from": below[at], "weight": str(weights[at])})
+            linked = np.flatnonzero((weights != 0) | is_radial).tolist() or [0]
+            pairs = zip(linked, weights[linked].tolist(), strict=True)
+            links = (f'<Con from="{below[at]}" weight="{weight}" />' for at, weight in pairs)
+            neuron.append(_markup("\n    ".join(links)))
         return own
 
     for layer in blueprint.layers:
