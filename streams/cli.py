@@ -49,6 +49,7 @@ def _command(arguments: list[str]) -> None:
     from ponkan.streams.language import _
     from ponkan.streams.registry import hook
 
+    console.explain_waits()
     try:
         if not arguments:
             console.tell(_("There is no display, so here is an example stream's report."))

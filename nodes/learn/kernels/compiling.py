@@ -3,12 +3,15 @@
 import contextlib
 import functools
 import hashlib
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+
+from ponkan.streams.language import _
 
 # Without numba's runtime, passing an array to a helper costs no reference counting.
 _OPTIONS: dict[str, Any] = {
@@ -36,8 +39,18 @@ class _KernelCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # numba would first import its whole compiler and scipy.linalg, which takes longer than
         # training on a small table. Machine code that uses no runtime needs neither.
+        found = None
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+            found = self._load_overload(sig, target_context)
+        if found is None:
+            _announce_compiling()
+        return found
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    text = _("Compiling for this computer. It takes some seconds, the first time only.")
+    logging.getLogger("ponkan.waiting").info(text)
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
