@@ -154,3 +154,11 @@ def test_a_rows_own_copies_do_not_vote_when_k_is_chosen():
     stream.run()
     [model] = stream.plan()["knn"].fitted.state["model"]["parts"]
     assert min(model["losses"]) > 0.35
+
+
+@pytest.mark.parametrize(("model", "target"), [("logistic", "left"), ("regression", "spend")])
+def test_a_linear_model_refuses_more_terms_than_memory_would_hold(model, target):
+    sets = {f"code{n}": [f"v{(row + n) % 240}" for row in range(300)] for n in range(90)}
+    stream = chain(customers().assign(**sets), targets(target), (model, {"penalty": "none"}))
+    with pytest.raises(StreamError, match=r"about 11 GB.*“code0”"):
+        stream.run()

@@ -12,11 +12,13 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 from ponkan.nodes.coding.describing import unit_names
+from ponkan.nodes.coding.encoder import Encoder
 from ponkan.nodes.modeling.base import ScoringSettings
 from ponkan.nodes.modeling.estimators.base import Part
 from ponkan.nodes.modeling.estimators.task import SeedSettings, Task
 from ponkan.nodes.modeling.estimators.wording import owners
 from ponkan.nodes.modeling.weighing import WeightSettings
+from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np
 from ponkan.streams.node import State
@@ -25,6 +27,7 @@ from ponkan.streams.settings import Settings, setting
 
 _LEAST_NEW_VARIANCE = 1e-10
 _MOST_TERMS_LISTED = 500
+_MOST_BYTES = 8 * 10**9
 
 
 class PenaltySettings(Settings):
@@ -41,6 +44,25 @@ class PenaltySettings(Settings):
 
 class LinearSettings(SeedSettings, ScoringSettings, WeightSettings, PenaltySettings):
     pass
+
+
+def refuse_too_many_terms(settings: LinearSettings, rows: int, inputs: Encoder) -> None:
+    """Fitting holds about three copies of the coded rows, and of a square of their products."""
+    side = inputs.size if settings.penalty == "none" else min(rows, inputs.size)
+    needed = 3 * 8 * (rows * inputs.size + side**2)
+    # What the table would need if it held only numbers is always allowed.
+    if needed > _MOST_BYTES + 3 * 8 * rows * len(inputs.coders):
+        raise StreamError(
+            _(
+                "{count:term|terms} on {rows:row|rows} would need about {size} GB of memory, so "
+                "the model was not started. Each value of a set is a term, and “{field}” has the "
+                "most. Leave out or reclassify such sets, or take a sample.",
+                count=inputs.size,
+                rows=rows,
+                size=round(needed / 1e9),
+                field=max(inputs, key=lambda coder: coder.size).name,
+            )
+        )
 
 
 @dataclass(frozen=True)

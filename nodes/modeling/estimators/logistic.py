@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import combinations_with_replacement, islice
 from typing import Any
 
+from ponkan.nodes.coding.encoder import Encoder
 from ponkan.nodes.modeling.estimators import linear
 from ponkan.nodes.modeling.estimators.base import EstimatorNode, Part, Scorer, softmax
 from ponkan.nodes.modeling.estimators.linear import LinearSettings, Terms
@@ -37,6 +38,9 @@ class LogisticRegression(EstimatorNode[LinearSettings]):
     letter = "L"
     predicts = "classes"
     precision = "float64"
+
+    def check_size(self, settings: LinearSettings, rows: int, inputs: Encoder) -> None:
+        linear.refuse_too_many_terms(settings, rows, inputs)
 
     def train_part(self, settings: LinearSettings, task: Task, context: Context) -> State:
         terms = Terms.of(task)

@@ -115,8 +115,7 @@ def _better_way(smoothing: float, task: Task, context: Context) -> str:
 
 
 def _model(way: str, smoothing: float, task: Task, context: Context) -> State:
-    from sklearn.naive_bayes import CategoricalNB
-
+    # Counted here, since a call to scikit-learn for each field took seconds on a wide table.
     fields = []
     for coder, span in zip(task.inputs, task.inputs.spans, strict=True):
         context.progress(span.start / task.inputs.size, _("Counting"))
@@ -130,25 +129,25 @@ def _model(way: str, smoothing: float, task: Task, context: Context) -> State:
                 coder, known.sample(_ROWS_CUT) if len(known) == len(task) else known
             )
         count = len(field["cuts"]) + 1 if coder.is_number else len(coder.values)
-        field["shares"] = np.full((task.classes, count), 1 / count)
-        if len(known):
-            counter = CategoricalNB(alpha=smoothing, min_categories=count)
-            categories = _categories(field, known.units)[:, None]
-            counter.partial_fit(categories, known.answers, np.arange(task.classes), known.weights)
-            field["shares"] = np.exp(counter.feature_log_prob_[0])
+        cells = known.answers * count + _categories(field, known.units)
+        counts = np.bincount(cells, known.weights, task.classes * count).reshape(-1, count)
+        field["shares"] = (counts + smoothing) / (counts + smoothing).sum(axis=1, keepdims=True)
         fields.append(field)
     totals = np.bincount(task.answers, task.weights)
     return {"priors": totals / totals.sum(), "fields": fields}
 
 
 def _normal_curves(known: Task) -> State:
-    from sklearn.naive_bayes import GaussianNB
+    weights, numbers = known.row_weights, known.units[:, 0].astype(float)
+    totals = np.bincount(known.answers, weights, known.classes)
+
+    def by_class(values: np.ndarray, otherwise: float) -> np.ndarray:
+        sums = np.bincount(known.answers, weights * values, known.classes)
+        return np.divide(sums, totals, out=np.full(known.classes, otherwise), where=totals > 0)
 
     # A class that never has a value gets the curve of all rows, which are in standard scores.
-    means, variances = np.zeros(known.classes), np.ones(known.classes)
-    if len(known):
-        curves = GaussianNB(var_smoothing=0).fit(known.units.astype(float), *known.examples[1:])
-        means[curves.classes_], variances[curves.classes_] = curves.theta_.T, curves.var_.T
+    means = by_class(numbers, 0.0)
+    variances = by_class(np.square(numbers - means[known.answers]), 1.0)
     return {"means": means, "variances": variances.clip(_LEAST_VARIANCE)}
 
 

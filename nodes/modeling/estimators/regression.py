@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ponkan.nodes.coding.encoder import Encoder
 from ponkan.nodes.modeling.estimators import linear
 from ponkan.nodes.modeling.estimators.base import EstimatorNode, Part, Scorer
 from ponkan.nodes.modeling.estimators.linear import LinearSettings, Terms
@@ -26,6 +27,9 @@ class LinearRegression(EstimatorNode[LinearSettings]):
     letter = "E"
     predicts = "numbers"
     precision = "float64"
+
+    def check_size(self, settings: LinearSettings, rows: int, inputs: Encoder) -> None:
+        linear.refuse_too_many_terms(settings, rows, inputs)
 
     def train_part(self, settings: LinearSettings, task: Task, context: Context) -> State:
         from sklearn.linear_model import Ridge
