@@ -58,6 +58,8 @@ class Estimate:
 
 
 Predictor = Callable[["np.ndarray"], Sequence[Estimate]]
+# The estimates for some rows, were they to have these other units in this span.
+Varier = Callable[[slice, "np.ndarray"], Sequence[Estimate]]
 
 
 class SupervisedNode(Node[S]):
@@ -81,6 +83,18 @@ class SupervisedNode(Node[S]):
     def predictor(self, model: State, targets: Encoder) -> Predictor:
         """A function from a block of coded inputs to an estimate for each target."""
         raise NotImplementedError
+
+    def varier(self, model: State, targets: Encoder, units: np.ndarray) -> Varier:
+        """For asking about the same rows many times. A model may know a shorter way."""
+        predict, changed = self.predictor(model, targets), units.copy(order="F")
+
+        def vary(span: slice, other: np.ndarray) -> Sequence[Estimate]:
+            changed[:, span] = other
+            estimates = predict(changed)
+            changed[:, span] = units[:, span]
+            return estimates
+
+        return vary
 
     def summary(self, state: State) -> list[Block]:
         """What the model's report says before the codings."""

@@ -41,15 +41,13 @@ def importance(stream: Stream, node: str, monitor: Monitor | None = None) -> Rep
     sampled = len(units)
     # A small table is gone through many times, to meet many donors.
     units = np.asfortranarray(np.tile(units, (pairs // sampled, 1)))
-    donors, before = random.permutation(len(units)), model.answers(units)
+    donors, answers = random.permutation(len(units)), model.varier(units)
+    before = answers(slice(0), units[:, :0])
     effects = []
     for span in model.inputs.spans:
         context.check()
-        own = units[:, span].copy()
-        units[:, span] = own[donors]
-        changes = zip(model.answers(units), before, strict=True)
+        changes = zip(answers(span, units[donors, span]), before, strict=True)
         effects.append([np.square(after - was).sum() for after, was in changes])
-        units[:, span] = own
 
     blocks: list[Block] = []
     shares: dict[str, dict[str, float]] = {}

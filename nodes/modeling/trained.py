@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 from ponkan.nodes.coding.encoder import Encoder, Tally
 from ponkan.nodes.cores import single_blas
-from ponkan.nodes.modeling.base import Predictor, SupervisedNode
+from ponkan.nodes.modeling.base import Estimate, Predictor, SupervisedNode
 from ponkan.nodes.modeling.choosing import require_inputs
 from ponkan.nodes.modeling.nugget import NuggetSettings, is_imported, opened
 from ponkan.streams import runner
@@ -77,11 +78,23 @@ class TrainedModel:
     def answers(self, units: np.ndarray) -> list[np.ndarray]:
         """By target, a row for each record: its classes' probabilities, or its scaled number."""
         with single_blas():
-            estimates = self._predictor(units)
+            return self._answers(self._predictor(units))
+
+    def varier(self, units: np.ndarray) -> Callable[[slice, np.ndarray], list[np.ndarray]]:
+        """Gives the `answers` for these rows, were they to have other units in a span."""
+        vary = self.kind.varier(self.state["model"], self.targets, units)
+
+        def answers(span: slice, other: np.ndarray) -> list[np.ndarray]:
+            with single_blas():
+                return self._answers(vary(span, other))
+
+        return answers
+
+    def _answers(self, estimates: Sequence[Estimate]) -> list[np.ndarray]:
         answers = []
         for coder, estimate in zip(self.targets, estimates, strict=True):
             values = estimate.values.clip(*coder.limits) if coder.limits else estimate.values
-            answers.append(np.array(values, float).reshape(len(units), -1))
+            answers.append(np.array(values, float).reshape(len(values), -1))
         return answers
 
 

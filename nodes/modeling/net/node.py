@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ponkan.nodes.coding.coders import Coder, Scaling
 from ponkan.nodes.coding.encoder import Encoder, Tally
-from ponkan.nodes.modeling.base import Estimate, Predictor, SupervisedNode
+from ponkan.nodes.modeling.base import Estimate, Predictor, SupervisedNode, Varier
 from ponkan.nodes.modeling.choosing import Lesson, prepare
 from ponkan.nodes.modeling.net import report, trials
 from ponkan.nodes.modeling.net.anatomy import Anatomy
@@ -120,6 +120,19 @@ class NeuralNet(SupervisedNode[NeuralNetSettings]):
             ]
 
         return predict
+
+    def varier(self, model: State, targets: Encoder, units: np.ndarray) -> Varier:
+        """The first layer's adders change only by what the changed units bring."""
+        from ponkan.nodes.learn.network import Network
+
+        first, *above = Network.from_state(model["network"]).layers
+        if not above or first.activation == "radial":
+            return super().varier(model, targets, units)
+        adders = first.add_up(units)
+        rest = self.predictor({**model, "network": Network(tuple(above)).to_state()}, targets)
+        return lambda span, other: rest(
+            first.activate(adders + (first.weights[span].T @ (other - units[:, span]).T).T)
+        )
 
     def summary(self, state: State) -> list[Block]:
         anatomy = Anatomy(state)
