@@ -11,7 +11,7 @@ from typing import Any
 
 from ponkan.streams.errors import StreamError, with_suggestion
 from ponkan.streams.files import same_file
-from ponkan.streams.language import _
+from ponkan.streams.language import _, legible
 from ponkan.streams.lazy import nx
 from ponkan.streams.node import Node
 from ponkan.streams.parameters import Parameter
@@ -42,7 +42,7 @@ class Placed:
     @property
     def label(self) -> str:
         """What the canvas calls it."""
-        return self.name or self.kind.caption(self.settings) or _(self.kind.title)
+        return self.name or legible(self.kind.caption(self.settings)) or _(self.kind.title)
 
     @property
     def reference(self) -> str:

@@ -115,4 +115,9 @@ def _shown(value: Any) -> str:
         return f"{int(value):,}"
     if isinstance(value, Real):
         return f"{float(value):.6g}"
-    return str(value)
+    return legible(str(value))
+
+
+def legible(text: str) -> str:
+    """A file name in another encoding holds lone surrogates, which no report could hold."""
+    return text.encode(errors="backslashreplace").decode()

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ponkan.streams.graph import Graph, Placed
-from ponkan.streams.language import _, headed
+from ponkan.streams.language import _, headed, legible
 from ponkan.streams.node import is_model
 from ponkan.streams.reports.blocks import Block, Picture, Report, Section, Table, Text, walk
 from ponkan.streams.results import Results
@@ -103,7 +103,7 @@ def _rows(info: SettingInfo, value: Any) -> list[list[str]]:
 def _setting_words(info: SettingInfo, value: Any) -> str:
     # The folders above a file are its owner's business, and a report gets handed round.
     if info.hint.is_path and value:
-        return Path(value).name
+        return legible(Path(value).name)
     if isinstance(value, str | None) and value in info.hint.labels:
         return _(info.hint.labels[value])
     return _words(value)

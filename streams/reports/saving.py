@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ponkan.streams.errors import StreamError
 from ponkan.streams.files import replacing
-from ponkan.streams.language import _
+from ponkan.streams.language import _, legible
 from ponkan.streams.reports.blocks import ROWS_ON_PAGES, Report, Rows, Table, swapped
 
 _EXTENSIONS = (".html", ".htm", ".pdf", ".xlsx")
@@ -35,7 +35,7 @@ def save(
             min(rows_on_pages, _MOST_CELLS_ON_PAGES // (rows.data.frame.shape[1] or 1))
         )
 
-    extension = path.suffix.lower()
+    title, extension = legible(title), path.suffix.lower()
     with replacing(path) as temporary:
         if extension == ".xlsx":
             from ponkan.streams.reports.workbook import write_workbook

@@ -1,5 +1,7 @@
+import os
 import shutil
 import subprocess
+import sys
 from datetime import datetime
 
 import openpyxl
@@ -146,3 +148,13 @@ def test_pasted_text_is_never_a_formula_and_numbers_are_left_alone():
 )
 def test_conditions(field, value, condition):
     assert condition_for({field.name: value}, Schema((field,))) == condition
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems take no such name")
+@pytest.mark.parametrize("name", ["r.html", "r.xlsx"])
+def test_a_file_name_in_another_encoding_does_not_stop_the_lab_report(tmp_path, name):
+    data = tmp_path / os.fsdecode("数据.csv".encode("gbk"))
+    data.write_text("a,b\n1,2\n3,4\n")
+    stream = chain(data, "table")
+    save(data.stem, lab_report(stream, stream.run()), tmp_path / name)
+    assert (tmp_path / name).stat().st_size
