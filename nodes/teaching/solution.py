@@ -106,7 +106,8 @@ def _chart(plane: Plane) -> Chart:
         series.append(Series("points", [p[0] for p in points], [p[1] for p in points], name))
     for name, ((x0, y0), (x1, y1)) in plane.lines.items():
         series.append(Series("line", [x0, x1], [y0, y1], name))
-    return Chart(series, _("The separating lines after the last record"), *plane.axes)
+    across, up = plane.axes
+    return Chart(series, _("The separating lines after the last record"), across, up)
 
 
 def records_up_to(walk: Walkthrough, record: int) -> range:
