@@ -8,7 +8,7 @@ from helpers import chain, customers, notes, output, shared, targets
 from typer.testing import CliRunner
 
 from ponkan.streams import Stream
-from ponkan.streams.commands import app
+from ponkan.streams.cli.commands import app
 from ponkan.streams.conditions import condition_for
 from ponkan.streams.early_learners import below_partition
 from ponkan.streams.errors import StreamError

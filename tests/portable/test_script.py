@@ -8,7 +8,7 @@ from conformance.cases import stream_with
 from helpers import chain, customers, targets
 from typer.testing import CliRunner
 
-from ponkan.streams.commands import app
+from ponkan.streams.cli.commands import app
 from ponkan.streams.errors import StreamError
 
 

@@ -44,7 +44,7 @@ def _start(arguments: list[str]) -> None:
 
 
 def _command(arguments: list[str]) -> None:
-    from ponkan.streams import commands, console
+    from ponkan.streams.cli import commands, console
     from ponkan.streams.errors import StreamError, unforeseen
     from ponkan.streams.language import _
     from ponkan.streams.registry import hook

@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from ponkan.streams.assignments import assign, assign_parameter, name_and_value
-from ponkan.streams.console import ConsoleMonitor, tell, tell_error
+from ponkan.streams.cli.assignments import assign, assign_parameter, name_and_value
+from ponkan.streams.cli.console import ConsoleMonitor, tell, tell_error
 from ponkan.streams.errors import ChangedOnDisk, StreamError
 from ponkan.streams.files import same_file, utf8
 from ponkan.streams.language import _
