@@ -38,6 +38,8 @@ def test_no_text_escapes_translation():
         for call in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if not isinstance(call, ast.Call) or not call.args:
                 continue
+            if ast.unparse(call.func) == "warnings.warn":  # Python's own, in an exported model
+                continue
             name = getattr(call.func, "id", None) or getattr(call.func, "attr", None)
             is_formatted = isinstance(call.args[0], ast.JoinedStr)
             is_bare = is_formatted or isinstance(call.args[0], ast.Constant)
