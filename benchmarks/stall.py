@@ -1,4 +1,4 @@
-"""The window's longest stall while a million rows are read, trained on, reported and scrolled.
+"""The window's longest stall while a large or wide table is read, trained on, saved and opened.
 
 There is no peer here: each stall is set against the most that is allowed, 100 ms, and Stop
 against half a second. It needs no display, but draws on one if there is one.
@@ -16,7 +16,12 @@ ALLOWED = {"Stop answers": 0.5}
 
 
 def benchmark(options: Options) -> Iterator[Comparison]:
-    script, data = PEERS / "ponkan_stalls.py", options.scratch / "million.csv"
+    for shape in ("large", "wide"):
+        yield from stalls_of(shape, options)
+
+
+def stalls_of(shape: str, options: Options) -> Iterator[Comparison]:
+    script, data = PEERS / "ponkan_stalls.py", options.scratch / f"{shape}.csv"
     environment = {"PONKAN_HOME": str(options.scratch)}
     if sys.platform == "linux" and "DISPLAY" not in os.environ:
         environment["QT_QPA_PLATFORM"] = "offscreen"
@@ -25,4 +30,5 @@ def benchmark(options: Options) -> Iterator[Comparison]:
         stalls = json.loads(command(sys.executable, script, "work", data).output)
     for case, (seconds, cpu_seconds) in stalls.items():
         allowed = ALLOWED.get(case, 0.1)
-        yield Comparison(case, Cost(seconds, cpu_seconds), "allowed", Cost(allowed, allowed), 1)
+        ours = Cost(seconds, cpu_seconds)
+        yield Comparison(f"{shape}, {case}", ours, "allowed", Cost(allowed, allowed), 1)

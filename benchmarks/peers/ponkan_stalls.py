@@ -5,7 +5,8 @@ import sys
 import time
 from pathlib import Path
 
-ROWS = 1_000_000
+# By the file's name: rows, and fields of numbers.
+SHAPES = {"large": (1_000_000, 8), "wide": (500, 2000)}
 
 
 def write(path):
@@ -13,9 +14,10 @@ def write(path):
     import pandas as pd
 
     random = np.random.default_rng(0)
-    frame = pd.DataFrame(random.normal(size=(ROWS, 8)).round(3), columns=list("abcdefgh"))
-    frame["region"] = random.choice(["north", "south", "east", "west"], ROWS)
-    frame["left"] = np.where(frame.a * frame.b + frame.c + random.normal(size=ROWS) > 0, "y", "n")
+    rows, fields = SHAPES[path.stem]
+    frame = pd.DataFrame(random.normal(size=(rows, fields)).round(3)).add_prefix("x")
+    frame["region"] = random.choice(["north", "south", "east", "west"], rows)
+    frame["left"] = np.where(frame.x0 * frame.x1 + frame.x2 > random.normal(size=rows), "y", "n")
     frame.to_csv(path, index=False)
 
 
@@ -61,8 +63,15 @@ def job(desktop, path):
     yield "saving"
     desktop.workspace.save(document, path.with_suffix(".ponkan"))
     yield pause(0.1)
+    yield "opening"
+    copy = path.with_name("copy.ponkan")
+    copy.write_bytes(path.with_suffix(".ponkan").read_bytes())
+    window.open_files([copy])
+    yield lambda: window.page is not page
+    document = window.page.document
+    yield pause(1)
     yield "training again"
-    set_net(method="bp", hidden=[200, 200])
+    set_net(method="bp", hidden=[200, 200], max_cycles=1000)
     window.run_all()
     yield lambda: document.is_training
     yield pause(3)
@@ -89,20 +98,24 @@ def work(path):
     QTimer.singleShot(300, app, lambda: app.exit())
     app.exec()  # until the window is drawn, which is the start-up benchmark's business
     stalls, steps = {}, job(desktop, path)
-    last = time.perf_counter(), time.thread_time()
+    stage, last = next(steps), (time.perf_counter(), time.thread_time())
+
+    def tick():  # Also heard in the event loops that saving and opening run while they wait.
+        nonlocal last
+        now = time.perf_counter(), time.thread_time()
+        gap = now[0] - last[0], now[1] - last[1]
+        stalls[stage], last = max(stalls.get(stage, gap), gap), now
+
+    timer.timeout.connect(tick)
     try:
         while True:
             wanted = next(steps)
             if isinstance(wanted, str):
                 stage = wanted
                 continue
-            while True:
+            loop.exec()
+            while not wanted():
                 loop.exec()
-                now = time.perf_counter(), time.thread_time()
-                gap = now[0] - last[0], now[1] - last[1]
-                stalls[stage], last = max(stalls.get(stage, gap), gap), now
-                if wanted():
-                    break
     except StopIteration as end:
         print(json.dumps(stalls | {"Stop answers": end.value}))
     finally:
