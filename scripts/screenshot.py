@@ -1,4 +1,4 @@
-"""Makes the README's picture, docs/images/desktop.png, from the real window.
+"""Makes a README's picture, in docs/images, from the real window.
 
 .venv/bin/python scripts/screenshot.py [FILE] [--language zh_CN] [--theme dark]
 """
@@ -23,9 +23,10 @@ from ponkan.desktop.worker.client import Worker
 from ponkan.nodes.examples import EXAMPLES
 from ponkan.streams.language import LANGUAGES
 
-PICTURE = Path(__file__).resolve().parent.parent / "docs" / "images" / "desktop.png"
-WINDOW = QSize(1440, 960)
-STREAM_HEIGHT = 170
+IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
+PICTURES = {"en": IMAGES / "desktop.png", "zh_CN": IMAGES / "desktop.zh.png"}
+WINDOW = QSize(1400, 820)
+STREAM_HEIGHT = 150
 
 
 def wait_for(condition: Callable[[], object]) -> None:
@@ -40,7 +41,7 @@ def photograph(desktop: Desktop, file: Path) -> None:
     """The main window, with the report's window laid over the lower part of its canvas."""
     window = desktop.window
     window.resize(WINDOW)
-    window.welcome.example_chosen.emit(next(each for each in EXAMPLES if each.id == "wine"))
+    window.welcome.example_chosen.emit(next(each for each in EXAMPLES if each.id == "churn"))
     page = window.page
     assert page is not None
     window.run_all()
@@ -51,7 +52,8 @@ def photograph(desktop: Desktop, file: Path) -> None:
     area = canvas.adjusted(12, STREAM_HEIGHT, -12, -10)
     report.resize(area.size())
     window.bench.managers.setCurrentWidget(window.bench.models)
-    page.canvas.pan(QPoint(0, (STREAM_HEIGHT - canvas.height()) // 2))
+    middle = page.canvas.mapFromScene(page.canvas.scene().itemsBoundingRect().center())
+    page.canvas.pan(QPoint(canvas.width() // 2, STREAM_HEIGHT // 2) - middle)
     window.status.clearMessage()
     QTest.qWait(1000)
 
@@ -66,19 +68,19 @@ def photograph(desktop: Desktop, file: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", nargs="?", type=Path, default=PICTURE)
+    parser.add_argument("file", nargs="?", type=Path)
     parser.add_argument("--language", choices=LANGUAGES, default="en")
     parser.add_argument("--theme", choices=["light", "dark"], default="light")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
-        os.environ.update(PONKAN_HOME=home, QT_QPA_PLATFORM="offscreen", QT_SCALE_FACTOR="2")
+        os.environ.update(PONKAN_HOME=home, QT_QPA_PLATFORM="offscreen", QT_SCALE_FACTOR="1.5")
         app, worker, preferences = QApplication([]), Worker(), Preferences()
         collect_on_this_thread(app)
         preferences.set("language", arguments.language)
         preferences.set("theme", arguments.theme)
         desktop = Desktop(app, worker)
         try:
-            photograph(desktop, arguments.file)
+            photograph(desktop, arguments.file or PICTURES[arguments.language])
         finally:
             desktop.close()
             worker.close()
