@@ -162,3 +162,12 @@ def test_a_linear_model_refuses_more_terms_than_memory_would_hold(model, target)
     stream = chain(customers().assign(**sets), targets(target), (model, {"penalty": "none"}))
     with pytest.raises(StreamError, match=r"about 11 GB.*“code0”"):
         stream.run()
+
+
+def test_a_rows_own_copies_do_not_weaken_the_ridge_penalty():
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 21))).add_prefix("x")
+    fourfold = {"method": "conditions", "conditions": [{"condition": "x1 > -99", "factor": 4}]}
+    stream = chain(noise, targets("x0"), ("balance", fourfold), "regression")
+    stream.run()
+    [model] = stream.plan()["regression"].fitted.state["model"]["parts"]
+    assert model["ridge"] > 10

@@ -53,6 +53,11 @@ class Task:
         units, answers = self.units[rows], self.answers[rows]
         return replace(self, units=units, answers=answers, weights=weights, originals=originals)
 
+    def without_copies(self) -> Self:
+        if self.originals is None:
+            return self
+        return self.take(np.unique(self.originals, return_index=True)[1])
+
     def sample(self, most: int) -> Self:
         """About this many rows, with the classes in their shares."""
         if len(self) <= most:
