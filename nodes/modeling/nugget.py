@@ -22,7 +22,7 @@ from ponkan.streams.plan import Step
 from ponkan.streams.registry import node_type
 from ponkan.streams.reports.blocks import Report
 from ponkan.streams.schema import Schema
-from ponkan.streams.settings import Settings, setting
+from ponkan.streams.settings import Affects, Settings, setting
 from ponkan.streams.state import decode, digest, encode
 
 PMML_FILES = (N_("PMML models"), "*.pmml *.xml")
@@ -45,6 +45,11 @@ class NuggetSettings(ScoringSettings, _FileSettings):
     model: dict[str, Any] = setting(
         {}, N_("Model"), N_("The copy of a trained model."), editor="hidden"
     )
+
+    def key(self, *affects: Affects) -> dict[str, Any]:
+        """The state's digest stands for it, or every edit in the window would read megabytes."""
+        outline = {name: part for name, part in self.model.items() if name != "state"}
+        return Settings.key(self.model_copy(update={"model": outline}), *affects)
 
 
 def nugget_settings(node: Placed, step: Step) -> dict[str, Any]:
