@@ -88,12 +88,15 @@ def _order(column: pd.Series, descending: bool) -> np.ndarray:
     """Stable, with nulls last either way."""
     values = pa.chunked_array(pa.Table.from_pandas(column.to_frame("v"), preserve_index=False)[0])
     if column.dtype.kind == "O":
-        values = _natural_ranks(values.combine_chunks())
+        values = _natural_keys(values.combine_chunks())
     return pc.array_sort_indices(values, "descending" if descending else "ascending").to_numpy()
 
 
-def _natural_ranks(texts: pa.Array) -> pa.Array:
-    """Ranks that ignore case and put "item2" before "item10", by padding digits with zeros."""
+def _natural_keys(texts: pa.Array) -> pa.Array:
+    """Keys that ignore case and put "item2" before "item10", by padding digits with zeros."""
+    start = texts[: _MOST_PADDED * 5 // 4]
+    if len(start) > _MOST_PADDED and len(start.unique()) > _MOST_PADDED:
+        return pc.utf8_lower(texts)  # Ranking pays only where texts repeat.
     coded = texts.dictionary_encode()
     keys = pc.utf8_lower(coded.dictionary)
     if len(keys) <= _MOST_PADDED:

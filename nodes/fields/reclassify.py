@@ -106,9 +106,11 @@ class Reclassify(Node[ReclassifySettings]):
             )
         note_kept_from_models(data.schema, self.configure(settings, [data.schema], state), context)
         column = taken(recoding(values), codes)
-        frame = data.frame.copy(deep=False)
-        frame[self.caption(settings)] = column
-        return frame
+        if (name := self.caption(settings)) in data.schema:
+            frame = data.frame.copy(deep=False)
+            frame[name] = column
+            return frame
+        return pd.concat([data.frame, column.rename(name)], axis=1)
 
 
 def factorized(data: Data, name: str, context: Context) -> tuple[np.ndarray, pd.Series]:

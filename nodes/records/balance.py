@@ -156,7 +156,7 @@ class Balance(ExpressionNode[BalanceSettings]):
                 )
             )
         added = {field.name: rows + 1 for field in _added(settings, data.schema)}
-        return rows_at(data.frame, rows).assign(**added)
+        return pd.concat([rows_at(data.frame, rows), pd.DataFrame(added)], axis=1)
 
     def _classes(
         self, settings: BalanceSettings, data: Data, state: State, context: Context

@@ -20,6 +20,7 @@ from ponkan.streams.reports.blocks import (
     cell_text,
 )
 from ponkan.streams.reports.heat import HeatMap
+from ponkan.streams.reports.thumbnails import Thumbnail
 
 if TYPE_CHECKING:
     pass
@@ -57,6 +58,7 @@ def _template(name: str) -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.tests["thumbnail"] = lambda cell: isinstance(cell, Thumbnail)
     environment.filters |= {
         "cell": cell_text,
         "kind": _kind,
