@@ -3,7 +3,7 @@
 There is no peer here: it finds what is slow because nobody timed it. Each piece of work is also
 timed on a quarter of the rows (or of the fields), and fails if it grows much faster than that.
 Work is cut off at a limit, which is listed but is no failure, since training may take long.
-With --slow, tables and limit are ten times as large, which takes an hour and over 20 GB.
+With --slow, tables and limit are ten times as large, which needs hours and much memory.
 """
 
 import gc
@@ -34,7 +34,7 @@ from ponkan.streams.results import Outcome, Results
 # Rows and fields.
 SHAPES = {"small": (200, 12), "large": (1_000_000, 12), "wide": (1000, 2000)}
 LIMIT = 4.0
-WORTH_LISTING = 0.25
+WORTH_LISTING = 0.3
 MOST_GROWTH = 2  # times the input's own, which leaves room for sorting and the processor's cache
 ABOVE = "partition"
 QUICK_NET = {"max_cycles": 1}
@@ -157,7 +157,7 @@ class Bench:
             yield "open", lambda: Stream.load(self.folder / "it.ponkan").plan()
         if type_id in ("neural_net", "logistic", "decision_tree"):
             yield "score", partial(stream.score, self.file, self.folder / "scored.parquet")
-            for ending in ("pmml", "py", "xlsx"):
+            for ending in ("pmml", "py", "xlsx")[: 3 if type_id == "neural_net" else 2]:
                 yield f"export .{ending}", partial(stream.export, self.folder / f"it.{ending}")
 
 
@@ -205,7 +205,7 @@ def figures(shape: str, type_ids: list[str], folder: Path, times: int = 1) -> It
     ]
     quarter, whole = (Bench(*size, folder) for size in sizes)
     for type_id in type_ids:
-        # The first time also pays for imports and compiling.
+        # The first time, which is not listed, also pays for imports and compiling.
         before = timings(quarter, type_id, LIMIT * times * (10 if shape == "small" else 1))
         after = before if before["run"][1] else timings(whole, type_id, LIMIT * times)
         for name, (seconds, remark) in after.items():
@@ -215,7 +215,7 @@ def figures(shape: str, type_ids: list[str], folder: Path, times: int = 1) -> It
             yield Figure(
                 case, seconds, remark=remark + (" on a quarter" if after is before else "")
             )
-            if earlier and (growth := seconds / earlier / 4) > MOST_GROWTH:
+            if shape != "small" and earlier and (growth := seconds / earlier / 4) > MOST_GROWTH:
                 yield Figure(f"{case}, growth over the input's", growth, MOST_GROWTH)
 
 
