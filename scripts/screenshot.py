@@ -55,7 +55,7 @@ def photograph(desktop: Desktop, file: Path) -> None:
     middle = page.canvas.mapFromScene(page.canvas.scene().itemsBoundingRect().center())
     page.canvas.pan(QPoint(canvas.width() // 2, STREAM_HEIGHT // 2) - middle)
     window.status.clearMessage()
-    QTest.qWait(1000)
+    QTest.qWait(4000)  # Time for the layout to settle on a busy machine.
 
     picture = window.grab()
     with QPainter(picture) as painter:
