@@ -7,6 +7,7 @@ With --slow, tables and limit are ten times as large, which needs hours and much
 """
 
 import gc
+import multiprocessing
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -16,6 +17,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import sklearn.ensemble  # noqa: F401  (once, and not in each node's process)
 from measure import Figure, Options, Unavailable, call
 
 from ponkan.nodes.modeling.nugget import nugget_settings
@@ -49,6 +51,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "neural_net": QUICK_NET,
 }
 
+Timings = dict[str, tuple[float, str]]
 Work = tuple[str, Callable[[], object]]
 
 
@@ -175,7 +178,7 @@ def _cut_off(*_signal: object) -> None:
     raise OverLimit
 
 
-def timings(bench: Bench, type_id: str, limit: float) -> dict[str, tuple[float, str]]:
+def timings(bench: Bench, type_id: str, limit: float) -> Timings:
     """For each piece of work, its CPU seconds and why it did not finish, if it did not."""
     found = {}
     with suppress(OverLimit):
@@ -196,6 +199,20 @@ def timings(bench: Bench, type_id: str, limit: float) -> dict[str, tuple[float, 
     return found
 
 
+def apart(work: Callable[[], Any]) -> Any:
+    """In a process of its own, since a library's fit that is cut off runs on in its thread."""
+    forking = multiprocessing.get_context("fork")
+    answers, answer = forking.Pipe(duplex=False)
+    child = forking.Process(target=lambda: answer.send(work()))
+    child.start()
+    answer.close()
+    try:
+        return answers.recv()
+    finally:
+        child.kill()
+        child.join()
+
+
 def figures(shape: str, type_ids: list[str], folder: Path, times: int = 1) -> Iterator[Figure]:
     signal.signal(signal.SIGPROF, _cut_off)
     rows, fields = SHAPES[shape]
@@ -204,10 +221,17 @@ def figures(shape: str, type_ids: list[str], folder: Path, times: int = 1) -> It
         for part in (4, 1)
     ]
     quarter, whole = (Bench(*size, folder) for size in sizes)
-    for type_id in type_ids:
-        # The first time, which is not listed, also pays for imports and compiling.
+    for bench in (quarter, whole):
+        for target, scored in (("outcome", False), ("outcome", True), ("amount", False)):
+            bench.base(target, scored)
+
+    def both(type_id: str) -> tuple[Timings, Timings]:
+        # The first time also pays for imports and compiling.
         before = timings(quarter, type_id, LIMIT * times * (10 if shape == "small" else 1))
-        after = before if before["run"][1] else timings(whole, type_id, LIMIT * times)
+        return before, before if before["run"][1] else timings(whole, type_id, LIMIT * times)
+
+    for type_id in type_ids:
+        before, after = apart(partial(both, type_id))
         for name, (seconds, remark) in after.items():
             if seconds < WORTH_LISTING and not remark:
                 continue
