@@ -36,6 +36,8 @@ _LOADED_LATER = (
     "ponkan.desktop.dialogs.node_dialog",
     "ponkan.desktop.reports.windows",
 )
+# The first drawing, and a stream named on the command line, get the processor to themselves.
+_SETTLING_MS = 200
 
 
 class Desktop(QObject):
@@ -51,10 +53,9 @@ class Desktop(QObject):
 
     def begin(self, path: str | None = None) -> None:
         """What can wait until the window has been drawn."""
-        threading.Thread(target=_load_the_rest, daemon=True).start()
-        self.workspace.worker.submit(warm_up, lane="chore")
-        # Drawn once unseen, so that its icons and fonts are ready for the first stream.
-        QTimer.singleShot(500, self, lambda: self.window.bench.nodes.grab())
+        # Each call into Qt lets go of the GIL, and would wait 5 ms for it behind an import.
+        sys.setswitchinterval(0.001)
+        QTimer.singleShot(_SETTLING_MS, self, self._warm_up)
         if recovered := self.workspace.recover():
             self.window.show_document(recovered[0])
         if path:
@@ -64,6 +65,12 @@ class Desktop(QObject):
                 _("Ponkan did not close properly. This stream was recovered; save it to keep it."),
                 "info",
             )
+
+    def _warm_up(self) -> None:
+        # Drawn once unseen, so that its icons and fonts are ready for the first stream.
+        self.window.bench.nodes.grab()
+        threading.Thread(target=_load_the_rest, daemon=True).start()
+        self.workspace.worker.submit(warm_up, lane="chore")
 
     def close(self) -> None:
         self.workspace.autosave.close()
