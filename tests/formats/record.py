@@ -1,0 +1,99 @@
+"""Records a stream with every kind of node, and what it gives, for a new format version.
+
+    PYTHONPATH=tests python tests/formats/record.py
+
+What is recorded is never made again: later versions must open it as it is.
+"""
+
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+from conformance.cases import NUMERIC_TARGET, QUICK_NET, SETTINGS
+from helpers import chain, customers, targets
+
+from ponkan.nodes.modeling.net.settings import NeuralNetSettings
+from ponkan.nodes.modeling.nugget import nugget_settings
+from ponkan.streams import Stream
+from ponkan.streams.graph import Sticky, SuperNode
+from ponkan.streams.registry import node_types
+from ponkan.streams.settings import describe_settings
+from ponkan.streams.stream_file import FORMAT
+from ponkan.streams.values import plain
+
+ROWS_KEPT = 6
+SMALL = {
+    "compare": {"models": ["decision_tree", "logistic"]},
+    "random_forest": {"trees": 5},
+    "boosting": {"rounds": 5},
+}
+
+
+def reopened(folder):
+    stream = Stream.load(folder / "every_node.ponkan")
+    stream.set("frame", data=pd.DataFrame({"x": [1, 2]}))
+    return stream
+
+
+def first_rows(frame):
+    return {name: [plain(value) for value in column[:ROWS_KEPT]] for name, column in frame.items()}
+
+
+def every_node(folder):
+    table = customers(120)
+    table.loc[::17, ["visits", "region"]] = None
+    table.to_csv(folder / "customers.csv", index=False, lineterminator="\n")
+    stream = chain(
+        folder / "customers.csv", targets("left"), "partition", ("neural_net", QUICK_NET)
+    )
+    for name, wanted in (("number", ["spend"]), ("mixed", ["left", "plan", "spend"])):
+        stream.add("type", id=f"{name}_type", after="source", **targets(*wanted)[1])
+        stream.add("partition", id=name, after=f"{name}_type")
+    stream.run()
+
+    for type_id, kind in node_types().items():
+        if type_id in stream.graph.nodes:
+            continue
+        settings = SMALL.get(type_id) or SETTINGS.get(type_id, lambda folder: {})(folder)
+        if type_id == "nugget":
+            settings = nugget_settings(stream.graph["neural_net"], stream.plan()["neural_net"])
+        if type_id == "frame":
+            settings = {"data": pd.DataFrame({"x": [1, 2]})}
+        first = "number" if type_id in NUMERIC_TARGET else "partition"
+        above = ["neural_net" if kind.terminal else first, "type"][: kind.min_inputs]
+        stream.add(type_id, id=type_id, after=above, **settings)
+    [methods] = (s.choices for s in describe_settings(NeuralNetSettings) if s.name == "method")
+    for method in methods:
+        settings = {"method": method, "max_cycles": 3, "probabilities": True}
+        stream.add("neural_net", id=method, after="mixed", **settings)
+
+    stream.set_parameter("oldest", 60)
+    stream.add("select", id="young", after="source", condition="age < '$P-oldest'")
+    graph = stream.graph.with_node(stream.graph["young"].but(inside="group", comment="备注"))
+    group = {"group": SuperNode("group", "Folded", (10, 20))}
+    stream.graph = replace(graph, supernodes=group, stickies=(Sticky("A comment", (0, 0)),))
+    return stream
+
+
+def record(folder):
+    if folder.exists():
+        sys.exit(f"{folder} is recorded already.")
+    folder.mkdir()
+    stream = every_node(folder)
+    stream.run("neural_net")
+    stream.export(folder / "net.pmml", "neural_net")
+    stream.add("nugget", id="imported", after="partition", path=folder / "net.pmml")
+    results = stream.run()
+    stream.pin("logistic")
+    stream.save(folder / "every_node.ponkan")
+    frames = {node: first_rows(results[node]) for node in results if node not in results.reports}
+    lines = (f"{json.dumps(node)}: {json.dumps(rows)}" for node, rows in frames.items())
+    (folder / "first_rows.json").write_text("{" + ",\n".join(lines) + "}\n", encoding="utf-8")
+    for written in folder.glob("out.*"):
+        written.unlink()
+
+
+if __name__ == "__main__":
+    record(Path(__file__).parent / str(FORMAT))
