@@ -191,7 +191,7 @@ def test_no_server_and_no_driver_are_explained(postgresql, tmp_path, monkeypatch
     with pytest.raises(StreamError, match='database "absent" does not exist'):
         source(postgresql, database="absent", table="t").run()
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    with pytest.raises(StreamError, match=r"ponkan\[postgresql\]"):
+    with pytest.raises(StreamError, match=r"pip install .psycopg"):
         source(postgresql, table="t").run()
 
 
