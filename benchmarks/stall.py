@@ -22,7 +22,7 @@ def benchmark(options: Options) -> Iterator[Comparison]:
 
 def stalls_of(shape: str, options: Options) -> Iterator[Comparison]:
     script, data = PEERS / "ponkan_stalls.py", options.scratch / f"{shape}.csv"
-    environment = {"PONKAN_HOME": str(options.scratch)}
+    environment = {"PONKAN_HOME": str(options.scratch / shape)}  # no earlier run to recover
     if sys.platform == "linux" and "DISPLAY" not in os.environ:
         environment["QT_QPA_PLATFORM"] = "offscreen"
     with patch.dict(os.environ, environment):
