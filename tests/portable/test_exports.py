@@ -162,7 +162,7 @@ def test_a_workbook_shows_its_first_record_without_calculating(tmp_path):
     assert {cell.data_type for cell in ours} == {"s"}
 
 
-@pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
+@pytest.mark.skipif(not shutil.which("localc"), reason="needs LibreOffice Calc")
 def test_workbooks_agree_when_recalculated(tmp_path):
     trials = {"bp": [0, 1, 3, 5, 6], "auto_mixed": [4], "auto": [7], "rbfn": [8], "sign": [9]}
     trials |= {"bipolar": [2], "difference": [10], "perceptron": [11]}
