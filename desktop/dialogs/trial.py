@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import logging
+from PySide6.QtCore import QObject, Signal
 
-from PySide6.QtCore import QObject, QTimer, Signal
-
+from ponkan.desktop.dialogs.inquiry import Inquiry
 from ponkan.desktop.document import Document
 from ponkan.desktop.worker.client import Job
 from ponkan.desktop.worker.trials import learn
@@ -16,8 +15,6 @@ from ponkan.streams.plan import Memory, Step, pinned_keys, plan_step
 from ponkan.streams.settings import Settings
 from ponkan.streams.state import Fitted
 from ponkan.streams.stream import Stream
-
-_PAUSE_MS = 250
 
 
 class Trial(QObject):
@@ -35,10 +32,11 @@ class Trial(QObject):
         self.awaits_server = False
         self._causes: list[tuple[str, Settings]] = []
         self._preparing: Job | None = None
-        self._learning: Job | None = None
-        self._wanted: tuple[Graph, str, str] | None = None
-        self._pause = QTimer(self, singleShot=True)
-        self._pause.timeout.connect(self._learn)
+        self._wanted = ""  # the fit key that the worker is asked for
+        self._inquiry = Inquiry(document.worker, "stream", self)
+        self._inquiry.answered.connect(self._keep)
+        self._inquiry.failed.connect(self._failed)
+        self._inquiry.ended.connect(self._ended)
 
     def prepare(self, node: str) -> None:
         """Have the fields at a node of the document read, once for each state of the stream."""
@@ -61,17 +59,14 @@ class Trial(QObject):
         unready = unready or self.awaits_server
         if not (fit and step.needs_fit) or unready or step.fit_key in self._failures:
             self.stop()
-        elif self._wanted is None or self._wanted[2] != step.fit_key:
-            # A pause while someone types, but none before the first reading.
-            pause = _PAUSE_MS if self._learned or self._wanted else 0
-            self.stop()
-            self._wanted = (graph, node, step.fit_key)
-            self._pause.start(pause)
+        elif self._wanted != step.fit_key:
+            self._wanted = step.fit_key
+            self._inquiry.ask(learn, Stream(graph, memory), node, step.fit_key)
         return step
 
     @property
     def is_reading(self) -> bool:
-        return self._preparing is not None or self._wanted is not None
+        return self._preparing is not None or bool(self._wanted)
 
     @property
     def failure(self) -> str:
@@ -90,10 +85,8 @@ class Trial(QObject):
         return any(is_model(nodes[node].kind) and steps[node].needs_fit for node in above)
 
     def stop(self) -> None:
-        self._pause.stop()
-        if self._learning:
-            self._document.worker.cancel(self._learning)
-        self._learning = self._wanted = None
+        self._inquiry.stop()
+        self._wanted = ""
 
     def _memory(self) -> Memory:
         memory = self._document.stream.memory
@@ -104,26 +97,12 @@ class Trial(QObject):
             self._preparing = None
             self.progressed.emit()
 
-    def _learn(self) -> None:
-        if self._wanted is None:
-            return
-        graph, node, key = self._wanted
-        stream, worker = Stream(graph, self._memory()), self._document.worker
-        self._learning = job = worker.submit(learn, stream, node, key, lane="stream")
-        job.done.connect(self._keep)
-        job.failed.connect(self._failed)
-        job.ended.connect(self._ended)
-
     def _keep(self, learned: dict[str, Fitted]) -> None:
         self._learned |= learned
 
-    def _failed(self, text: str, trace: str) -> None:
-        if self._wanted and self.sender() is self._learning:
-            self._failures[self._wanted[2]] = text
-        if trace:
-            logging.error(trace)
+    def _failed(self, text: str) -> None:
+        self._failures[self._wanted] = text
 
     def _ended(self) -> None:
-        if self.sender() is self._learning:
-            self._learning = self._wanted = None
-            self.progressed.emit()
+        self._wanted = ""
+        self.progressed.emit()

@@ -43,7 +43,7 @@ def test_a_files_tables_are_listed_and_previewed(qtbot, worker, opened, tmp_path
     combo = dialog.form.rows["table"].editor.combo
     qtbot.waitUntil(lambda: combo.count() == 2, timeout=WAIT)
     choose(combo, "客户")
-    qtbot.waitUntil(lambda: dialog.page.table.rows.rows == [["007", "1"]], timeout=WAIT)
+    qtbot.waitUntil(lambda: dialog.page.rows.table.rows.rows == [["007", "1"]], timeout=WAIT)
     press(dialog.ok)
     qtbot.waitUntil(lambda: document.steps["type"].schema.names == ["code", "n"], timeout=WAIT)
 
@@ -62,7 +62,7 @@ def test_no_dialog_connects_until_asked(qtbot, worker, opened, server):
         assert "Run the Database node" in below.message.text()
         below.reject()
     press(own.page.connect_button)
-    qtbot.waitUntil(lambda: own.page.table.rows.rows == [["007", "1"]], timeout=WAIT)
+    qtbot.waitUntil(lambda: own.page.rows.table.rows.rows == [["007", "1"]], timeout=WAIT)
     assert own.form.rows["table_schema"].editor.combo.itemText(0) == "public"
     assert list(opened(document, "type").draft.fields) == ["code", "n"]
 

@@ -14,7 +14,7 @@ def dialog(qtbot, document_of, opened, tmp_path):
     )
     path = write_lines(tmp_path / "prices.csv", lines, "gbk")
     shown = opened(document_of(path=path), "source")
-    qtbot.waitUntil(lambda: shown.page.start is not None, timeout=30_000)
+    qtbot.waitUntil(lambda: shown.page.rows.start is not None, timeout=30_000)
     return shown
 
 
@@ -31,7 +31,7 @@ def test_it_shows_the_rows_and_each_decision(dialog):
         "Automatic: day, month, year",
     ]
     assert editor(dialog, "header_row").line.placeholderText() == "Automatic: line 1"
-    rows = dialog.page.table.rows
+    rows = dialog.page.rows.table.rows
     assert rows.rows[0] == ["北京市朝阳区", "1.5", "2020-12-25", "100020"]
     assert [rows.storage_text(n) for n in range(4)] == ["String", "Real", "Date", "Integer"]
 
@@ -39,12 +39,12 @@ def test_it_shows_the_rows_and_each_decision(dialog):
 def test_a_changed_decision_changes_the_preview(qtbot, dialog):
     retype(editor(dialog, "header_row").line, "0")
     choose(editor(dialog, "separator").combo, "Tab")
-    rows = dialog.page.table.rows
+    rows = dialog.page.rows.table.rows
     qtbot.waitUntil(lambda: (rows.rowCount(), rows.columnCount()) == (3, 1), timeout=30_000)
 
 
 def test_a_heading_changes_its_columns_storage(qtbot, dialog):
-    header, document = dialog.page.table.horizontalHeader(), dialog.draft.document
+    header, document = dialog.page.rows.table.horizontalHeader(), dialog.draft.document
     place = QPoint(header.sectionViewportPosition(3) + 20, 10)
     qtbot.mouseClick(header.viewport(), Qt.MouseButton.LeftButton, PLAIN, place)
     pick("String")
@@ -55,9 +55,9 @@ def test_a_heading_changes_its_columns_storage(qtbot, dialog):
 
 def test_a_file_that_cannot_be_read_says_why(qtbot, dialog, tmp_path):
     retype(editor(dialog, "path").line, str(tmp_path / "absent.csv"))
-    qtbot.waitUntil(lambda: "There is no file" in dialog.page.instead.text(), timeout=30_000)
-    assert not dialog.page.table.isVisible()
-    qtbot.waitUntil(lambda: dialog.page.instead.visibleRegion().boundingRect().width() > 100)
+    qtbot.waitUntil(lambda: "There is no file" in dialog.page.rows.instead.text(), timeout=30_000)
+    assert not dialog.page.rows.table.isVisible()
+    qtbot.waitUntil(lambda: dialog.page.rows.instead.visibleRegion().boundingRect().width() > 100)
 
 
 def in_view(dialog):
@@ -70,7 +70,7 @@ def test_a_workbook_offers_its_sheets_and_a_sav_file_its_encoding(qtbot, dialog,
         for name in ("一月", "二月"):
             pd.DataFrame({"month": [name], "n": [1]}).to_excel(book, sheet_name=name, index=False)
     pyreadstat.write_sav(pd.DataFrame({"x": [1.5]}), tmp_path / "a.sav")
-    rows, sheets = dialog.page.table.rows, editor(dialog, "sheet").combo
+    rows, sheets = dialog.page.rows.table.rows, editor(dialog, "sheet").combo
 
     retype(editor(dialog, "path").line, str(tmp_path / "a.xlsx"))
     qtbot.waitUntil(lambda: sheets.currentText() == "Automatic: 一月", timeout=30_000)
@@ -78,7 +78,7 @@ def test_a_workbook_offers_its_sheets_and_a_sav_file_its_encoding(qtbot, dialog,
     choose(sheets, "二月")
     qtbot.waitUntil(lambda: rows.rows == [["二月", "1"]], timeout=30_000)
     retype(editor(dialog, "range").line, "K9")
-    qtbot.waitUntil(lambda: "nothing to read" in dialog.page.instead.text(), timeout=30_000)
+    qtbot.waitUntil(lambda: "nothing to read" in dialog.page.rows.instead.text(), timeout=30_000)
     assert sheets.count() == 3
 
     retype(editor(dialog, "path").line, str(tmp_path / "a.sav"))
