@@ -1,252 +1,177 @@
-"""Every node, report, save, score and export, on small, large and wide tables, in CPU seconds.
+"""Every node, report, save, score and export from Python, beside the same work done by hand.
 
-There is no peer here: it finds what is slow because nobody timed it. Each piece of work is also
-timed on a quarter of the rows (or of the fields), and fails if it grows much faster than that.
-Work is cut off at a limit, which is listed but is no failure, since training may take long.
-With --slow, tables and limit are ten times as large, which needs hours and much memory.
+It finds what is slow because nobody timed it. Times are wall seconds, taken once, with libraries
+loaded. --slow adds tables ten times as long and as wide, and checks how times grow.
 """
 
 import gc
 import multiprocessing
-import signal
+import pickle
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-import sklearn.ensemble  # noqa: F401  (once, and not in each node's process)
-from measure import Figure, Options, Unavailable, call
+from measure import CUT_OFF, Cost, Figure, Options, Unavailable, call
+from surveyed.cases import NODE, Bench, cases, model_formats, type_of
+from surveyed.peers import peer_of
+from surveyed.tables import USUAL, shapes
+from surveyed.verdicts import Timing, Verdicts, peer_limit
+from threadpoolctl import threadpool_limits
 
-from ponkan.nodes.modeling.nugget import nugget_settings
 from ponkan.streams import Stream
-from ponkan.streams.cache import Cache
 from ponkan.streams.context import Context
 from ponkan.streams.errors import StreamError
 from ponkan.streams.node import is_model
-from ponkan.streams.registry import node_types
+from ponkan.streams.reports import saving
 from ponkan.streams.reports.blocks import Report
-from ponkan.streams.reports.html import as_page
 from ponkan.streams.reports.json import as_json
 from ponkan.streams.reports.terminal import as_text
 from ponkan.streams.results import Outcome, Results
 
-# Rows and fields.
-SHAPES = {"small": (200, 12), "large": (1_000_000, 12), "wide": (1000, 2000)}
-LIMIT = 4.0
-WORTH_LISTING = 0.3
-MOST_GROWTH = 2  # times the input's own, which leaves room for sorting and the processor's cache
-ABOVE = "partition"
-QUICK_NET = {"max_cycles": 1}
-SETTINGS: dict[str, dict[str, Any]] = {
-    "select": {"condition": "real0 > @GLOBAL_MEAN(real0) or set2 = 'kind 1'"},
-    "derive": {"name": "rate", "formula": "real0 / (whole1 + 1)"},
-    "filter": {"drop": ["set2"], "rename": {"real0": "first"}},
-    "reclassify": {"field": "set2", "values": {"kind 1": "other"}},
-    "sort": {"by": [{"field": "set2"}, {"field": "name", "order": "descending"}]},
-    "merge": {"keys": ["name"]},
-    "partition": {"name": "Second"},
-    "neural_net": QUICK_NET,
-}
-
-Timings = dict[str, tuple[float, str]]
-Work = tuple[str, Callable[[], object]]
+Work = Iterator[tuple[str, Callable[[], object]]]
 
 
-class OverLimit(BaseException):
-    """No `Exception`, which the runner would take for a node's failure."""
+def ponkan_work(bench: Bench, case: str) -> Work:
+    """Everything that can be done with a node. Each piece needs those before it."""
+    stream, made = bench.stream(case), dict[str, Any]()
+    node = stream.graph[NODE]
+
+    def save_report(report: Report, ending: str) -> None:
+        saving.save("", [report], bench.folder / f"report.{ending}")
+
+    def run() -> None:
+        made.update(stream.run(NODE).outcomes)
+        if node.kind.category == "graphs" and case != "evaluation":
+            save_report(made[NODE].output, "html")  # as the peer draws its graph
+
+    yield "run", run
+    if is_model(node.kind) and (fitted := stream.plan()[NODE].fitted):
+        inputs = [made[above].output for above in stream.graph.inputs(NODE)]
+        yield "apply", partial(node.kind.apply, node.settings, inputs, fitted.state, Context())
+    yield "describe", lambda: made.update(report=stream.describe(NODE))
+    if isinstance(report := made["report"] or made[NODE].output, Report):
+        yield "text", partial(as_text, report)
+        yield "JSON", partial(as_json, Results(stream.graph, {NODE: Outcome(output=report)}))
+        # A Table's workbook holds every row, which the export.xlsx case times.
+        for ending in ("html", "pdf") if case == "table" else ("html", "pdf", "xlsx"):
+            yield f"report .{ending}", partial(save_report, report, ending)
+    if is_model(node.kind):
+        yield "save", partial(stream.save, bench.folder / "it.ponkan")
+        yield "open", lambda: Stream.load(bench.folder / "it.ponkan").plan()
+        yield "score", partial(stream.score, bench.file, bench.folder / "scored.parquet")
+        for ending in model_formats(case):
+            yield f"export .{ending}", partial(stream.export, bench.folder / f"it.{ending}")
 
 
-def mixed_table(rows: int, fields: int) -> pd.DataFrame:
-    """Numbers, sets, flags and dates, some with gaps; an identifier; and two possible targets."""
-    random = np.random.default_rng(rows + fields)
+def peer_work(bench: Bench, case: str) -> Work:
+    if not (peer := peer_of(case)):
+        return
+    job, made, file = bench.job(case), [], bench.folder / "peer.pickle"
+    yield "run", lambda: made.append(peer(job))
+    if hasattr(type(model := made[0]), "predict"):
 
-    def words(*values: str) -> pd.Series:
-        return pd.Series(pd.array(values, "str").take(random.integers(len(values), size=rows)))
+        def score() -> None:
+            rows = pd.read_parquet(bench.file)
+            rows.assign(answer=model.predict(rows)).to_parquet(bench.folder / "peer.parquet")
 
-    def days() -> pd.Series:
-        return pd.Series(random.integers(15_000, 20_000, rows).astype("M8[D]").astype("M8[us]"))
-
-    kinds = [
-        ("real", lambda: pd.Series(random.normal(size=rows))),
-        ("whole", lambda: pd.Series(random.poisson(30, rows))),
-        ("set", lambda: words(*(f"kind {n}" for n in range(7)))),
-        ("flag", lambda: words("是", "否")),
-        ("gappy", lambda: pd.Series(random.lognormal(size=rows).round(2))),
-        ("date", days),
-    ]
-    columns = {}
-    for at in range(fields - 3):
-        kind, make = kinds[at % len(kinds)]
-        columns[f"{kind}{at}"] = make().mask(random.random(rows) < 0.05) if at % 6 == 4 else make()
-    amount = columns["real0"] * columns["whole1"] / 30 + (columns["set2"] == "kind 1")
-    noise = random.normal(size=(2, rows))
-    ends = {
-        "name": "row " + pd.Series(random.permutation(rows)).astype("str"),
-        "amount": amount + noise[0],
-        "outcome": pd.Series(np.where(amount + noise[1] > 0, "yes", "no")),
-    }
-    return pd.DataFrame(columns | ends)
+        yield "apply", partial(model.predict, job.table)
+        yield "save", lambda: file.write_bytes(pickle.dumps(model))
+        yield "open", lambda: pickle.loads(file.read_bytes())
+        yield "score", score
 
 
-class Bench:
-    """Source → Type → Partition on one table, already run, below which each node is tried."""
-
-    def __init__(self, rows: int, fields: int, folder: Path) -> None:
-        self.table, self.folder = mixed_table(rows, fields), folder / f"{rows}x{fields}"
-        self.folder.mkdir(exist_ok=True)
-        self.file = self.folder / "table.parquet"
-        self.table.to_parquet(self.file)
-        self.bases: dict[tuple[str, bool], Stream] = {}
-
-    def base(self, target: str, scored: bool) -> tuple[Stream, Cache]:
-        if (target, scored) not in self.bases:
-            self.bases[target, scored] = base = Stream()
-            base.add("source", id="source", path=self.file)
-            base.add("type", id="type", after="source", fields={target: {"role": "target"}})
-            base.add("partition", id=ABOVE, after="type")
-            if scored:
-                base.add("neural_net", id="net", after=ABOVE, **QUICK_NET)
-            base.run()
-        base = self.bases[target, scored]
-        return Stream(base.graph, base.memory), base.cache
-
-    def settings(self, type_id: str) -> dict[str, Any]:
-        def named(*kinds: str) -> list[str]:
-            return [name for name in self.table if name.startswith(kinds)]
-
-        database = {"path": self.folder / "table.db", "table": "rows"}
-        typed_in = [list(map(str, row)) for row in self.table[:20].to_numpy()]
-        means = {name: {"mean": True, "median": True} for name in named("real")}
-        return {
-            **SETTINGS,
-            "source": {"path": self.file},
-            "frame": {"data": self.table},
-            "user_input": {"table": [list(self.table), *typed_in]},
-            "database": database,
-            "database_export": database | {"if_exists": "replace"},
-            "export": {"path": self.folder / "out.csv"},
-            "filler": {"fields": named("gappy"), "method": "mean"},
-            "binning": {"fields": named("real"), "method": "tiles"},
-            "set_to_flag": {"fields": named("set")},
-            "aggregate": {"by": ["set2", "whole1"], "summaries": means},
-        }.get(type_id, {})
-
-    def work(self, type_id: str) -> Iterator[Work]:
-        """Everything that can be done with a node. Each piece needs those before it."""
-        kind, settings = node_types()[type_id], self.settings(type_id)
-        scored = type_id in ("analysis", "evaluation", "nugget")
-        stream, cache = self.base("amount" if type_id == "regression" else "outcome", scored)
-        if type_id == "nugget":
-            settings = nugget_settings(stream.graph["net"], stream.plan()["net"])
-        above = ["net" if scored else ABOVE, "type"][: kind.min_inputs]
-        stream.add(type_id, id="it", after=above, **settings)
-        stream.cache = _Borrowed(cache)
-        made: dict[str, Any] = {}
-        yield "run", lambda: made.update(run=stream.run("it"))
-        outcomes, step = made["run"].outcomes, stream.plan()["it"]
-        if step.fitted and above:
-            inputs, node = [outcomes[id].output for id in above], stream.graph["it"]
-            yield "apply", partial(kind.apply, node.settings, inputs, step.fitted.state, Context())
-        yield "describe", lambda: made.update(report=stream.describe("it"))
-        if isinstance(report := made["report"] or outcomes["it"].output, Report):
-            yield "text", partial(as_text, report)
-            yield "HTML", partial(as_page, "", [report])
-            yield "JSON", partial(as_json, Results(stream.graph, {"it": Outcome(output=report)}))
-        if is_model(kind):
-            yield "save", partial(stream.save, self.folder / "it.ponkan")
-            yield "open", lambda: Stream.load(self.folder / "it.ponkan").plan()
-        if type_id in ("neural_net", "logistic", "decision_tree"):
-            yield "score", partial(stream.score, self.file, self.folder / "scored.parquet")
-            for ending in ("pmml", "py", "xlsx")[: 3 if type_id == "neural_net" else 2]:
-                yield f"export .{ending}", partial(stream.export, self.folder / f"it.{ending}")
+def costs(work: Work) -> Iterator[tuple[str, Cost | None]]:
+    """Each name comes with no cost as its work starts, and again with its cost."""
+    for name, piece in work:
+        yield name, None
+        try:
+            cost = call(piece)
+        except StreamError as error:
+            yield name, Cost(0, 0, remark=f"refused: {error}")
+            if name in ("run", "describe", "save"):
+                return
+        except ImportError:  # a peer that is not installed
+            return
+        else:
+            yield name, cost
 
 
-class _Borrowed(Cache):
-    """Reads what is above the node from a shared cache, and keeps nothing."""
+def timed_apart(work: Callable[[], Work], limit: Callable[[str], float]) -> dict[str, Cost]:
+    """In a process of its own, which is the only way to cut off a library's fit."""
+    forking = multiprocessing.get_context("fork")
+    answers, answer = forking.Pipe(duplex=False)
 
-    def __init__(self, shared: Cache) -> None:
-        self.get = shared.get
-
-    def put(self, key: str, outcome: Outcome) -> None:
-        pass
-
-
-def _cut_off(*_signal: object) -> None:
-    raise OverLimit
-
-
-def timings(bench: Bench, type_id: str, limit: float) -> Timings:
-    """For each piece of work, its CPU seconds and why it did not finish, if it did not."""
-    found = {}
-    with suppress(OverLimit):
-        for name, work in bench.work(type_id):
-            gc.collect()
-            gc.freeze()  # or one piece of work would pay for sweeping up after all the others
-            signal.setitimer(signal.ITIMER_PROF, limit)
-            try:
-                found[name] = call(work).cpu_seconds, ""
-            except OverLimit:
-                found[name] = limit, "cut off"
-            except StreamError as error:
-                found[name] = 0, f"refused: {error}"
-            finally:
-                signal.setitimer(signal.ITIMER_PROF, 0)
-            if found[name][1] and name in ("run", "describe", "save"):
+    def send() -> None:
+        gc.freeze()  # or a piece of work would pay for sweeping the whole survey's objects
+        for _round in range(2):
+            seconds = 0.0
+            for name, cost in costs(work()):
+                answer.send((name, cost))
+                seconds += cost.seconds if cost else 0
+            # A new process's first touch of each page slows quick work, so that is done again.
+            if seconds > 1:
                 break
+
+    child = forking.Process(target=send)
+    child.start()
+    answer.close()
+    found, running = {}, ""
+    with suppress(EOFError):
+        while answers.poll(limit(running) if running else None):
+            name, cost = answers.recv()
+            running = "" if cost else name
+            found |= {name: cost} if cost else {}
+        found[running] = Cost(limit(running), float("nan"), remark=CUT_OFF)
+        child.kill()
+    child.join()
+    if child.exitcode and not found.get(running, Cost(0, 0)).remark:
+        raise RuntimeError(f"the work failed, in or before “{running}”")
     return found
 
 
-def apart(work: Callable[[], Any]) -> Any:
-    """In a process of its own, since a library's fit that is cut off runs on in its thread."""
-    forking = multiprocessing.get_context("fork")
-    answers, answer = forking.Pipe(duplex=False)
-    child = forking.Process(target=lambda: answer.send(work()))
-    child.start()
-    answer.close()
+def timings(shape: str, bench: Bench, case: str, limit: float) -> Iterator[Timing]:
     try:
-        return answers.recv()
-    finally:
-        child.kill()
-        child.join()
+        bench.write_input(case)
+    except StreamError as error:
+        yield Timing(shape, f"{case}, run", Cost(0, 0, remark=f"no such file: {error}"))
+        return
+    bench.stream(case)  # runs what is above the node, once for all processes
+    ours = timed_apart(partial(ponkan_work, bench, case), lambda _name: limit)
+    theirs = {}
+    if not ours["run"].remark:
+        theirs = timed_apart(
+            partial(peer_work, bench, case),
+            lambda name: min(limit, peer_limit(ours.get(name, ours["run"]))),
+        )
+    for name, cost in ours.items():
+        yield Timing(shape, f"{case}, {name}", cost, None if cost.remark else theirs.get(name))
 
 
-def figures(shape: str, type_ids: list[str], folder: Path, times: int = 1) -> Iterator[Figure]:
-    signal.signal(signal.SIGPROF, _cut_off)
-    rows, fields = SHAPES[shape]
-    sizes = [
-        (rows, fields * times // part) if shape == "wide" else (rows * times // part, fields)
-        for part in (4, 1)
-    ]
-    quarter, whole = (Bench(*size, folder) for size in sizes)
-    for bench in (quarter, whole):
-        for target, scored in (("outcome", False), ("outcome", True), ("amount", False)):
-            bench.base(target, scored)
+def load_libraries(options: Options) -> None:
+    """By doing all the work on a small table. OpenMP's threads would not survive a fork."""
+    import sklearn.ensemble  # noqa: F401  (so that its threads can be limited)
 
-    def both(type_id: str) -> tuple[Timings, Timings]:
-        # The first time also pays for imports and compiling.
-        before = timings(quarter, type_id, LIMIT * times * (10 if shape == "small" else 1))
-        return before, before if before["run"][1] else timings(whole, type_id, LIMIT * times)
-
-    for type_id in type_ids:
-        before, after = apart(partial(both, type_id))
-        for name, (seconds, remark) in after.items():
-            if seconds < WORTH_LISTING and not remark:
-                continue
-            case, earlier = f"{shape}, {type_id}, {name}", before.get(name, (0, ""))[0]
-            yield Figure(
-                case, seconds, remark=remark + (" on a quarter" if after is before else "")
-            )
-            if shape != "small" and earlier and (growth := seconds / earlier / 4) > MOST_GROWTH:
-                yield Figure(f"{case}, growth over the input's", growth, MOST_GROWTH)
+    bench = Bench(*USUAL["small"], options.scratch)
+    with threadpool_limits(1, "openmp"):
+        for case in cases(options):
+            bench.write_input(case)
+            list(costs(ponkan_work(bench, case)))
+            if type_of(case) not in ("kohonen", "compare"):  # slow, and they load nothing more
+                list(costs(peer_work(bench, case)))
 
 
 def benchmark(options: Options) -> Iterator[Figure]:
-    if not hasattr(signal, "setitimer"):
-        raise Unavailable("Windows has no timer of CPU time to cut work off with")
-    # The database is read after it has been written.
-    type_ids = sorted(node_types(), key=lambda type_id: type_id == "database")
-    for shape in SHAPES:
-        yield from figures(shape, type_ids, options.scratch, 10 if options.slow else 1)
+    if "fork" not in multiprocessing.get_all_start_methods():
+        raise Unavailable("the survey forks a process for each case, which Windows cannot")
+    verdicts = Verdicts()
+    with warnings.catch_warnings(action="ignore"):
+        load_libraries(options)
+        for shape, size in shapes(options).items():
+            bench = Bench(*size, options.scratch)
+            for case in cases(options):
+                for timing in timings(shape, bench, case, options.limit):
+                    yield from verdicts.on(timing)
+            yield from verdicts.summary(shape)
