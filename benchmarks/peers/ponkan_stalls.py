@@ -21,20 +21,16 @@ def write(path):
     frame.to_csv(path, index=False)
 
 
-def job(desktop, path):
-    """Yields a stage's name as it begins, or a condition to wait for."""
+def job(watched, path):
+    from ponkan_watched import pause
     from PySide6.QtWidgets import QDialog, QTableView
 
     from ponkan.nodes.starter import with_starter
 
-    def pause(seconds):
-        end = time.perf_counter() + seconds
-        return lambda: time.perf_counter() > end
-
     def set_net(**changes):
         document.set_settings("net", document.graph["net"].settings.but(**changes))
 
-    window = desktop.window
+    desktop, window = watched.desktop, watched.window
     yield "warming up"
     desktop.begin()
     yield pause(3)
@@ -79,47 +75,17 @@ def job(desktop, path):
     began, cpu_began = time.perf_counter(), time.thread_time()
     window.stop()
     yield lambda: not document.is_running
-    return time.perf_counter() - began, time.thread_time() - cpu_began
+    watched.stalls["Stop answers"] = time.perf_counter() - began, time.thread_time() - cpu_began
 
 
 def work(path):
-    from PySide6.QtCore import QEventLoop, Qt, QTimer
-    from PySide6.QtWidgets import QApplication
+    from ponkan_watched import Watched
 
-    from ponkan.desktop.app import Desktop
-    from ponkan.desktop.collector import collect_on_this_thread
     from ponkan.desktop.worker.client import Worker
 
-    app, worker, loop = QApplication([]), Worker(), QEventLoop()
-    collect_on_this_thread(app)
-    desktop = Desktop(app, worker)
-    timer = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer, timeout=loop.quit)
-    timer.start()
-    QTimer.singleShot(300, app, lambda: app.exit())
-    app.exec()  # until the window is drawn, which is the start-up benchmark's business
-    stalls, steps = {}, job(desktop, path)
-    stage, last = next(steps), (time.perf_counter(), time.thread_time())
-
-    def tick():  # Also heard in the event loops that saving and opening run while they wait.
-        nonlocal last
-        now = time.perf_counter(), time.thread_time()
-        gap = now[0] - last[0], now[1] - last[1]
-        stalls[stage], last = max(stalls.get(stage, gap), gap), now
-
-    timer.timeout.connect(tick)
-    try:
-        while True:
-            wanted = next(steps)
-            if isinstance(wanted, str):
-                stage = wanted
-                continue
-            loop.exec()
-            while not wanted():
-                loop.exec()
-    except StopIteration as end:
-        print(json.dumps(stalls | {"Stop answers": end.value}))
-    finally:
-        worker.close()
+    watched = Watched(Worker())
+    watched.do(job(watched, path))
+    print(json.dumps(watched.stalls))
 
 
 if __name__ == "__main__":
