@@ -15,8 +15,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
-from ponkan.streams.lazy import np
-
+B = TypeVar("B")
 T = TypeVar("T")
 
 _ROWS_WORTH_THREADS = 20_000
@@ -55,9 +54,9 @@ def single_blas() -> Iterator[None]:
 
 
 def each_block(
-    work: Callable[[slice, np.ndarray], T], blocks: Iterable[tuple[slice, np.ndarray]], rows: int
+    work: Callable[[slice, B], T], blocks: Iterable[tuple[slice, B]], rows: int
 ) -> Iterator[tuple[slice, T]]:
-    """`work` on every block, in order. This thread codes the next blocks meanwhile."""
+    """`work` on every block, in order. This thread fetches the next blocks meanwhile."""
     threads = min(core_count(), _MOST_THREADS)
     with single_blas():
         if rows < _ROWS_WORTH_THREADS or threads == 1:

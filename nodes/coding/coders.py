@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import heapq
-import math
-import sys
-from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Self
 
-from ponkan.nodes.coding.codes import Scheme, code_table, scheme_of, unit_count
-from ponkan.nodes.fields.measuring import true_value
+from ponkan.nodes.coding.codes import Scheme, code_table, unit_count
+from ponkan.nodes.coding.scales import Scales
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
 from ponkan.streams.lazy import np, pd
@@ -22,7 +19,6 @@ from ponkan.streams.values import (
     natural_key,
     plain,
     storage_of,
-    summable,
     typed,
     without_blanks,
 )
@@ -33,9 +29,7 @@ Scaling = Literal["unit", "standard", "tamed"]
 
 STANDARD_LIMIT = 4.0
 MOST_VALUES = 1000
-_ENOUGH_FOR_USUAL = 500
-_TAIL = 0.01
-_WILD_LEAP = 5.0
+_FEW_VALUES = 16
 _MISSING, _UNSEEN = -1, -2
 _LARGEST_WHOLE = 2.0**63 - 1024
 _DTYPES = {"string": "str", "integer": "int64", "real": "float64", "boolean": "boolean"}
@@ -93,7 +87,7 @@ class Coder:
         return np.array([[0.0], [1.0]])
 
     def to_state(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
@@ -105,7 +99,13 @@ class Coder:
     def read(self, column: pd.Series, odd: Oddities) -> np.ndarray:
         """A range's scaled numbers, or else each value's position, negative where it has none."""
         raw = self.raw(column, odd)
-        return self._scaled(raw, np.empty(len(raw)), np.nan, odd) if self.is_number else raw
+        if not self.is_number:
+            return raw
+        scaled = np.array([raw])
+        missing, clamped = Scales([self]).apply(scaled, fill=False)[:, 0].tolist()
+        odd.missing += missing
+        odd.clamped += clamped
+        return scaled[0]
 
     def raw(self, column: pd.Series, odd: Oddities) -> np.ndarray:
         """Like `read`, but a range's numbers are not scaled yet, and so seldom need a copy."""
@@ -119,13 +119,12 @@ class Coder:
     def known(self, reading: np.ndarray) -> np.ndarray:
         return ~np.isnan(reading) if self.is_number else reading >= 0
 
-    def write(self, reading: np.ndarray, units: np.ndarray, odd: Oddities) -> None:
-        """Put what `raw` gave into `units`, which has a row for each record."""
-        if self.is_number:
-            self._scaled(reading, units[:, 0], self.fill, odd)
-            return
+    def write(self, reading: np.ndarray, units: np.ndarray) -> None:
+        """Put a flag's or set's positions into `units`, which has a row for each record."""
         known = self.known(reading)
-        if self.scheme == "indicator":
+        if self.scheme == "indicator" and len(self.values) <= _FEW_VALUES:
+            units.T[:] = reading == np.arange(len(self.values), dtype=reading.dtype)[:, None]
+        elif self.scheme == "indicator":
             units[:] = 0
             rows = np.flatnonzero(known)
             units[rows, reading[rows]] = 1
@@ -155,16 +154,16 @@ class Coder:
         return pd.Series(seconds.astype(f"{kind}[s]").astype(f"{kind}[us]"))
 
     def _positions(self, column: pd.Series, odd: Oddities) -> np.ndarray:
-        codes, found = pd.factorize(column)
+        codes, found = column.array.factorize()
         places = {value: place for place, value in enumerate(self.values)}
         # By value, not by storage: 1, 1.0 and "1" are the same class in another file.
         values = [plain(value) for value in found.tolist()]
         table = [places.get(plain(typed(value, self.storage)), _UNSEEN) for value in values]
         positions = np.array([*table, _MISSING], np.int32)[codes]
         odd.missing += int(np.count_nonzero(positions == _MISSING))
-        odd.unseen += int(np.count_nonzero(positions == _UNSEEN))
-        unseen = [value for value, place in zip(values, table, strict=True) if place == _UNSEEN]
-        odd.keep_examples(unseen)
+        if unseen := [value for value, at in zip(values, table, strict=True) if at == _UNSEEN]:
+            odd.unseen += int(np.count_nonzero(positions == _UNSEEN))
+            odd.keep_examples(unseen)
         return positions
 
     def _unscaled(self, column: pd.Series) -> np.ndarray:
@@ -181,144 +180,14 @@ class Coder:
                     )
                 )
             return np.full(len(column), np.nan)
-        return column.to_numpy() if column.dtype == np.float64 else as_numbers(column)
-
-    def _scaled(
-        self, numbers: np.ndarray, scaled: np.ndarray, fill: float, odd: Oddities
-    ) -> np.ndarray:
-        with np.errstate(over="ignore"):
-            np.subtract(numbers, self.offset, out=scaled)
-            scaled /= self.scale
-        low, high = self.limits or (-sys.float_info.max, sys.float_info.max)
-        if len(scaled) and low <= scaled.min() and scaled.max() <= high:  # so none is NaN
-            return scaled
-        missing = ~np.isfinite(numbers)
-        scaled[missing] = np.nan
-        odd.missing += int(np.count_nonzero(missing))
-        odd.clamped += int(np.count_nonzero((scaled < low) | (scaled > high)))
-        scaled.clip(low, high, out=scaled)
-        scaled[missing] = fill
-        return scaled
+        return numbers_of(column)
 
 
-def learn_coder(source: Field, column: pd.Series, scaling: Scaling) -> Coder | None:
-    """Learn from a training column whose blanks are nulls. None if it has under two values."""
-    learn = _learn_range if source.measurement == "range" else _learn_categories
-    learned = learn(source, column, scaling)
-    if learned is None:
-        return None
-    return Coder(
-        source.name,
-        source.storage,
-        blanks=source.blanks,
-        blank_ranges=source.blank_ranges,
-        **learned,
-    )
-
-
-def _learn_categories(source: Field, column: pd.Series, _scaling: Scaling) -> dict[str, Any] | None:
-    found = column.dropna().unique()
-    if len(found) > MOST_VALUES and not (source.fixed and source.values):
-        _refuse_many_values(source, len(found))
-    seen = {plain(value) for value in found.tolist()}
-    values = [value for value in source.values if source.fixed or value in seen]
-    if not (source.fixed and values):
-        values += sorted(seen.difference(values), key=natural_key)
-    if len(seen.intersection(values)) < 2:
-        return None
-    scheme = scheme_of(source)
-    if scheme == "single" and len(values) > 2:
-        source = source.but(measurement="set")
-        scheme = scheme_of(source)
-    if scheme == "single":
-        true = source.true_value if source.true_value in values else true_value(values)
-        values.sort(key=lambda value: value == true)
-    fill = 0.5 if scheme == "single" else 0.0
-    sample = column.iloc[:: len(column) // _ENOUGH_FOR_USUAL + 1].dropna()
-    counts = Counter(map(plain, sample.tolist()))
-    return {
-        "measurement": source.measurement,
-        "scheme": scheme,
-        "values": (*values,),
-        "fill": fill,
-        "usual": max(range(len(values)), key=lambda place: counts[values[place]]),
-    }
-
-
-def _refuse_many_values(source: Field, count: int) -> None:
-    if source.role == "target" or scheme_of(source) != "binary":
-        raise StreamError(
-            _(
-                "“{field}” has {count} values, and a model takes sets of at most {limit}. In the "
-                "Type node, make it a range or typeless, or give an input the binary coding.",
-                field=source.name,
-                count=count,
-                limit=MOST_VALUES,
-            )
-        )
-
-
-def _learn_range(source: Field, column: pd.Series, scaling: Scaling) -> dict[str, Any] | None:
-    numbers = as_numbers(column)
-    numbers = numbers[np.isfinite(numbers)]
-    if not len(numbers) or (low := numbers.min()) == (high := numbers.max()):
-        return None
-    # An input's wild values are tamed, so long as its span can be measured.
-    if source.role == "target" or math.isinf(float(high) - float(low)):
-        summable(numbers, source.name)
-    limits = None if source.role == "target" else (-STANDARD_LIMIT, STANDARD_LIMIT)
-    fixed = source.fixed and source.bounds and source.bounds[0] != source.bounds[1]
-    if fixed:
-        bounds = [typed(bound, source.storage) for bound in source.bounds or ()]
-        low, high = as_numbers(pd.Series(bounds))
-    if scaling == "unit":
-        offset, scale, fill, limits = low, high - low, 0.5, (0.0, 1.0)
-    elif fixed:
-        # The mean and deviation of values spread evenly between the bounds.
-        offset, scale, fill = (low + high) / 2, (high - low) / math.sqrt(12), 0.0
-    elif source.role != "target" and ((numbers == low) | (numbers == high)).all():
-        # As the flag that it is among the training rows.
-        offset, scale, fill = low, high - low, 0.5
-    elif scaling == "tamed" and not limits and (sane := _sane_bounds(numbers)) != (low, high):
-        (offset, scale), fill = _mean_and_deviation(numbers.clip(*sane), tame=False), 0.0
-        limits = (float((sane[0] - offset) / scale), float((sane[1] - offset) / scale))
-    else:
-        (offset, scale), fill = _mean_and_deviation(numbers, source.role != "target"), 0.0
-    return {
-        "measurement": "range",
-        "scheme": "continuous",
-        "offset": float(offset),
-        "scale": float(scale),
-        "fill": fill,
-        "limits": limits,
-    }
-
-
-def _sane_bounds(numbers: np.ndarray) -> tuple[float, float]:
-    """The least and greatest value, short of any leap in the outermost 1% that dwarfs the rest."""
-    ordered, tail = np.sort(numbers), math.ceil(len(numbers) * _TAIL)
-    low, high = ordered[tail], ordered[-tail - 1]
-    if len(numbers) < 20 or low == high:
-        return ordered[0], ordered[-1]
-
-    def last_sane(outwards: np.ndarray, far_end: float) -> float:
-        leaps = np.abs(np.diff(outwards)) > _WILD_LEAP * np.abs(outwards[:-1] - far_end)
-        return outwards[leaps.argmax() if leaps.any() else -1]
-
-    return last_sane(ordered[tail::-1], high), last_sane(ordered[-tail - 1 :], low)
-
-
-def _mean_and_deviation(numbers: np.ndarray, tame: bool) -> tuple[float, float]:
-    """`tame` first pulls in the outermost values, lest one wild value flatten all the others."""
-    if tame:
-        tail = math.ceil(len(numbers) * _TAIL)
-        # numpy vectorises a search for one rank, but not for two.
-        low, high = (np.partition(numbers, rank)[rank] for rank in (tail, -tail - 1))
-        if low < high:
-            numbers = numbers.clip(low, high)
-    peak = np.abs(numbers).max()  # so that no square overflows
-    numbers = numbers / peak
-    return numbers.mean() * peak, numbers.std() * peak
+def numbers_of(column: pd.Series) -> np.ndarray:
+    """Like `as_numbers`, but plain numbers are not searched for nulls, nor reals copied."""
+    values = column.values
+    is_plain = isinstance(values, np.ndarray) and values.dtype.kind in "fi"
+    return np.asarray(values, np.float64) if is_plain else as_numbers(column)
 
 
 def _whole(numbers: np.ndarray) -> np.ndarray:

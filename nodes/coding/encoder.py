@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-from ponkan.nodes.coding.coders import Coder, Oddities, Scaling, learn_coder
+from ponkan.nodes.coding.coders import Coder, Oddities, Scaling
+from ponkan.nodes.coding.learning import learn_coders
+from ponkan.nodes.coding.scales import Scales
+from ponkan.nodes.cores import each_block
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_, Message
 from ponkan.streams.lazy import np
 from ponkan.streams.schema import Field
 from ponkan.streams.values import natural_key, shown
+
+T = TypeVar("T")
+# What each coder read from a long piece of the rows, and which rows of that piece are meant.
+_Readings = tuple[list["np.ndarray"], slice]
 
 # Columns are read in long pieces, since each pandas call costs time, and coded in short ones
 # that stay in the processor's cache.
@@ -80,11 +87,7 @@ class Encoder:
     @classmethod
     def learn(cls, data: Data, fields: Iterable[Field], scaling: Scaling, context: Context) -> Self:
         """Learn from training rows. A field with fewer than two values in them gets no coder."""
-        coders = []
-        for field in fields:
-            context.check()
-            coders.append(learn_coder(field, data.valid(field.name), scaling))
-        return cls(tuple(coder for coder in coders if coder))
+        return cls(tuple(learn_coders(data, list(fields), scaling, context)))
 
     def to_state(self) -> list[dict[str, Any]]:
         return [coder.to_state() for coder in self.coders]
@@ -112,22 +115,69 @@ class Encoder:
 
     def blocks(self, data: Data, tally: Tally) -> Iterator[tuple[slice, np.ndarray]]:
         """The rows in order, a few thousand at a time, as float64 units."""
-        at_once = max(256, min(_ROWS_CODED, _MOST_UNITS_CODED // max(1, self.size)))
-        for first in range(0, len(data), _ROWS_READ):
-            part = data.span(first, first + _ROWS_READ)
-            count = len(part)
-            readings = [coder.raw(part.valid(coder.name), tally[coder.name]) for coder in self]
-            for start in range(0, count, at_once):
-                stop = min(start + at_once, count)
-                units = np.empty((stop - start, self.size), order="F")
-                for coder, reading, span in zip(self, readings, self.spans, strict=True):
-                    coder.write(reading[start:stop], units[:, span], tally[coder.name])
-                yield slice(first + start, first + stop), units
+        counts = np.zeros((2, len(self._ranges)), np.int64)
+        for rows, readings in self._read(data, tally):
+            units, odd = self._code(*readings)
+            counts += odd
+            yield rows, units
+        self._add_up(counts, tally)
+
+    def each(
+        self, work: Callable[[slice, np.ndarray], T], data: Data, tally: Tally
+    ) -> Iterator[tuple[slice, T]]:
+        """`work` on each of the `blocks`, in order. Every core codes blocks and works on them."""
+
+        def code_and_work(rows: slice, readings: _Readings) -> tuple[T, np.ndarray]:
+            units, odd = self._code(*readings)
+            return work(rows, units), odd
+
+        counts = np.zeros((2, len(self._ranges)), np.int64)
+        for rows, (result, odd) in each_block(code_and_work, self._read(data, tally), len(data)):
+            counts += odd
+            yield rows, result
+        self._add_up(counts, tally)
 
     def matrix(self, data: Data, context: Context, tally: Tally | None = None) -> np.ndarray:
         """All rows as float32 units, for training."""
         matrix = np.empty((len(data), self.size), np.float32)
-        for rows, units in self.blocks(data, Tally() if tally is None else tally):
-            matrix[rows] = units
+        for _done in self.each(matrix.__setitem__, data, Tally() if tally is None else tally):
             context.check()
         return matrix
+
+    @cached_property
+    def _ranges(self) -> list[int]:
+        return [at for at, coder in enumerate(self) if coder.is_number]
+
+    @cached_property
+    def _scales(self) -> Scales:
+        return Scales([self.coders[at] for at in self._ranges])
+
+    def _read(self, data: Data, tally: Tally) -> Iterator[tuple[slice, _Readings]]:
+        at_once = max(256, min(_ROWS_CODED, _MOST_UNITS_CODED // max(1, self.size)))
+        for first in range(0, len(data), _ROWS_READ):
+            part = data if len(data) <= _ROWS_READ else data.span(first, first + _ROWS_READ)
+            columns = [coder.raw(part.valid(coder.name), tally[coder.name]) for coder in self]
+            for start in range(0, len(part), at_once):
+                stop = min(start + at_once, len(part))
+                yield slice(first + start, first + stop), (columns, slice(start, stop))
+
+    def _code(self, columns: list[np.ndarray], rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        """The units, and the counts that `Scales.apply` gives."""
+        units = np.empty((rows.stop - rows.start, self.size), order="F")
+        mixed = len(self._ranges) < len(columns)
+        numbers = np.empty((len(self._ranges), len(units))) if mixed else units.T
+        for place, at in enumerate(self._ranges):
+            numbers[place] = columns[at][rows]
+        counts = self._scales.apply(numbers)
+        if mixed:
+            units.T[[self.spans[at].start for at in self._ranges]] = numbers
+            for coder, column, span in zip(self, columns, self.spans, strict=True):
+                if not coder.is_number:
+                    coder.write(column[rows], units[:, span])
+        return units, counts
+
+    def _add_up(self, counts: np.ndarray, tally: Tally) -> None:
+        for at, missing, clamped in zip(self._ranges, *counts.tolist(), strict=True):
+            odd = tally[self.coders[at].name]
+            odd.missing += missing
+            odd.clamped += clamped

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_
@@ -24,6 +24,7 @@ MODEL_OUTPUT = N_("it holds an earlier model's output")
 # In a handful of rows, any field may happen to have no repeats.
 _FEWEST_ROWS_OF_IDENTIFIER = 10
 _FIRST_LOOK = 2000
+_GLANCE = 16
 # A target of whole numbers is a set if it has no more values than this, all of them small.
 _MOST_CODES = 10
 _CODES = range(21)
@@ -119,14 +120,18 @@ def as_training_shows(field: Field, column: pd.Series) -> Field:
     """
     if not field.guessed or field.fixed or field.measurement in ("flag", "typeless"):
         return field
+    # Training rows alone cannot tell a row counter, so their bounds are not looked at.
+    unbounded = field.storage == "string" or named_like_identifier(field.name)
+    glance: Any = column.values[:_GLANCE]
+    first = glance[~pd.isna(glance)].tolist()
+    if len(set(first)) > 2 and not (unbounded and len(set(first)) == len(first)):
+        return field  # neither a flag nor an identifier
     found = profile(column, field)
     is_input = field.role != "target"
     # In a handful of rows, a range may happen to have two values.
     enough_rows = found["count"] >= _FEWEST_ROWS_OF_IDENTIFIER
     if found["size"] == 2 and not field.is_temporal and (enough_rows or field.is_categorical):
         return field.but(measurement="flag", values=tuple(found["values"]))
-    # Training rows alone cannot tell a row counter, so their bounds are not looked at.
-    unbounded = field.storage == "string" or named_like_identifier(field.name)
     if is_input and enough_rows and unbounded and _is_identifier(field, found):
         return field.but(measurement="typeless", reason=IDENTIFIER)
     return field

@@ -1,7 +1,7 @@
 """What every supervised modeling node shares: it trains, and passes the rows on with its answers.
 
 A subclass supplies `train` and `predictor`. Its fitted state has the keys `inputs` and `targets`
-(the codings), `rows`, `calibrated`, and `model`, which is the subclass's own.
+(the codings), `rows`, `footprint`, `calibrated`, and `model`, which is the subclass's own.
 """
 
 from __future__ import annotations
@@ -14,10 +14,10 @@ from typing import Any, ClassVar, Literal, TypeVar
 from ponkan.nodes.coding.coders import Coder, Scaling
 from ponkan.nodes.coding.describing import coding_section
 from ponkan.nodes.coding.encoder import Encoder, Tally
-from ponkan.nodes.cores import each_block
 from ponkan.nodes.modeling.choosing import Lesson, prepare, require_inputs, target_fields
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
+from ponkan.streams.footprint import footprint_of
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.node import Node, State
@@ -118,23 +118,26 @@ class SupervisedNode(Node[S]):
         schema = inputs[0]
         if state is None:
             targets = target_fields(schema)
-            added = self._added_fields(settings, schema, targets, True, False)
+            added = self._added_fields(settings, schema, targets, True, {})
             # Which classes get a probability depends on the training rows.
             known = all(target.measurement for target in targets) and not settings.probabilities
             return schema.with_fields(added).but(complete=schema.complete and known)
         require_inputs(self.model_inputs(state), schema)
         targets = [_as_learned(coder, schema) for coder in Encoder.from_state(state["targets"])]
         remembers = self.owner(settings, state)[0].remembers_rows
+        about = {"remembers_rows": remembers, "footprint": state.get("footprint")}
         return schema.with_fields(
-            self._added_fields(settings, schema, targets, state["calibrated"], remembers)
+            self._added_fields(settings, schema, targets, state["calibrated"], about)
         )
 
     def fit(self, settings: S, inputs: Sequence[Data], context: Context) -> State:
         lesson = self.lesson(settings, inputs[0], context)
+        earlier = context.earlier.get("footprint") if lesson.start and context.earlier else None
         return {
             "inputs": lesson.inputs.to_state(),
             "targets": lesson.targets.to_state(),
             "rows": len(lesson.data),
+            "footprint": footprint_of(lesson.data, lesson.inputs.names, earlier),
             "calibrated": self.calibrated(settings),
             "model": self.train(settings, lesson, context),
         }
@@ -151,8 +154,7 @@ class SupervisedNode(Node[S]):
             for answer, estimate in zip(answers, predict(units), strict=True):
                 answer.put(rows, estimate)
 
-        blocks = Encoder.from_state(state["inputs"]).blocks(data, tally)
-        for rows, _none in each_block(score, blocks, len(data)):
+        for rows, _none in Encoder.from_state(state["inputs"]).each(score, data, tally):
             context.progress(rows.stop / len(data), _("Scoring"))
         for answer in answers:
             tally[answer.coder.name].clamped += answer.clamp()
@@ -172,7 +174,7 @@ class SupervisedNode(Node[S]):
         return Report(_(self.title), blocks, {key: state[key] for key in ("inputs", "targets")})
 
     def _added_fields(
-        self, settings: S, schema: Schema, targets: list[Field], calibrated: bool, remembers: bool
+        self, settings: S, schema: Schema, targets: list[Field], calibrated: bool, about: State
     ) -> list[Field]:
         """Named $N-…, or else $N1-…, $N2-…: the first number that leaves every name free."""
         scale: Literal["probability", "difference", "uncalibrated"]
@@ -194,7 +196,7 @@ class SupervisedNode(Node[S]):
                     target.values,
                     true_value=target.true_value,
                     value_labels=target.value_labels,
-                    prediction=Prediction("predicted", target.name, name, remembers_rows=remembers),
+                    prediction=Prediction("predicted", target.name, name, **about),
                 )
             ]
             if target.is_categorical:
