@@ -97,7 +97,7 @@ class Context:
     memo: dict[str, Any] = field(default_factory=dict)
     # In `fit`: what this node last learned. No key covers it, so use it only when asked to.
     earlier: Mapping[str, Any] | None = None
-    # In `fit`: the nodes above, for one that cross-validates.
+    # The nodes above, for one that cross-validates or asks a model for more.
     upstream: Upstream | None = None
     # The settings of the stream's sources, whose tables an export must not replace.
     sources: tuple[Settings, ...] = ()

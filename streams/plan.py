@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from ponkan.streams.errors import StreamError, unforeseen
 from ponkan.streams.graph import Graph, Placed
 from ponkan.streams.language import _
+from ponkan.streams.node import is_model
 from ponkan.streams.schema import Schema
 from ponkan.streams.settings import Settings
 from ponkan.streams.state import Fitted, digest
@@ -118,7 +119,18 @@ def plan_step(
         return step if step.blocked else replace(step, error=str(error))
     except Exception as error:  # Saving needs a plan, so one node's fault must not end it.
         return replace(step, error=damaged_state(error) if fitted else unforeseen(error))
+    teacher = kind.taught_by(settings)
+    if (step.held and is_model(kind)) or (teacher and teacher not in step.input_keys):
+        schema = _as_kept(schema, step.inputs[0])
     return replace(step, schema=schema)
+
+
+def _as_kept(schema: Schema, before: Schema) -> Schema:
+    return schema.with_fields(
+        added.but(prediction=replace(added.prediction, kept=True))
+        for added in schema
+        if added.prediction and added.name not in before
+    )
 
 
 def _same_place(one: Step, other: Step) -> bool:

@@ -10,11 +10,14 @@ from ponkan.streams.data import Data
 from ponkan.streams.graph import Graph
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.node import is_model
+from ponkan.streams.plan import Step
 from ponkan.streams.results import Outcome
 from ponkan.streams.schema import Field, Role, Schema
 from ponkan.streams.state import Fitted
 
 _STRATA_OF_A_RANGE = 10
+# Fewer repeated rows than this share hardly move the figures.
+_FEW_REPEATS = 0.05
 
 
 def trial_context(context: Context) -> Context:
@@ -24,10 +27,11 @@ def trial_context(context: Context) -> Context:
 
 @dataclass(frozen=True)
 class Upstream:
-    """What stands above a node that is learning, and what came out of it in this run."""
+    """What stands above a node, and what came out of it in this run."""
 
     graph: Graph
     outcomes: Mapping[str, Outcome]
+    steps: Mapping[str, Step]
     node: str
 
     def folds(self, count: int, seed: int, target: Field, context: Context) -> Iterator[Data]:
@@ -122,7 +126,7 @@ def _new_partition(schema: Schema) -> Field:
 def _fold_of_each_row(data: Data, count: int, seed: int, target: Field) -> np.ndarray:
     """Dealt out class by class, with all copies of a row in one fold."""
     first = original = np.arange(len(data))
-    if (numbers := data.originals()) is not None:
+    if (numbers := _repeats(data)) is not None or (numbers := data.originals()) is not None:
         _numbers, first, original = np.unique(numbers, return_index=True, return_inverse=True)
     strata = np.zeros(len(first), int)
     if target.name in data.schema:
@@ -134,3 +138,18 @@ def _fold_of_each_row(data: Data, count: int, seed: int, target: Field) -> np.nd
     fold = np.empty(len(first), int)
     fold[shuffled[np.argsort(strata[shuffled], kind="stable")]] = np.arange(len(first)) % count
     return fold[original]
+
+
+def _repeats(data: Data) -> np.ndarray | None:
+    """A number that rows with the same inputs share; None if they are few, or alike by chance."""
+    names = [f.name for f in data.schema.with_role("input") if f.measurement != "typeless"]
+    originals = data.without_copies()
+    numbers, chance = np.zeros(len(data), np.int64), float(len(originals))
+    for name in names:
+        codes, values = pd.factorize(data.valid(name), use_na_sentinel=False)
+        numbers, different = pd.factorize(numbers * len(values) + codes)
+        if len(different) > (1 - _FEW_REPEATS) * len(originals):
+            return None
+        chance *= np.square(np.bincount(codes) / len(codes)).sum()
+    # Even independent fields would give a row this many twins.
+    return numbers if names and chance <= _FEW_REPEATS else None

@@ -94,6 +94,7 @@ class _Run:
 
     def _run(self, node: Placed, inputs: list[Data], context: Context) -> Outcome:
         kind = node.kind
+        context.upstream = Upstream(self.graph, self.results.outcomes, self.steps, node.id)
         step = self._plan(node)
         self._refuse_overwriting(node)
         reads_outside = not (inputs and kind.fits_rows)
@@ -104,7 +105,6 @@ class _Run:
             self.monitor.started(node.id)
             earlier = self.memory.fitted.get(self.memory.latest.get(node.id, ""))
             context.earlier = earlier.state if earlier else None
-            context.upstream = Upstream(self.graph, self.results.outcomes, node.id)
             state = kind.fit(node.settings, [data.training() for data in inputs], context)
             self.memory.fitted[step.fit_key] = Fitted.of(state, tuple(context.notes))
             context.notes.clear()

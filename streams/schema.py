@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ponkan.streams.errors import StreamError, with_suggestion
 from ponkan.streams.language import N_, _
+
+if TYPE_CHECKING:
+    from ponkan.streams.footprint import Footprint
 
 # In a frame: str (Arrow), int64 or Int64, float64, boolean, datetime64, timedelta64, datetime64.
 Storage = Literal["string", "integer", "real", "boolean", "date", "time", "timestamp", "unknown"]
@@ -69,6 +72,9 @@ class Prediction:
     before_partition: bool = False
     # The model fits its training rows closely by design, so figures on them say little.
     remembers_rows: bool = False
+    footprint: Footprint | None = field(default=None, compare=False, repr=False)
+    # The model is pinned or copied, and learned from other rows than those that reach it now.
+    kept: bool = False
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,9 @@ from ponkan.nodes.judging.contest import (
 )
 from ponkan.nodes.judging.curve_charts import CLASS_CHARTS, NUMBER_CHARTS, Sheet
 from ponkan.nodes.judging.curves import Scores, dots
+from ponkan.nodes.judging.data_guards import without_copied
 from ponkan.nodes.judging.metrics import Figures
+from ponkan.nodes.judging.probabilities import probability_of
 from ponkan.nodes.judging.verdict import flattery
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
@@ -29,7 +31,7 @@ from ponkan.streams.reports.blocks import Block, Percent, Report, Section, Text,
 from ponkan.streams.reports.thresholds import DEFAULT_STEP, STEPS, Thresholds
 from ponkan.streams.schema import Field, Schema, Value
 from ponkan.streams.settings import Settings, setting
-from ponkan.streams.values import as_numbers, labelled, shown
+from ponkan.streams.values import labelled, shown
 
 ChartName = Literal["gains", "lift", "response", "profit", "roc", "precision_recall", "calibration"]
 _TOP_PERCENT = 20
@@ -37,6 +39,10 @@ _TOP_PERCENT = 20
 _ROUGH = N_(
     "{model} gives the probability of its predicted class alone, so other rows are ranked "
     "roughly. Turn on “Add each class's probability” in the model."
+)
+_COPIES = N_(
+    "About {share} of the test rows are copies of training rows, and are left out here. Put a "
+    "Distinct node above the Partition."
 )
 _ONE_SIDED = N_("{rows}: “{value}” is in every row or in none, so there is nothing to rank.")
 
@@ -112,6 +118,10 @@ class _Draft:
             self._warn(reason)
             return []
         at, sliders = len(self.opening), list[Block]()
+        fair, copies = without_copied(self.data, contest, self.context)
+        if copies:
+            self._warn(Message(_COPIES, copies[1].values))
+            contest = fair
         sheet = self._classes(contest, sliders) if contest.labels else self._numbers(contest)
         sheet = [(group, models) for group, models in sheet if models]
         if not sheet:
@@ -188,11 +198,8 @@ class _Draft:
 
     def _score(self, entry: Entry, hit: Value, at: int) -> tuple[np.ndarray, bool]:
         """From 0 to 1 for each row, and whether that is the model's probability of a hit."""
-        for field in self.data.schema:
-            about = field.prediction
-            is_its = about and about.kind == "probability" and about.predicted == entry.field.name
-            if about and is_its and shown(about.value) == shown(hit):
-                return as_numbers(self.data.frame[field.name]), True
+        if (given := probability_of(hit, entry, self.data, self.context)) is not None:
+            return given, True
         says_hit, confidence = entry.predicted == at, entry.confidence
         if confidence is None or not (entry.confidence_field and entry.confidence_field.prediction):
             return says_hit.astype(float), False

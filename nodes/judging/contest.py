@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ponkan.streams.data import Data, Purpose
 from ponkan.streams.errors import StreamError
+from ponkan.streams.footprint import learned_rows
 from ponkan.streams.language import N_, Message, _
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.schema import Field, Schema, Value
 from ponkan.streams.values import as_numbers, natural_key, plain, shown, summable
 
 MOST_CLASSES = 1000
+
+ALL_LEARNED = N_(
+    "There are no test figures, since the model has trained on these test rows, or on many of "
+    "them. Train it afresh below this Partition, or test it on new rows."
+)
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,8 @@ class Contest:
     entries: list[Entry]
     groups: list[Group]
     without_actual: int
+    # How many test and validation rows are in no group, since a model has trained on them.
+    learned: int = 0
 
     @property
     def unseen(self) -> Group | None:
@@ -55,6 +63,15 @@ class Contest:
 
     def place(self, group: Group) -> int:
         return next(at for at, each in enumerate(self.groups) if each is group)
+
+    def without_learned(self, learned: np.ndarray) -> Contest:
+        """With the rows of this mask taken out of every test."""
+        groups, count = [], self.learned
+        for group in self.groups:
+            rows = group.rows if group.purpose == "training" else group.rows & ~learned
+            count += int(np.count_nonzero(group.rows) - np.count_nonzero(rows))
+            groups += [replace(group, rows=rows)] if rows.any() else []
+        return replace(self, groups=groups, learned=count)
 
 
 def predicted_fields(schema: Schema) -> list[list[Field]]:
@@ -75,6 +92,8 @@ def require_predictions(schema: Schema) -> None:
 
 def obstacle(contest: Contest) -> Message | None:
     """Why the predictions cannot be judged, if they cannot."""
+    if not contest.groups and contest.learned:
+        return Message(ALL_LEARNED)
     if not contest.groups:
         text = N_("There are no actual values of “{field}” to compare the predictions with.")
         return Message(text, {"field": contest.target})
@@ -109,7 +128,7 @@ def contest_of(data: Data, fields: list[Field]) -> Contest:
 
     groups = [Group(part.value, part.purpose, part.rows & known) for part in data.parts()]
     groups = groups or [Group(None, "training", known)]
-    return Contest(
+    contest = Contest(
         target=target,
         labels=labels,
         actual=arrays[0],
@@ -117,6 +136,12 @@ def contest_of(data: Data, fields: list[Field]) -> Contest:
         groups=[group for group in groups if group.rows.any()],
         without_actual=int((~known).sum()),
     )
+    for about in (field.prediction for field in fields):
+        footprint = about and about.footprint
+        if about and footprint and (about.kept or about.before_partition or footprint["continued"]):
+            for group in (group for group in contest.groups if group.purpose != "training"):
+                contest = contest.without_learned(learned_rows(footprint, data, group.rows))
+    return contest
 
 
 def _entry(data: Data, predicted: Field, answers: np.ndarray) -> Entry:

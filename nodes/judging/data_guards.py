@@ -6,7 +6,7 @@ Each looks at a seeded sample first, so that a clean table of any size costs lit
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ponkan.nodes.fields.measuring import as_training_shows, measured, named_like_identifier
 from ponkan.nodes.judging.contest import Contest
@@ -37,8 +37,8 @@ _IDENTIFIER = N_(
     "role Record ID in a Type node."
 )
 _COPIES = N_(
-    "About {share} of the test rows are copies of training rows, so the test figures may be too "
-    "good. Put a Distinct node above the Partition."
+    "About {share} of the test rows are copies of training rows. The verdict leaves them out, but "
+    "figures that count them may be too good. Put a Distinct node above the Partition."
 )
 
 
@@ -58,25 +58,47 @@ class _Sample:
 
 
 def data_alarms(data: Data, contest: Contest, context: Context) -> Iterator[Alarm]:
-    taught = np.flatnonzero(contest.groups[0].rows)
-    if (originals := data.originals()) is not None:
-        taught = taught[~pd.Index(originals[taught]).duplicated()]
-    inputs = data.schema.but(fields=tuple(data.schema.with_role("input")))
-    fields = [f for f in measured(Data(data.frame, inputs)) if f.measurement != "typeless"]
+    taught, fields = _taught(data, contest), _inputs(data)
     if not fields or len(taught) < _FEWEST_ROWS:
         return
-    rows = _drawn(taught, contest)
-    some = Data(data.frame[[field.name for field in fields]].take(rows), data.schema)
-    cells = np.array([_cells(some.valid(field.name)) for field in fields])
-    sample = _Sample(fields, cells, contest.actual[rows])
+    sample = _sample_of(data, contest, fields, taught)
     context.check()
     if leaks := _leaks(sample, contest.labels is not None):
         yield "leak", Message(_LEAK, {"target": contest.target, "fields": leaks})
-    pairs = zip(fields, cells, strict=True)
+    pairs = zip(fields, sample.cells, strict=True)
     if names := [f.name for f, line in pairs if _is_identifier(f, line, data, taught)]:
         yield "identifier", Message(_IDENTIFIER, {"fields": names})
-    if share := _share_copied(data, contest, sample, context):
-        yield "copies", Message(_COPIES, {"share": cell_text(Percent(round(share, 2)))})
+
+
+def without_copied(data: Data, contest: Contest, context: Context) -> tuple[Contest, Alarm | None]:
+    """The contest on the test rows that are no copies of training rows, where many are."""
+    fields = _inputs(data)
+    if not (fields and (share := _share_copied(data, contest, fields, context))):
+        return contest, None
+    copied, taught = np.zeros(len(data), bool), contest.groups[0].rows
+    tested = np.logical_or.reduce([group.rows for group in contest.groups[1:]])
+    copied[_with_twins(data, contest, fields, *map(np.flatnonzero, (tested, taught)), 1)] = True
+    message = Message(_COPIES, {"share": cell_text(Percent(round(share, 2)))})
+    fair = contest.without_learned(copied)
+    # The alarm counts them already, unless nothing is left to test on.
+    return replace(fair, learned=contest.learned) if fair.unseen else fair, ("copies", message)
+
+
+def _taught(data: Data, contest: Contest) -> np.ndarray:
+    taught, originals = np.flatnonzero(contest.groups[0].rows), data.originals()
+    return taught if originals is None else taught[~pd.Index(originals[taught]).duplicated()]
+
+
+def _inputs(data: Data) -> list[Field]:
+    inputs = data.schema.but(fields=tuple(data.schema.with_role("input")))
+    return [f for f in measured(Data(data.frame, inputs)) if f.measurement != "typeless"]
+
+
+def _sample_of(data: Data, contest: Contest, fields: list[Field], taught: np.ndarray) -> _Sample:
+    rows = _drawn(taught, contest)
+    some = Data(data.frame[[field.name for field in fields]].take(rows), data.schema)
+    cells = np.array([_cells(some.valid(field.name)) for field in fields])
+    return _Sample(fields, cells, contest.actual[rows])
 
 
 def _drawn(rows: np.ndarray, contest: Contest) -> np.ndarray:
@@ -158,18 +180,24 @@ def _is_identifier(field: Field, line: np.ndarray, data: Data, taught: np.ndarra
     return bool(repeats < min(expected_repeats, len(column)) / 20)
 
 
-def _share_copied(data: Data, contest: Contest, sample: _Sample, context: Context) -> float:
+def _share_copied(data: Data, contest: Contest, fields: list[Field], context: Context) -> float:
     """Of the test rows; 0 where they are few, or repeat by chance."""
     if contest.unseen is None or contest.groups[0].purpose != "training":
         return 0
     taught, tested = np.flatnonzero(contest.groups[0].rows), np.flatnonzero(contest.unseen.rows)
     tested = np.random.default_rng(0).choice(tested, min(len(tested), _SAMPLE), replace=False)
     fewest = max(_FEWEST_COPIES, _LEAST_SHARE_COPIED * len(tested))
-    variety = sample.variety()
+    # A few numbers mostly settle it, before any other field is read.
+    numbers = sorted((f for f in fields if not f.is_categorical), key=lambda f: f.storage != "real")
+    if len(_with_twins(data, contest, numbers, tested, taught, fewest)) < fewest:
+        return 0
+    if len(originals := _taught(data, contest)) < _FEWEST_ROWS:
+        return 0
+    variety = _sample_of(data, contest, fields, originals).variety()
     # Even independent fields would give this many of a row's twins by chance.
     if np.prod(1 - variety) * len(taught) > _LEAST_SHARE_COPIED:
         return 0
-    fields = [sample.fields[at] for at in np.argsort(-variety)]
+    fields = [fields[at] for at in np.argsort(-variety)]
 
     def lines(rows: np.ndarray) -> Iterator[tuple[np.ndarray, bool]]:
         for field in fields:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ponkan.nodes.judging.contest import Contest, Entry
+from ponkan.nodes.judging.contest import ALL_LEARNED, Contest, Entry
 from ponkan.nodes.judging.metrics import Figures
 from ponkan.streams.language import _
 from ponkan.streams.reports.blocks import Cell, Percent, Text, cell_text
@@ -36,7 +36,7 @@ def flattery(contest: Contest, entry: Entry, is_unseen: bool) -> str:
             "There is no partition, so these are training figures, unless the model learned from "
             "other data. They flatter it: put a Partition node above the model."
         )
-    if not is_unseen:
+    if not (is_unseen or contest.learned):
         return _(
             "There are no test rows, so these are training figures, which flatter the model. "
             "Give testing a share in the Partition node, or use more rows."
@@ -45,6 +45,14 @@ def flattery(contest: Contest, entry: Entry, is_unseen: bool) -> str:
         return _(
             "The Partition node comes after the model, so the model may have trained on these "
             "test rows. Move the Partition above it."
+        )
+    if not is_unseen:
+        return _(ALL_LEARNED)
+    if contest.learned:
+        return _(
+            "{count:test row is|test rows are} not counted, since a model has trained on the "
+            "same values.",
+            count=contest.learned,
         )
     return ""
 

@@ -14,7 +14,7 @@ from ponkan.nodes.judging.contest import (
     predicted_fields,
     require_predictions,
 )
-from ponkan.nodes.judging.data_guards import data_alarms
+from ponkan.nodes.judging.data_guards import data_alarms, without_copied
 from ponkan.nodes.judging.metrics import Figures
 from ponkan.nodes.judging.model_guards import model_alarms
 from ponkan.nodes.judging.ranking import ranking, ranking_blocks, ranking_words
@@ -82,7 +82,7 @@ class _Draft:
         self.sections: list[Block] = []
         self.offers: list[Offer] = []
         self.figures: dict[str, list[Figures]] = {
-            key: [] for key in ("comparisons", "agreements", "rankings", "guards")
+            key: [] for key in ("comparisons", "without_copies", "agreements", "rankings", "guards")
         }
 
     def add(self, contest: Contest) -> None:
@@ -96,13 +96,12 @@ class _Draft:
                 field=contest.target,
             )
             self._offer_open_cases(contest.target)
-        sheets = []
-        for entry in contest.entries:
-            self.context.check()
-            sheets.append([comparison(contest, entry, g, *self.cuts) for g in contest.groups])
-            self.figures["comparisons"] += sheets[-1]
-        self._open(contest, sheets)
-        for alarm in *data_alarms(self.data, contest, self.context), *model_alarms(contest, sheets):
+        sheets = self._sheets(contest, "comparisons")
+        fair, copies = without_copied(self.data, contest, self.context)
+        judged = self._sheets(fair, "without_copies") if copies else sheets
+        self._open(fair, judged)
+        alarms = copies, *data_alarms(self.data, contest, self.context), *model_alarms(fair, judged)
+        for alarm in filter(None, alarms):
             self._warn(contest, *alarm)
         for entry, figures in zip(contest.entries, sheets, strict=True):
             self._detail(contest, entry, figures)
@@ -111,6 +110,14 @@ class _Draft:
             self.figures["agreements"] += [figures for _group, figures in sheet]
             title = _("Agreement between {models}", models=sheet[0][1]["predicted"])
             self.sections.append(Section(title, tables.agreement_blocks(sheet)))
+
+    def _sheets(self, contest: Contest, key: str) -> list[list[Figures]]:
+        sheets = []
+        for entry in contest.entries:
+            self.context.check()
+            sheets.append([comparison(contest, entry, g, *self.cuts) for g in contest.groups])
+            self.figures[key] += sheets[-1]
+        return sheets
 
     def _offer_open_cases(self, target: str) -> None:
         title = _("Select node for the rows with no “{field}”, and their predictions", field=target)

@@ -54,12 +54,24 @@ def test_two_classes_need_only_the_confidence(confidence, hit):
     assert other["hit"] == hit and other["auc"] == pytest.approx(exact["auc"])
 
 
-def test_a_set_without_probabilities_is_ranked_roughly_and_says_so():
-    assert "ranked roughly" in notes(evaluated("plan", "logistic")[0], "warning")
-    results, _taught, tested = evaluated("plan", ("knn", {"probabilities": True}), hit="plus")
-    area = reference.roc_auc_score(tested["plan"] == "plus", tested["$KNNP-plus"])
-    assert results["evaluation"]["evaluations"][1]["auc"] == pytest.approx(area)
+def test_a_set_is_ranked_by_its_probabilities_whether_or_not_they_were_added():
+    models = "knn", ("knn", {"probabilities": True}), ("knn", {"confidence": "difference"})
+    results, _taught, tested = evaluated("plan", *models, hit="plus")
+    area = reference.roc_auc_score(tested["plan"] == "plus", tested["$KNNP1-plus"])
+    assert [e["auc"] for e in results["evaluation"]["evaluations"][3:]] == pytest.approx([area] * 3)
     assert not notes(results, "warning")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("filter", {"drop": ["age"]}),
+        ("filler", {"fields": ["age"], "replace": "always", "formula": "50"}),
+    ],
+)
+def test_it_is_ranked_roughly_where_the_model_cannot_be_asked_again(change):
+    stream = chain(customers(), targets("plan"), "logistic", change, "evaluation")
+    assert "ranked roughly" in notes(stream.run(), "warning")
 
 
 def test_the_cheapest_threshold_is_chosen_on_training_rows_and_shown_beside_the_default():
