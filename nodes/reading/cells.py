@@ -9,6 +9,7 @@ from ponkan.nodes.reading.spans import repeated_text
 from ponkan.streams.lazy import np, pa, pc
 
 SPACES = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000\ufeff"
+_NO_BREAK = "\xa0\u2007\u202f"
 # These mean "missing" among numbers and dates. Among words they may be real: NA is a region.
 MISSING_WORDS = {
     "?", ".", "..", "-", "--", "—", "–", "/", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat",
@@ -66,10 +67,17 @@ def _trimmed(text: pa.Array) -> pa.Array:
     return text if is_bare else normalized(pc.utf8_trim(text, SPACES), "NFC")
 
 
+def _with_plain_spaces(text: pa.Array) -> pa.Array:
+    for space in () if is_ascii(text) else _NO_BREAK:
+        if space.encode() in letters(text)[1].tobytes():
+            text = pc.replace_substring(text, space, " ")
+    return text
+
+
 class Cells:
     """`values` are trimmed and composed, and null where the cell is missing."""
 
-    def __init__(self, column: pa.ChunkedArray, missing: Sequence[str]) -> None:
+    def __init__(self, column: pa.ChunkedArray, missing: Sequence[str], plain_spaces: bool) -> None:
         self._column = column
         self._is_compact = pa.types.is_dictionary(column.type)
         if self._is_compact:  # Each chunk keeps its own codes, so only its values need encoding.
@@ -86,7 +94,7 @@ class Cells:
             self._codes = pa.chunked_array([chunk.indices for chunk in coded])
         else:
             self._shared, self._typed = False, column.cast(pa.large_string()).combine_chunks()
-        text = _trimmed(self._typed)
+        text = _trimmed(_with_plain_spaces(self._typed) if plain_spaces else self._typed)
         self.declared_missing = np.zeros(len(text), bool)
         if "" in missing or may_hold(text, "".join(word[0] for word in missing)):
             self.declared_missing = mask(pc.is_in(text, pa.array(missing, text.type)))

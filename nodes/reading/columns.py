@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ponkan.nodes.reading import dates, numbers
 from ponkan.nodes.reading.cells import Cells, are_digits, holds, mask, matches, may_hold
+from ponkan.nodes.reading.day_numbers import say_if_day_numbers
 from ponkan.nodes.reading.findings import MOST_COMPARED, Findings
 from ponkan.nodes.reading.frames import arrow_type
 from ponkan.nodes.reading.options import DATE_ORDER_NAMES, SourceSettings
@@ -21,9 +21,6 @@ from ponkan.streams.schema import Storage
 _TRUE, _FALSE = "(?i)^(true|t|yes|y|1|是|真)$", "(?i)^(false|f|no|n|0|否|假)$"
 _LETTERED_CODE = r"^[A-Za-z]+[-_]?\d+[A-Za-z]*$|^\d+[A-Z]$"
 _MOST_CODES = 10
-_DATE_NAME = re.compile(
-    r"(?i)(^|[\W_])(date|datum|birth|dob$)|date($|[\W_])|ed[ _](at|on)$|日期|时间|生日|年月"
-)
 _DIGITS = "0123456789０１２３４５６７８９"
 # Of numbers and dates, only the likes of US$5 and March 3 start with a letter.
 _FIGURE_START = r"^([^A-Za-z]|[A-Z]{1,2}[$＄﹩]|[A-Za-z.]{3,9} \d)"
@@ -34,6 +31,9 @@ class Meaning:
     storage: Storage
     decimal: str = "."
     date_order: str = ""
+    day_numbers: bool = False  # 45322 is a date, as in a spreadsheet
+    # A no-break space is a space. Not so in text that a model may have learned as it stood.
+    plain_spaces: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,7 @@ class TextColumn:
     text: pa.ChunkedArray | Spans | Early
     lines: range | np.ndarray
     settings: SourceSettings
+    plain_spaces: bool = True
     decided: Context = field(default_factory=Context)
     _parsed: dict[tuple[str, str], pa.Array] = field(default_factory=dict)
     _plains: dict[bool, Plain | None] = field(default_factory=dict)
@@ -58,12 +59,14 @@ class TextColumn:
     @cached_property
     def cells(self) -> Cells:
         text = self.text.read_again() if isinstance(self.text, Early) else self.text
-        return Cells(text.compact() if isinstance(text, Spans) else text, self.settings.missing)
+        text = text.compact() if isinstance(text, Spans) else text
+        return Cells(text, self.settings.missing, self.plain_spaces)
 
     def judge(self, habit: Habit) -> Meaning:
         chosen = self.settings.storage.get(self.name, "auto")
         if chosen in ("date", "timestamp"):
-            return Meaning(chosen, date_order=self._date_order() or "dmy")
+            order, numbered = self._date_order() or "dmy", self._has_day_numbers()
+            return Meaning(chosen, date_order=order, day_numbers=numbered)
         if chosen in ("integer", "real"):
             return Meaning(chosen, self._decimal(habit))
         if chosen != "auto":
@@ -73,7 +76,7 @@ class TextColumn:
         if plain := self._plain_numbers("." if sure else ","):
             if plain.is_empty:  # Nothing but words such as NA.
                 return Meaning("string")
-            self._warn_of_serial_dates(plain)
+            say_if_day_numbers(self.name, plain.column(), self.decided)
             return Meaning("real" if plain.is_real else "integer", habit.decimal)
         if (plain := self._plain(dates=True)) and not plain.is_empty:
             return Meaning("timestamp" if plain.has_clock else "date")
@@ -87,16 +90,13 @@ class TextColumn:
             are_digits(text) or (matches(text, _FIGURE_START).any() and holds(text, _DIGITS).any())
         )
 
-    def _warn_of_serial_dates(self, plain: Plain) -> None:
-        ends = pc.min_max(plain.column()).as_py() if _DATE_NAME.search(self.name) else None
-        if ends and all(20_000 < end < 60_000 for end in ends.values()):
-            self.decided.warn(
-                N_(
-                    "“{field}” is read as numbers, which may be a spreadsheet's day numbers. To "
-                    "get dates, format it as a date there and save again."
-                ),
+    def _has_day_numbers(self) -> bool:
+        if found := bool(matches(self.cells.values, dates.DAY_NUMBER).any()):
+            self.decided.note(
+                N_("In “{field}”, numbers are read as a spreadsheet's days: 45292 is 2024-01-01."),
                 field=self.name,
             )
+        return found
 
     def _plain(self, dates: bool) -> Plain | None:
         if isinstance(self.text, Early):
@@ -128,6 +128,8 @@ class TextColumn:
             else:
                 true = matches(text, _TRUE)
                 self._parsed[key] = pa.array(true, mask=~(true | matches(text, _FALSE)))
+        if meaning.day_numbers:
+            return pc.coalesce(self._parsed[key], dates.parse_day_numbers(text))
         return self._parsed[key]
 
     def _strays(self, meaning: Meaning) -> np.ndarray:
@@ -165,6 +167,7 @@ class TextColumn:
             if not self._few(strays, good, N_("numbers"), tolerated=not lettered):
                 return None
         self._say_how_numbers_are_read(meaning, habit, good)
+        say_if_day_numbers(self.name, values, self.decided)
         return replace(meaning, storage="integer" if whole else "real")
 
     def _say_how_numbers_are_read(self, meaning: Meaning, habit: Habit, good: np.ndarray) -> None:

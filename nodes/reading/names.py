@@ -30,8 +30,12 @@ def unique_names(typed: Sequence[str], context: Context) -> list[str]:
 
 
 def matched(wanted: Sequence[str], present: Collection[str]) -> dict[str, str]:
-    """The column for each wanted name that has one: exactly, or but for case and spaces around."""
+    """The column for each wanted name that has one: exactly, or but for case and spacing."""
     exact, expected = set(present), set(wanted)
-    spare = {name.strip().casefold(): name for name in present if name not in expected}
-    found = {n: n if n in exact else spare.pop(n.strip().casefold(), "") for n in wanted}
+    spare = {_bare(name): name for name in present if name not in expected}
+    found = {n: n if n in exact else spare.pop(_bare(n), "") for n in wanted}
     return {name: column for name, column in found.items() if column}
+
+
+def _bare(name: str) -> str:
+    return " ".join(name.split()).casefold()

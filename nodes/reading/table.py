@@ -30,7 +30,7 @@ HAS_OTHER_FIELDS = N_("Left out {fields}, which the training data did not have."
 
 _ROWS_WORTH_THREADS = 50_000
 _ROWS_WORTH_RELEASING = 500_000
-_MEANING = ("storage", "decimal", "date_order")
+_USUAL = vars(Meaning("unknown"))
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Interpreter:
         self._naming = Context()
         self.absent: list[str] = []
         self.columns = {
-            column["name"]: _Column(Meaning(**{k: column[k] for k in _MEANING if k in column}))
+            column["name"]: _Column(Meaning(**{k: column[k] for k in _USUAL if k in column}))
             for column in (state["columns"] if state else ())
         }
 
@@ -158,14 +158,19 @@ class Interpreter:
             # Text is the way from any storage to any other, with the same warnings as for a file.
             column, meaning = _as_text(column), Meaning(wanted)
         own = settings.but(decimal=raw.decimals[name]) if raw.decimals.get(name) else settings
-        text = TextColumn(name, column, range(1, rows + 1) if raw.lines is None else raw.lines, own)
+        lines = range(1, rows + 1) if raw.lines is None else raw.lines
+        plain_spaces = not meaning or meaning.plain_spaces or meaning.storage != "string"
+        text = TextColumn(name, column, lines, own, plain_spaces)
         if mark := raw.decimals.get(name):
             meaning = replace(meaning or text.judge(Habit(mark, proven=True)), decimal=mark)
         meaning = meaning or text.judge(habit)
         column = text.convert(meaning, known.findings)
         if self._is_judging:
-            widened = Meaning("real", meaning.decimal)
-            known.meaning = widened if known.findings.has_fractions else meaning
+            if known.findings.has_fractions:
+                meaning = Meaning("real", meaning.decimal)
+            elif meaning.storage == "string":
+                meaning = replace(meaning, plain_spaces=plain_spaces)
+            known.meaning = meaning
             known.decided = text.decided.notes
         return column
 
@@ -194,8 +199,7 @@ def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _record(name: str, meaning: Meaning, raw: Raw) -> dict[str, Any]:
-    usual = vars(Meaning("unknown"))
-    record = {key: value for key, value in vars(meaning).items() if value != usual[key]}
+    record = {key: value for key, value in vars(meaning).items() if value != _USUAL[key]}
     declared = {"declared": raw.declared[name]} if raw.declared.get(name) else {}
     return {"name": name, **record, **declared}
 

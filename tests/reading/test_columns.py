@@ -190,3 +190,39 @@ def test_a_dataframe_is_keyed_by_content_and_not_saved(tmp_path):
         loaded.run()
     loaded.set("source", data=frame.copy())
     assert not loaded.run().outcomes["source"].learned
+
+
+def test_a_no_break_space_is_a_space(tmp_path):
+    cells = "New York|New\xa0York|\xa0New\u202fYork\xa0|北京"
+    assert column(tmp_path, cells) == ("string", ["New York"] * 3 + ["北京"], "")
+    assert column(tmp_path, "31\xa0Jan\xa02024 3:00\u202fPM")[0] == "timestamp"
+
+
+def test_later_files_get_plain_spaces_only_if_the_training_file_did(tmp_path):
+    settings = chain(write_lines(tmp_path / "a.csv", "x,y / a\xa0b,1")).graph["source"].settings
+    state = read_table(settings, Context()).state
+    assert read_table(settings, Context(), state).frame["x"][0] == "a b"
+    del state["columns"][0]["plain_spaces"]
+    assert read_table(settings, Context(), state).frame["x"][0] == "a\xa0b"
+
+
+@pytest.mark.parametrize(
+    ("lines", "level"),
+    [
+        ("start date,n / 45300,1 / 45320,2", "warning"),
+        ("joined,n / ,0 / 45301,1 / 45320,2", "info"),
+        ("joined;n / 45301,25;1 / 45320,5;2", "info"),
+        ("wage,n / 45300,1 / 45320,2", None),
+        ("wage,n / 45301,1 / 95320,2", None),
+    ],
+)
+def test_what_may_be_day_numbers_is_pointed_out(tmp_path, lines, level):
+    found = chain(write_lines(tmp_path / "a.csv", lines)).run().outcomes["source"].notes
+    said = [note.level for note in found if "45320 would be 2024-01-29" in note.text]
+    assert said == ([level] if level else [])
+
+
+def test_day_numbers_become_dates_when_the_storage_says_so(tmp_path):
+    read = column(tmp_path, "45322|45322.75|2024-02-01||7", storage={"x": "timestamp"})
+    expected = pd.to_datetime([45322, 45322.75, 45323], unit="D", origin="1899-12-30")
+    assert read[1] == [*map(plain, expected), None, None] and "“7” on line 6" in read[2]
