@@ -89,6 +89,7 @@ class Receipt:
                         "missing": odd.missing,
                         "unseen": odd.unseen,
                         "out_of_range": self.outside.get((id, name), odd.clamped),
+                        "clamped": odd.clamped,
                         "unseen_values": sorted(odd.unseen_values, key=natural_key),
                     }
         changes = {id: self.entered[id] - self.left[id] for id in self.left}
@@ -120,23 +121,36 @@ class Receipt:
         blocks.append(
             Table([_("Node"), _("Rows in"), _("Dropped"), _("Rows out")], steps, _("Rows"))
         )
-        blocks.append(_oddities(facts["fields"]))
+        blocks += _oddities(facts["fields"])
         if route.skipped:
             skips = [[skip.node.reference, _reason(skip)] for skip in route.skipped]
             blocks.append(Table([_("Node"), _("Why")], skips, _("Skipped")))
         return Report(_("Scoring receipt"), blocks, facts)
 
 
-def _oddities(fields: Mapping[str, Mapping[str, Any]]) -> Block:
+def _oddities(fields: Mapping[str, Mapping[str, Any]]) -> list[Block]:
+    kinds = {
+        "missing": _("Missing"),
+        "unseen": _("Unseen"),
+        "out_of_range": _("Out of range"),
+        "clamped": _("Clamped"),
+    }
     rows = [
         [name, *counts, _(", ").join(map(shown, found["unseen_values"]))]
         for name, found in fields.items()
-        if any(counts := [found[kind] for kind in ("missing", "unseen", "out_of_range")])
+        if any(counts := [found[kind] for kind in kinds])
     ]
     if not rows:
-        return Text(_("No input was missing, unseen in training or out of range."))
-    columns = [_("Field"), _("Missing"), _("Unseen"), _("Out of range"), _("Unseen, such as")]
-    return Table(columns, rows, _("Inputs unlike the training data"))
+        return [Text(_("No input was missing, unseen in training or out of range."))]
+    columns = [_("Field"), *kinds.values(), _("Unseen, such as")]
+    blocks: list[Block] = [Table(columns, rows, _("Inputs unlike the training data"))]
+    if any(found["out_of_range"] != found["clamped"] for found in fields.values()):
+        text = _(
+            "Out of range is beyond the values that the Type node read. Clamped is beyond the "
+            "model's own range, which may be wider or narrower, and so moved to its edge."
+        )
+        blocks.append(Text(text, "aside"))
+    return blocks
 
 
 def _reason(skip: Skip) -> str:

@@ -2,9 +2,11 @@
 
 import json
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -51,6 +53,24 @@ def test_other_formats_give_the_same(saved, tmp_path, ending):
     }
     write[ending](path)
     assert_frame_equal(stream.score(path).frame, stream.score(new).frame, check_dtype=False)
+
+
+def test_a_stream_trained_from_sqlite_scores_a_file_as_one_trained_in_memory(ponkan, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "old.db")) as connection:
+        table().to_sql("customers", connection, index=False)
+    stream = Stream()
+    last = stream.add("database", path=tmp_path / "old.db", table="customers")
+    for kind, chosen in (targets("left"), ("partition", {}), NET):
+        last = stream.add(kind, after=last, **chosen)
+    stream.run()
+    stream.save(tmp_path / "a.ponkan")
+    (tmp_path / "old.db").unlink()
+    new = table(40, seed=2).drop(columns="left")
+    new.to_csv("new.csv", index=False)
+    ponkan("score", tmp_path / "a.ponkan", "new.csv", "-o", "out.csv")
+    expected = trained(table()).score(new).frame
+    assert expected["$NC-left"].nunique() > 10
+    assert_frame_equal(pd.read_csv("out.csv"), expected, check_dtype=False, rtol=1e-12)
 
 
 def test_a_layout_set_by_hand_yields_to_the_new_files_own(tmp_path):

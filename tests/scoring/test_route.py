@@ -87,11 +87,23 @@ def test_the_receipt_counts_rows_and_odd_values_and_nothing_is_learned():
     assert (receipt["rows_in"], receipt["rows_out"], receipt["dropped"]) == (4, 3, {"select": 1})
     assert receipt["fields"]["age"]["out_of_range"] == 1
     assert receipt["fields"]["region"] == {
-        "missing": 1, "unseen": 1, "out_of_range": 0, "unseen_values": ["拉萨"]
+        "missing": 1, "unseen": 1, "out_of_range": 0, "clamped": 0, "unseen_values": ["拉萨"]
     }  # fmt: skip
     assert list(scored.frame.index) == [1, 2, 3] and pd.isna(scored.frame["visits"][1])
     by_hand = stream.score(new.fillna({"visits": table()["visits"].mean()}))
     assert_frame_equal(scored.frame[ADDED], by_hand.frame[ADDED])
+
+
+def test_the_receipt_shows_the_count_that_the_models_note_gives():
+    stream = chain(table(), targets("left"), "neural_net")
+    stream.run()
+    beyond = table()["age"].max() + 1  # but within four deviations
+    scored = stream.score(table(3).assign(age=[beyond, beyond, 1000]))
+    age = scored.receipt["fields"]["age"]
+    assert (age["out_of_range"], age["clamped"]) == (3, 1)
+    assert any("clamped to its edge: age (1)" in note.text for _node, note in scored.notes)
+    [shown] = [b for b in scored.report.blocks if "Clamped" in getattr(b, "columns", ())]
+    assert list(shown.rows[0][:5]) == ["age", 0, 0, 3, 1]
 
 
 def test_an_outdated_model_is_refused_unless_pinned():
