@@ -49,9 +49,9 @@ def _asked_again(value: Value, entry: Entry, data: Data, context: Context) -> np
     rows = Data(data.frame[bare.names], bare)
     frame = kind.apply(settings, [rows], state, trial_context(context))
     assert isinstance(frame, pd.DataFrame) and entry.field.prediction
+    wanted = "confidence", entry.field.prediction.target
     for field in schema:
-        about = field.prediction
-        if about and about.kind == "confidence" and about.target == entry.field.prediction.target:
-            if np.allclose(as_numbers(frame[field.name]), entry.confidence, equal_nan=True):
-                return _among(Data(frame, schema), about.predicted, value)
+        if (about := field.prediction) and (about.kind, about.target) == wanted:
+            same = np.allclose(as_numbers(frame[field.name]), entry.confidence, equal_nan=True)
+            return _among(Data(frame, schema), about.predicted, value) if same else None
     return None

@@ -10,7 +10,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from helpers import chain, customers, targets
+from helpers import chain, customers, shared, targets
 
 from ponkan.nodes.modeling.nugget import nugget_settings
 from ponkan.streams import Stream
@@ -55,6 +55,8 @@ CASES = {
     "tree": (("decision_tree", {}), {"plan": {}}),
     "tree_number": (("decision_tree", {"prune": False}), {"calls": {"measurement": "range"}}),
     "compare": (("compare", {"models": ["logistic", "decision_tree"]}), {"left": {}}),
+    "compare_number": (("compare", {"models": ["regression"], "folds": 3}), {"spend": {}}),
+    "compare_net": (("compare", {"models": ["neural_net"], "folds": 3}), {"plan": {}}),
 }
 NETS = [name for name, ((kind, _settings), _targets) in CASES.items() if kind == "neural_net"]
 
@@ -137,6 +139,18 @@ def test_the_pmml_agrees_in_another_evaluator(case, evaluator, tmp_path):
     assert_agrees(found, expected)
 
 
+@pytest.mark.parametrize("case", CASES)
+def test_the_pmml_is_valid_by_the_schema(case, tmp_path):
+    etree = pytest.importorskip("lxml.etree")
+    schema = etree.XMLSchema(file=shared("formats/pmml/pmml-4-4.xsd"))
+    trained(case)[0].export(tmp_path / "model.pmml")
+    document = etree.parse(tmp_path / "model.pmml")
+    schema.assertValid(document)
+    # This copy of the schema also allows one vendor's extensions, which all begin so.
+    words = "starts-with(local-name(), 'x-') or starts-with(local-name(), 'X-')"
+    assert not document.xpath(f"//*[{words}] | //@*[{words} or starts-with(., 'x-')]")
+
+
 @pytest.mark.parametrize("case", sorted({*NETS} - {"difference"}))
 def test_the_pmml_comes_back(case, tmp_path):
     stream, expected = trained(case)
@@ -151,13 +165,14 @@ def results_in(path):
     return {name: [value] for name, value in rows if name}
 
 
-def test_a_workbook_shows_its_first_record_without_calculating(tmp_path):
-    stream, _expected = trained("bp")
+@pytest.mark.parametrize("case", ["bp", "compare_net"])
+def test_a_workbook_shows_its_first_record_without_calculating(case, tmp_path):
+    stream, _expected = trained(case)
     stream.export(tmp_path / "net.xlsx")
     book = openpyxl.load_workbook(tmp_path / "net.xlsx")
     cells = book.worksheets[0].iter_rows(min_row=5, max_row=4 + len(INPUTS), max_col=2)
     record = pd.DataFrame([{name.value: value.value for name, value in cells}])
-    assert_agrees(results_in(tmp_path / "net.xlsx"), stream.score(record).frame.filter(like="$N"))
+    assert_agrees(results_in(tmp_path / "net.xlsx"), stream.score(record).frame.filter(like="$"))
     ours = [c for sheet in book for row in sheet for c in row if c.value in (ODD_NAME, "=1+1")]
     assert {cell.data_type for cell in ours} == {"s"}
 
@@ -165,7 +180,7 @@ def test_a_workbook_shows_its_first_record_without_calculating(tmp_path):
 @pytest.mark.skipif(not shutil.which("localc"), reason="needs LibreOffice Calc")
 def test_workbooks_agree_when_recalculated(tmp_path):
     trials = {"bp": [0, 1, 3, 5, 6], "auto_mixed": [4], "auto": [7], "rbfn": [8], "sign": [9]}
-    trials |= {"bipolar": [2], "difference": [10], "perceptron": [11]}
+    trials |= {"bipolar": [2], "difference": [10], "perceptron": [11], "compare_net": [12]}
     for case, rows in trials.items():
         trained(case)[0].export(tmp_path / "net.xlsx")
         book = openpyxl.load_workbook(tmp_path / "net.xlsx")
