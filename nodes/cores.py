@@ -19,6 +19,7 @@ B = TypeVar("B")
 T = TypeVar("T")
 
 _ROWS_WORTH_THREADS = 20_000
+LONG_COLUMN = 100_000
 _MOST_THREADS = 8
 
 _lock = threading.Lock()
@@ -70,3 +71,14 @@ def each_block(
                     done, future = waiting.popleft()
                     yield done, future.result()
             yield from ((span, future.result()) for span, future in waiting)
+
+
+def each_column(work: Callable[[Any], T], columns: Iterable[Any], rows: int) -> list[T]:
+    """`work` on every column, in order. Long ones share the cores, as numpy and Arrow allow."""
+    if rows < LONG_COLUMN:
+        return list(map(work, columns))
+    pool = ThreadPoolExecutor(min(core_count(), _MOST_THREADS))
+    try:
+        return list(pool.map(work, columns))
+    finally:
+        pool.shutdown(cancel_futures=True)

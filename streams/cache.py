@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import OrderedDict
 
 from ponkan.streams.data import Data
+from ponkan.streams.plan import Step
 from ponkan.streams.reports.blocks import Rows, walk
 from ponkan.streams.results import Outcome
 
@@ -15,6 +16,8 @@ _SMALLEST_ENTRY = 2**20
 class Cache:
     def __init__(self, limit: int = DEFAULT_BYTES) -> None:
         self._limit = limit
+        # By node id, its last sound step, so that thousands of fields are not worked out again.
+        self.steps: dict[str, Step] = {}
         self._entries: OrderedDict[str, tuple[Outcome, int]] = OrderedDict()
 
     def get(self, key: str) -> Outcome | None:
@@ -38,4 +41,4 @@ def _size(outcome: Outcome) -> int:
         tables = [output] if output else []
     else:
         tables = [block.data for block in walk(output.blocks) if isinstance(block, Rows)]
-    return max(_SMALLEST_ENTRY, sum(int(data.frame.memory_usage().sum()) for data in tables))
+    return max(_SMALLEST_ENTRY, sum(data.bytes_held for data in tables))

@@ -41,6 +41,13 @@ class Data:
     def __len__(self) -> int:
         return len(self.frame)
 
+    @property
+    def bytes_held(self) -> int:
+        """Roughly. Only text is looked at, since a look at each of many columns is felt."""
+        texts = [field.name for field in self.schema if field.storage in ("string", "unknown")]
+        others = len(self.schema.fields) - len(texts)
+        return 8 * len(self) * others + sum(self.column(name).nbytes for name in texts)
+
     def column(self, name: str) -> pd.Series:
         return self.frame[name]
 
@@ -122,7 +129,7 @@ class _Chosen(Data):
         return len(self._rows)
 
     def column(self, name: str) -> pd.Series:
-        return pd.Series(self._whole[name].array.take(self._rows), name=name, copy=False)
+        return pd.Series(self._whole[name].values.take(self._rows), name=name, copy=False)
 
     def span(self, first: int, stop: int) -> Data:
         return Data(self._whole.take(self._rows[first:stop]).reset_index(drop=True), self.schema)

@@ -23,12 +23,14 @@ def with_derived(schema: Schema, made: Iterable[tuple[Field, Iterable[str]]]) ->
     read: dict[str, Field] = {}
     fields = []
     for field, names in made:
-        parents = [_named(schema[name]) for name in names if name in schema]
-        read |= {parent.name: parent for parent in parents}
+        names = [name for name in names if name in schema]
+        read |= {name: _named(schema[name]) for name in names if name not in read}
+        parents = [read[name] for name in names]
         sources = field.lineage.sources.union(*(p.lineage.sources | {_id(p)} for p in parents))
         tells = field.lineage.tells_outcome or any(map(_is_outcome, parents))
-        field = field.but(lineage=replace(field.lineage, sources=sources, tells_outcome=tells))
-        fields.append(_named(field.but(role="none") if tells and field.role == "input" else field))
+        lineage = replace(field.lineage, known_as=_id(field), sources=sources, tells_outcome=tells)
+        role = "none" if tells and field.role == "input" else field.role
+        fields.append(field.but(lineage=lineage, role=role))
     return schema.with_fields([*read.values(), *fields])
 
 

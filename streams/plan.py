@@ -135,7 +135,8 @@ def _as_kept(schema: Schema, before: Schema) -> Schema:
 
 def _same_place(one: Step, other: Step) -> bool:
     same_keys = (one.key, one.fit_key, one.blocked) == (other.key, other.fit_key, other.blocked)
-    return same_keys and all(map(operator.is_, one.inputs, other.inputs))
+    same_state = one.fitted is other.fitted
+    return same_keys and same_state and all(map(operator.is_, one.inputs, other.inputs))
 
 
 def damaged_state(error: Exception) -> str:

@@ -86,10 +86,11 @@ class _Run:
 
     def _plan(self, node: Placed) -> Step:
         above = [self.steps[source] for source in self.graph.inputs(node.id)]
-        earlier = self.steps.get(node.id)
+        earlier = self.cache.steps.get(node.id)
         self.steps[node.id] = step = plan_step(node, above, self.memory, self.pins, earlier)
         if step.error:
             raise StreamError(step.error)
+        self.cache.steps[node.id] = step
         return step
 
     def _run(self, node: Placed, inputs: list[Data], context: Context) -> Outcome:

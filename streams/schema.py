@@ -172,12 +172,12 @@ class Schema:
     def with_role(self, *roles: Role) -> list[Field]:
         return [field for field in self.fields if field.role in roles]
 
-    @property
+    @cached_property
     def partition(self) -> Field | None:
         """The field that says which rows train: the last, if there are several."""
         return next(reversed(self.with_role("partition")), None)
 
-    @property
+    @cached_property
     def originals(self) -> Field | None:
         """The field that tells which rows are copies of one another, below a Balance."""
         return next((field for field in self.fields if field.numbers_originals), None)

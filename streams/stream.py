@@ -142,7 +142,7 @@ class Stream:
 
     def plan(self) -> dict[str, Step]:
         """Each node's schema, fitted state and error, as far as they are known without a run."""
-        return plan(self.graph, self.memory)
+        return plan(self.graph, self.memory, self.cache.steps)
 
     def run(self, *nodes: str, monitor: Monitor | None = None) -> Results:
         """Run the given nodes, or all. If any fails, the rest still run and `RunError` follows."""

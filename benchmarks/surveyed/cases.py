@@ -1,6 +1,5 @@
 """A stream for each node. A case is a node's type id, with an ending where it has formats."""
 
-from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -75,7 +74,8 @@ class Bench:
         type_id, settings = type_of(case), self.settings(case)
         base = self._base(case)
         inputs = node_types()[type_id].min_inputs
-        stream = Stream(base.graph, deepcopy(base.memory)) if inputs else Stream()
+        stream = Stream(base.graph if inputs else None)
+        stream.memory.update(base.memory if inputs else stream.memory)
         stream.cache = _Borrowed(base.cache)
         if type_id == "nugget":
             settings = nugget_settings(base.graph["net"], base.plan()["net"])
@@ -141,7 +141,7 @@ class _Borrowed(Cache):
     """Reads what is above the node from a shared cache, and keeps nothing."""
 
     def __init__(self, shared: Cache) -> None:
-        self.get = shared.get
+        self.get, self.steps = shared.get, dict(shared.steps)
 
     def put(self, key: str, outcome: Outcome) -> None:
         pass

@@ -12,6 +12,7 @@ from ponkan.nodes.clem.errors import ClemError
 from ponkan.nodes.clem.expression import Expression
 from ponkan.nodes.clem.node import ExpressionNode, ExpressionSettings, evaluate, seed_setting
 from ponkan.nodes.clem.terms import Term, common_storage, literal
+from ponkan.nodes.records.rows import with_columns
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
@@ -126,7 +127,7 @@ class Filler(ExpressionNode[FillerSettings]):
     ) -> pd.DataFrame:
         data, schema = inputs[0], self.configure(settings, [inputs[0].schema], state)
         self.warn_of_doubts(settings, data.schema, context)
-        frame = data.frame.copy(deep=False)
+        filled = {}
         for name in settings.each_field():
             context.check()
             storage, chosen = schema[name].storage, _chosen(settings, data, name, state)
@@ -138,10 +139,10 @@ class Filler(ExpressionNode[FillerSettings]):
             if settings.replace != "always":
                 old = from_series(data.frame[name], data.schema[name].storage)
                 column = choose(chosen, column, converted(old, storage))
-            frame[name] = column.series(len(data))
+            filled[name] = column.series(len(data))
             _tell(settings, schema[name], int(np.count_nonzero(chosen)), state, context)
         note_kept_from_models(data.schema, schema, context)
-        return frame
+        return with_columns(data.frame, filled, list(data.frame))
 
     def describe(self, settings: FillerSettings, state: State) -> Report | None:
         if not state.get("fills"):

@@ -49,13 +49,16 @@ class Profile(TypedDict):
 
 def profile(column: pd.Series, field: Field) -> Profile:
     """Read a column whose blanks are nulls already."""
-    valid = column.dropna()
+    # Not through the Series, whose every call costs more than reading a short column.
+    valid: Any = column.values
+    if (nulls := pd.isna(valid)).any():
+        valid = valid[~nulls]
     # Most long columns show their kind in their first rows, which saves hashing the rest.
-    head = valid.iloc[:_FIRST_LOOK]
-    uniques = head.unique()
+    head = valid[:_FIRST_LOOK]
+    uniques = pd.unique(head)
     maybe_distinct = len(uniques) == len(head) and _may_identify(head, field)
     if len(valid) > len(head) and (len(uniques) <= LARGEST_SET or maybe_distinct):
-        uniques = valid.unique()
+        uniques = pd.unique(valid)
     few = len(uniques) <= LARGEST_SET
     ordered = len(valid) > 0 and (field.is_numeric or field.is_temporal)
     found = Profile(
@@ -75,7 +78,7 @@ def profile(column: pd.Series, field: Field) -> Profile:
     return found
 
 
-def _may_identify(values: pd.Series, field: Field) -> bool:
+def _may_identify(values: Any, field: Field) -> bool:
     # One gap is enough for pandas, SPSS or Stata to store whole numbers as reals.
     if field.storage == "real" and named_like_identifier(field.name):
         return all(map(float.is_integer, values))

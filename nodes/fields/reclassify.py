@@ -116,11 +116,11 @@ class Reclassify(Node[ReclassifySettings]):
 def factorized(data: Data, name: str, context: Context) -> tuple[np.ndarray, pd.Series]:
     """Each row's place among the field's values, null included. With no partition, `fit` and
     `apply` see the same rows, which are then read once."""
-    frame, found = context.memo.get(f"values of {name}", (None, None))
-    if frame is not data.frame:
-        codes, values = pd.factorize(data.frame[name], use_na_sentinel=False)
+    seen, found = context.memo.get(f"values of {name}", (None, None))
+    if seen is not data:
+        codes, values = pd.factorize(data.column(name).values, use_na_sentinel=False)
         found = codes, pd.Series(values)
-        context.memo[f"values of {name}"] = data.frame, found
+        context.memo[f"values of {name}"] = data, found
     return found
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from ponkan.nodes.fields.measuring import LARGEST_SET
 from ponkan.nodes.fields.reclassify import values_of
@@ -89,9 +89,11 @@ class SetToFlag(Node[SetToFlagSettings]):
         data, added = inputs[0], {}
         for name, flags in _flag_names(settings, data.schema, state).items():
             context.check()
-            codes, seen = pd.factorize(data.valid(name))
+            codes, seen = pd.factorize(data.valid(name).values)
             values = [typed(value, data.schema[name].storage) for value in state["values"][name]]
-            places = np.append(pd.Index(values).get_indexer(seen), -1).astype(np.int16)[codes]
+            place_of = {value: place for place, value in enumerate(values)}
+            found = [place_of.get(value, -1) for value in pd.Index(seen).tolist()]
+            places = np.array([*found, -1], np.int16)[codes]
             missing = codes < 0
             if unseen := int(np.count_nonzero((places < 0) & ~missing)):
                 context.note(
@@ -115,8 +117,8 @@ def _flag_names(settings: SetToFlagSettings, schema: Schema, state: State) -> di
     return names
 
 
-def _flag(settings: SetToFlagSettings, true: np.ndarray, missing: np.ndarray) -> pd.Series:
+def _flag(settings: SetToFlagSettings, true: np.ndarray, missing: np.ndarray) -> Any:
     if settings.flags == "letters":
         return taken(pd.Series(["F", "T"], dtype="str"), true.astype(np.int8) - missing)
     ones = true.astype(np.int64)
-    return pd.Series(pd.arrays.IntegerArray(ones, missing) if missing.any() else ones, copy=False)
+    return pd.arrays.IntegerArray(ones, missing) if missing.any() else ones

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from ponkan.nodes.cores import each_column
 from ponkan.nodes.fields.checking import CHECK_NAMES, Check, checked
 from ponkan.nodes.fields.measuring import Profile, profile, settle
 from ponkan.streams.context import Context
@@ -123,15 +124,17 @@ class Type(Node[TypeSettings]):
         return guarded(schema, {name for name, spec in specs.items() if spec.role != "auto"})
 
     def fit(self, settings: TypeSettings, inputs: Sequence[Data], context: Context) -> State:
-        frame = inputs[0].frame
-        profiles: dict[str, Profile] = {}
-        for field in self.configure(settings, [inputs[0].schema], None):
-            context.progress(len(profiles) / len(frame.columns))
+        data = inputs[0]
+
+        def read(field: Field) -> tuple[str, Profile]:
+            context.check()
             # No key covers a declared range, so a set that arrives is read as one regardless.
-            if (arrived := inputs[0].schema[field.name]).is_categorical:
+            if (arrived := data.schema[field.name]).is_categorical:
                 field = field.but(measurement=arrived.measurement)
-            profiles[field.name] = profile(without_blanks(frame[field.name], field), field)
-        return {"profiles": profiles}
+            return field.name, profile(without_blanks(data.column(field.name), field), field)
+
+        fields = self.configure(settings, [data.schema], None)
+        return {"profiles": dict(each_column(read, fields, len(data)))}
 
     def apply(
         self, settings: TypeSettings, inputs: Sequence[Data], state: State, context: Context

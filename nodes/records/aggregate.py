@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ponkan.nodes.cores import LONG_COLUMN, each_column
 from ponkan.nodes.naming import refuse_taken
 from ponkan.nodes.records.rows import first_rows, groups, rows_at
 from ponkan.nodes.records.sort import sorted_rows
@@ -110,23 +111,22 @@ class Aggregate(Node[AggregateSettings]):
         sizes = np.bincount(codes, minlength=0 if by else 1)
         grouping = pd.Categorical.from_codes(codes, pd.RangeIndex(len(sizes)), validate=False)
         values = {name: data.valid(name) for name, _statistic, _new in settings.wanted()}
-        grouped = pd.DataFrame(values, data.frame.index, copy=False).groupby(
-            grouping, observed=False
-        )
+        # Copied into a few blocks, many fields are summed up in a few calls.
+        table = pd.DataFrame(values, data.frame.index, copy=len(data) < LONG_COLUMN)
         keys = Data(rows_at(data.frame[by], first_rows(codes)), data.schema)
         columns: dict[str, Any] = {name: keys.valid(name) for name in by}
+        alike: dict[tuple[str, Storage], dict[str, str]] = {}
         for name, statistic, new in settings.wanted():
-            context.check()
+            alike.setdefault((statistic, schema[new].storage), {})[name] = new
             if statistic == "sum":
                 _refuse_overflow(values[name], codes, name)
-            options = {"min_count": 1} if statistic == "sum" else {}
-            found = getattr(grouped[name], _STATISTICS[statistic][1])(**options)
-            found = found.reset_index(drop=True)
-            if schema[new].storage == "real":
-                found = found.astype("float64")
-            elif schema[new].storage == "integer" and found.dtype.kind == "f":
-                found = found.astype("Int64")
-            columns[new] = found
+
+        def summary(kind: tuple[str, Storage]) -> pd.DataFrame:
+            context.check()
+            grouped = table[list(alike[kind])].groupby(grouping, observed=False)
+            return _summary(grouped, *kind).rename(columns=alike[kind])
+
+        summaries = each_column(summary, alike, len(data))
         if name := settings.count_field.strip():
             columns[name] = sizes
         if data.schema.partition and not schema.partition:
@@ -135,10 +135,19 @@ class Aggregate(Node[AggregateSettings]):
                 field=data.schema.partition.name,
             )
         note_kept_from_models(data.schema, schema, context)
-        frame = pd.DataFrame(columns, copy=False)
+        frame = pd.concat([pd.DataFrame(columns, copy=False), *summaries], axis=1)[schema.names]
         if not by:
             return frame
         return rows_at(frame, sorted_rows(Data(frame, schema), dict.fromkeys(by, True)))
+
+
+def _summary(grouped: Any, statistic: str, storage: Storage) -> pd.DataFrame:
+    options = {"min_count": 1} if statistic == "sum" else {}
+    found = getattr(grouped, _STATISTICS[statistic][1])(**options).reset_index(drop=True)
+    if storage == "real":
+        return found.astype("float64")
+    gappy = [name for name, dtype in found.dtypes.items() if dtype.kind == "f"]
+    return found.astype(dict.fromkeys(gappy, "Int64")) if storage == "integer" and gappy else found
 
 
 def _storage(field: Field, statistic: str) -> Storage:

@@ -14,7 +14,7 @@ from ponkan.nodes.records.combining import (
     ordered,
     united,
 )
-from ponkan.nodes.records.rows import taken
+from ponkan.nodes.records.rows import taken, with_columns
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
@@ -82,11 +82,20 @@ class Append(Node[AppendSettings]):
         for number, data in enumerate(tables, 1):
             context.check()
             _note_differences(number, data.schema, schema, context)
-            columns = {field.name: _column(data, field, tables) for field in schema}
-            if tag := settings.tag.strip():
-                columns[tag] = pd.Series(np.full(len(data), number))
-            frames.append(pd.DataFrame(columns, copy=False))
-        return pd.concat(frames, ignore_index=True)
+            changed = {f.name: _column(data, f, tables) for f in schema if not _passes(data, f)}
+            frames.append(with_columns(data.frame, changed, schema.names))
+        rows = pd.concat(frames, ignore_index=True)
+        if tag := settings.tag.strip():
+            rows[tag] = np.repeat(np.arange(1, len(tables) + 1), [len(data) for data in tables])
+        return rows
+
+
+def _passes(data: Data, field: Field) -> bool:
+    """Whether an input's column is the united field's as it stands."""
+    if field.name not in data.schema:
+        return False
+    own = data.schema[field.name]
+    return own.storage == field.storage and not (own.blanks or own.blank_ranges)
 
 
 def _column(data: Data, field: Field, tables: list[Data]) -> pd.Series:

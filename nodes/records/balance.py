@@ -141,7 +141,7 @@ class Balance(ExpressionNode[BalanceSettings]):
         else:
             wanted = np.floor(sizes * np.array(factors) + 0.5).astype(np.int64)
         total = int(len(data) + wanted.sum() - sizes.sum())
-        refuse_too_large(total, [data.frame], _("Use smaller factors, or drop rows instead."))
+        refuse_too_large(total, [data], _("Use smaller factors, or drop rows instead."))
         rows = _drawn(classes, sizes, wanted, settings.seed)
         context.note(
             N_("Balanced {count:row|rows} into {total}. A model's confidence follows the new mix."),
@@ -156,7 +156,8 @@ class Balance(ExpressionNode[BalanceSettings]):
                 )
             )
         added = {field.name: rows + 1 for field in _added(settings, data.schema)}
-        return pd.concat([rows_at(data.frame, rows), pd.DataFrame(added)], axis=1)
+        frame = rows_at(data.frame, rows)
+        return pd.concat([frame, pd.DataFrame(added)], axis=1) if added else frame
 
     def _classes(
         self, settings: BalanceSettings, data: Data, state: State, context: Context

@@ -15,6 +15,7 @@ from ponkan.streams.schema import STORAGE_NAMES, WIDER, Field, Storage
 from ponkan.streams.settings import setting
 
 T = TypeVar("T")
+_BARE = Field("")
 
 
 def order_setting(help: str) -> Any:
@@ -52,23 +53,31 @@ def united(fields: Sequence[Field], storage: Storage) -> Field:
     first = fields[0]
     if len(fields) == 1:
         return first
-    lineage = replace(
-        first.lineage,
-        sources=frozenset().union(*(field.lineage.sources for field in fields)),
-        tells_outcome=any(field.lineage.tells_outcome for field in fields),
-        filled=any(field.lineage.filled for field in fields),
-    )
+    lineage = first.lineage
+    if any(field.lineage is not lineage for field in fields):
+        lineage = replace(
+            lineage,
+            sources=frozenset().union(*(field.lineage.sources for field in fields)),
+            tells_outcome=any(field.lineage.tells_outcome for field in fields),
+            filled=any(field.lineage.filled for field in fields),
+        )
     role = next((field for field in fields if field.role != "input"), first).role
-    bare = Field(first.name, storage, role=role, label=first.label, lineage=lineage)
-    bare = bare.but(
+    bare = _BARE.but(
+        name=first.name,
+        storage=storage,
+        role=role,
+        label=first.label,
+        lineage=lineage,
         prediction=first.prediction,
         numbers_originals=any(field.numbers_originals for field in fields),
     )
     if any(field.storage != storage for field in fields):
         return bare
-    if _share_blanks(fields):
+    if (first.blanks or first.blank_ranges) and _share_blanks(fields):
         bare = bare.but(blanks=first.blanks, blank_ranges=first.blank_ranges)
-    if all(field.value_labels in (first.value_labels, ()) for field in fields):
+    if first.value_labels and all(
+        field.value_labels in (first.value_labels, ()) for field in fields
+    ):
         bare = bare.but(value_labels=first.value_labels)
     declared = next((f for f in fields if f.measurement and not f.guessed), None)
     if declared is None:

@@ -183,7 +183,7 @@ def _by_keys(
     if pairs > matched:
         example = _examples(left, keys, matching.partners.argmax(keepdims=True))
         cause = _("Keys such as {keys} repeat in input {n}.", keys=example, n=n)
-        refuse_too_large(pairs, [left.frame, right.frame], cause)
+        refuse_too_large(pairs, [left, right], cause)
         context.warn(
             N_(
                 "Keys such as {keys} repeat in input {n}, so {count:row|rows} became {total}. If "

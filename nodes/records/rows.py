@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from ponkan.nodes.cores import LONG_COLUMN, each_column
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
@@ -36,7 +37,24 @@ def lottery(random: np.random.Generator, rows: int, winners: int) -> np.ndarray:
 
 
 def rows_at(frame: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
-    return frame.take(rows).reset_index(drop=True)
+    if len(rows) < LONG_COLUMN:
+        return frame.take(rows).reset_index(drop=True)
+    columns = each_column(
+        lambda column: column.take(rows), [c.values for _n, c in frame.items()], len(rows)
+    )
+    return pd.DataFrame(
+        dict(zip(frame, columns, strict=True)), pd.RangeIndex(len(rows)), copy=False
+    )
+
+
+def with_columns(
+    frame: pd.DataFrame, columns: Mapping[str, Any], names: Sequence[str]
+) -> pd.DataFrame:
+    """The named columns, new or else the frame's. Setting each in turn is slow on a wide table."""
+    if not columns:
+        return frame if list(frame) == names else frame[names]
+    kept = frame[[name for name in names if name not in columns]]
+    return pd.concat([kept, pd.DataFrame(columns, frame.index, copy=False)], axis=1)[names]
 
 
 def taken(column: pd.Series, rows: np.ndarray) -> pd.Series:
@@ -56,11 +74,11 @@ def as_text(column: pd.Series, storage: Storage) -> pd.Series:
     return taken(pd.Series([shown(plain(value)) for value in values], dtype="str"), codes)
 
 
-def refuse_too_large(rows: int, frames: Sequence[pd.DataFrame], cause: str) -> None:
-    """Before multiplying the rows of these frames, set side by side."""
-    sizes = [int(frame.memory_usage(index=False).sum()) for frame in frames]
-    # Each new row also needs its number in each frame.
-    needed = rows * sum(8 + n / max(len(f), 1) for n, f in zip(sizes, frames, strict=True))
+def refuse_too_large(rows: int, tables: Sequence[Data], cause: str) -> None:
+    """Before multiplying the rows of these tables, set side by side."""
+    sizes = [data.bytes_held for data in tables]
+    # Each new row also needs its number in each table.
+    needed = rows * sum(8 + n / max(len(t), 1) for n, t in zip(sizes, tables, strict=True))
     if needed > _MOST_BYTES + 2 * sum(sizes):
         raise StreamError(
             _(

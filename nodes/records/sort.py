@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -10,7 +11,7 @@ from ponkan.nodes.records.rows import narrowed, rows_at
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_
-from ponkan.streams.lazy import np, pd
+from ponkan.streams.lazy import np, pa, pc, pd
 from ponkan.streams.node import Node, State
 from ponkan.streams.schema import Field, Schema
 from ponkan.streams.settings import Settings, setting
@@ -69,23 +70,37 @@ class Sort(Node[SortSettings]):
 
 
 def sorted_rows(data: Data, ascending: Mapping[str, bool]) -> np.ndarray:
-    name = next(iter(ascending))
-    if len(ascending) == 1 and data.schema[name].measurement != "ordered_set":
-        column = data.valid(name)
-        # Ranking pays only where values repeat.
-        if column.head(_FIRST_LOOK).nunique() > _FIRST_LOOK // 2:
-            return column.sort_values(ascending=ascending[name], kind="stable").index.to_numpy()
     ranks = [_ranks(data.valid(name), data.schema[name], up) for name, up in ascending.items()]
-    return np.lexsort(ranks[::-1])
+    widths = [int(each.max(initial=0)) + 1 for each in ranks]
+    row_bits = len(data).bit_length()
+    if math.prod(widths) << row_bits >= 2**63:
+        return np.lexsort(ranks[::-1])
+    # With the row's number as the last digits ties keep their order, so the quickest sort will do.
+    keys = np.ravel_multi_index(ranks, widths) << row_bits | np.arange(len(data))
+    return np.sort(keys) & (2**row_bits - 1)
 
 
 def _ranks(column: pd.Series, field: Field, ascending: bool) -> np.ndarray:
-    """In an ordered set, values that it does not list come after those that it does."""
-    codes, values = pd.factorize(column, sort=True)
-    ranks = np.arange(len(values))
-    if field.measurement == "ordered_set":
+    """Nulls come last, and before them any values that an ordered set does not list."""
+    is_ordered_set = field.measurement == "ordered_set"
+    if not is_ordered_set and column.head(_FIRST_LOOK).nunique() > _FIRST_LOOK // 2:
+        codes = _sorted_codes(column)  # Hashing first pays only where values repeat.
+        ranks = np.arange(codes.max() + 1)
+    else:
+        codes, values = pd.factorize(column, sort=True)
+        ranks = np.arange(len(values))
+    if is_ordered_set:
         listed = pd.Index([typed(value, field.storage) for value in field.values]).unique()
         places = listed.get_indexer(values)
         ranks = np.where(places < 0, len(listed) + ranks, places)
     top = ranks.max(initial=0)
     return narrowed(np.append(ranks if ascending else top - ranks, top + 1))[codes]
+
+
+def _sorted_codes(column: pd.Series) -> np.ndarray:
+    """What `factorize(sort=True)` gives."""
+    if isinstance(column.dtype, np.dtype):
+        codes = np.unique(column.to_numpy(), return_inverse=True)[1]
+    else:
+        codes = pc.rank(pa.array(column), tiebreaker="dense").to_numpy().astype(np.int64) - 1
+    return np.where(column.isna(), -1, codes)

@@ -137,6 +137,65 @@ def test_sort_by_one_field_of_many_values():
     assert_same(found, table.sort_values("spend", ascending=False, kind="stable"))
 
 
+def of_every_storage(rows, values):
+    """With nulls in each field, and `values` different values in most."""
+    random = np.random.default_rng(rows)
+
+    def draw():
+        return pd.Series(random.integers(-values // 2, values // 2, rows))
+
+    table = pd.DataFrame(
+        {
+            "real": draw() / 4,
+            "whole": draw().astype("Int64"),
+            "text": "t" + draw().astype("str"),
+            "moment": pd.Timestamp("2020-01-01") + pd.to_timedelta(draw(), "s"),
+            "truth": (draw() > 0).astype("boolean"),
+        }
+    )
+    return table.mask(random.random(table.shape) < 0.03).assign(row=range(rows))
+
+
+@pytest.mark.parametrize(("rows", "values"), [(3000, 4), (20_000, 10**6), (120_000, 3000)])
+def test_sort_agrees_with_pandas_on_every_storage(rows, values):
+    table = of_every_storage(rows, values)
+    fields = list(table)[:-1]
+    for keys in ([fields[1]], fields[2:4], fields[::-1]):
+        up = [at % 2 == 1 for at in range(len(keys))]
+        by = [
+            {"field": key, "order": "ascending" if is_up else "descending"}
+            for key, is_up in zip(keys, up, strict=True)
+        ]
+        expected = table.sort_values(keys, ascending=up, kind="stable")
+        assert_same(output(table, ("sort", {"by": by})), expected)
+
+
+@pytest.mark.parametrize("keep", ["first", "last"])
+@pytest.mark.parametrize("values", [4, 12, 10**6])
+def test_distinct_agrees_with_pandas_on_every_storage(keep, values):
+    table = of_every_storage(3000, values)
+    keys = list(table)[:-1]
+    ours = output(table, ("distinct", {"fields": keys, "keep": keep}))
+    assert_same(ours, table.drop_duplicates(keys, keep=keep))
+
+
+def test_long_tables_are_summed_up_and_measured_as_short_ones_are():
+    table = of_every_storage(120_000, 6)
+    ticks = {"real": {"mean": True, "max": True}, "whole": {"sum": True, "mean": True}}
+    stream = chain(table, "type", ("aggregate", {"by": ["text"], "summaries": ticks}))
+    expected = table.groupby("text", dropna=False, as_index=False).agg(
+        real_Mean=("real", "mean"),
+        real_Max=("real", "max"),
+        whole_Sum=("whole", "sum"),
+        whole_Mean=("whole", "mean"),
+        Record_Count=("row", "size"),
+    )
+    assert_same(stream.run()["aggregate"], expected)
+    schema = stream.plan()["type"].schema
+    assert schema["real"].bounds == (-0.75, 0.5)
+    assert set(schema["text"].values) == set(table.text.dropna())
+
+
 def test_an_ordered_set_sorts_in_its_own_order(table):
     order = ["senior", "basic", "plus"]
     declared = ("type", {"fields": {"plan": {"measurement": "ordered_set", "values": order}}})
