@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
 
-from ponkan.nodes.learn.network import Matrix, squared_distances
+from ponkan.nodes.learn.network import Matrix
 from ponkan.nodes.learn.workspace import Floats, Integers, zeros
 
 _WEIGHTS_PER_SLICE = 50_000_000  # weights visited in one kernel call: some tens of milliseconds
@@ -34,7 +35,15 @@ class Map:
         return int(self.weights.shape[1] // self.width)
 
     def winners(self, inputs: Matrix) -> Integers:
-        return squared_distances(inputs, self.weights).argmin(axis=1)
+        # The squared distances, less the record's own length, which is the same for all.
+        pulls, lengths = self._terms
+        partial = inputs @ pulls
+        partial += lengths
+        return partial.argmin(axis=1)
+
+    @cached_property
+    def _terms(self) -> tuple[Matrix, Matrix]:
+        return -2 * self.weights, np.square(self.weights).sum(axis=0)
 
     def u_matrix(self) -> Matrix:
         """Each unit's mean distance from the up to eight around it."""
@@ -84,10 +93,12 @@ def train_map(
     steps: Sequence[tuple[int, float]],
     shuffle: np.random.Generator | None,
     watch: Callable[[list[float]], bool] = lambda _distances: False,
+    sizes: Sequence[int] = (),
 ) -> tuple[Map, list[float]]:
     """The map, and each whole cycle's mean distance from a record to its winner.
 
-    `watch` is often shown those distances, and returns True to stop.
+    `watch` is often shown those distances, and returns True to stop. A cycle presents every
+    record, or as many drawn at random as `sizes` says for it.
     """
     from ponkan.nodes.learn.kernels.kohonen import BLOCK, run_map
 
@@ -102,12 +113,15 @@ def train_map(
     places[1, :count], places[0, :count] = np.divmod(np.arange(count), start.width)
     places[2] = np.arange(units)
 
-    rows = np.arange(len(inputs), dtype=np.int64)
+    every = np.arange(len(inputs), dtype=np.int64)
     at_once = max(1, _WEIGHTS_PER_SLICE // weights.size)
     distances: list[float] = []
     stopped = False
-    for radius, rate in steps:
-        if shuffle is not None:
+    for cycle, (radius, rate) in enumerate(steps):
+        rows = every
+        if shuffle is not None and sizes and sizes[cycle] < len(every):
+            rows = shuffle.choice(len(every), sizes[cycle], replace=False)
+        elif shuffle is not None:
             shuffle.shuffle(rows)
         # Units that always moved together would become one, so a narrow grid limits the radius.
         radii = tuple(min(radius, (side - 1) // 2) for side in (start.width, start.height))

@@ -143,6 +143,14 @@ class Association(Node[AssociationSettings]):
             if lost := int((baskets < 0).sum()):
                 context.note(N_("Left out {count:row|rows} with no basket."), count=lost)
         itemsets, rules = _search(holders, total, settings, context)
+        if not settings.min_support and itemsets.support > _FIRST_SUPPORT:
+            context.note(
+                N_(
+                    "The support was raised to {support}%, since less gives too many combinations "
+                    "of items. To find rarer rules, allow fewer conditions or use fewer fields."
+                ),
+                support=itemsets.support,
+            )
         if not rules:
             context.warn(rule_report.NO_RULES)
 

@@ -12,7 +12,6 @@ from typing import NamedTuple
 from ponkan.nodes.coding.coders import Scaling
 from ponkan.nodes.coding.describing import coding_section
 from ponkan.nodes.coding.encoder import Encoder, Tally
-from ponkan.nodes.cores import each_block
 from ponkan.nodes.modeling.choosing import learn_inputs, require_inputs, settled
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
@@ -86,14 +85,17 @@ class UnsupervisedNode(Node[S]):
     ) -> pd.DataFrame:
         data, tally, encoder = inputs[0], Tally(), Encoder.from_state(state["inputs"])
         score = self.scorer(Learned(state["outline"], state["model"]))
-        scores = [score(np.zeros((0, encoder.size)))]
-        blocks = encoder.blocks(data, tally)
-        for rows, found in each_block(lambda _rows, units: score(units), blocks, len(data)):
-            scores.append(found)
+        kind = score(np.zeros((0, encoder.size)))
+        scores = np.empty((len(data), *kind.shape[1:]), kind.dtype, order="F")
+
+        def put(rows: slice, units: np.ndarray) -> None:
+            scores[rows] = score(units)
+
+        for rows, _none in encoder.each(put, data, tally):
             context.progress(rows.stop / len(data), _("Scoring"))
         tally.report(context)
         names = self.configure(settings, [data.schema], state).names[len(data.schema.fields) :]
-        columns = self.columns(settings, state["outline"], np.concatenate(scores))
+        columns = self.columns(settings, state["outline"], scores)
         added = pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
         return pd.concat([data.frame, added], axis=1)
 

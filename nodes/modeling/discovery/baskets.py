@@ -42,8 +42,8 @@ def table_items(data: Data, false_values: bool, context: Context) -> dict[Item, 
     items, left_out = {}, defaultdict(list)
     for field in schema.with_role("input", "target", "both"):
         context.check()
-        column = data.valid(field.name)
-        is_tick = field.reason == CONSTANT and column.hasnans  # a mark, or else an empty cell
+        # A mark, or else an empty cell.
+        is_tick = field.reason == CONSTANT and data.valid(field.name).hasnans
         if not (field.is_categorical or is_tick):
             reason = _RANGE if field.measurement == "range" else field.reason or TYPELESS
             left_out[reason].append(field.name)
@@ -51,7 +51,7 @@ def table_items(data: Data, false_values: bool, context: Context) -> dict[Item, 
         only = None if false_values else _presence(field)
         sides = field.role != "target", field.role != "input" or not any_outcome
         is_thing, labels = bool(only or is_tick), {shown(v): t for v, t in field.value_labels}
-        for value, holders in holders_of(column, wanted=only and [only]).items():
+        for value, holders in holders_of(data.valid(field.name), wanted=only and [only]).items():
             label = field.name if is_thing else f"{field.name} = {labels.get(value, value)}"
             items[Item(field.name, value, label, *sides, is_thing)] = holders
     note_left_out(left_out, context)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import pairwise_distances, silhouette_score
 from threadpoolctl import threadpool_limits
 
+from ponkan.nodes.learn.network import squared_distances
+from ponkan.nodes.modeling.discovery.span import Span
 from ponkan.streams.context import Context
 from ponkan.streams.language import N_, _
 
@@ -19,6 +20,7 @@ _STARTS = 10
 _STARTS_WHILE_CHOOSING = 3
 _ROWS_JUDGED = 2000  # the silhouette compares every pair of rows
 _ROWS_FOR_STARTS = 5000
+_ROWS_FOR_SETTLING = 100_000  # from there, all of a long table's rows need only a few rounds
 # Rounds come in spells, between which Stop is heard.
 _SPELLS, _ROUNDS = 6, 50
 
@@ -32,19 +34,29 @@ class Clustering:
 
 
 def cluster(units: np.ndarray, k: int | None, seed: int, context: Context) -> Clustering:
-    order = np.random.default_rng(seed).choice(
-        len(units), min(len(units), _ROWS_FOR_STARTS), replace=False
-    )
+    if not Span.pays(units):
+        return _cluster(units, k, seed, context)
+    span = Span(units, context.check)
+    found = _cluster(span.units(), k, seed, context)
+    return replace(found, centres=span.points(found.centres))
+
+
+def _cluster(units: np.ndarray, k: int | None, seed: int, context: Context) -> Clustering:
+    random = np.random.default_rng(seed)
+    order = random.choice(len(units), min(len(units), _ROWS_FOR_STARTS), replace=False)
     judged = order[:_ROWS_JUDGED]
     # Threads only slow small fits, and three or more add up their sums in no fixed order.
     with warnings.catch_warnings(), threadpool_limits(1):
         warnings.simplefilter("ignore", ConvergenceWarning)  # empty clusters are dropped below
-        distances = pairwise_distances(units[judged])
+        distances = _distances(units[judged])
         tried = [] if k else _try_counts(units[judged], distances, seed, context)
         k = min(k or max(tried, key=lambda trial: trial[1], default=(2, 0))[0], len(units))
         fitted = _best_start(units[np.sort(order)], k, _STARTS, seed, context)
         if len(order) < len(units):
             with threadpool_limits(2, user_api="openmp"):
+                if len(units) > 2 * _ROWS_FOR_SETTLING:
+                    some = np.sort(random.choice(len(units), _ROWS_FOR_SETTLING, replace=False))
+                    fitted = _settle(units[some], fitted.cluster_centers_, context)
                 fitted = _settle(units, fitted.cluster_centers_, context)
         silhouette = _silhouette(distances, fitted.labels_[judged])
     sizes = np.bincount(fitted.labels_, minlength=k)
@@ -88,7 +100,22 @@ def _settle(units: np.ndarray, centres: np.ndarray, context: Context) -> KMeans:
     return fitted
 
 
+def _distances(units: np.ndarray) -> np.ndarray:
+    exact = units.astype(np.float64)
+    squares = squared_distances(exact, exact.T)
+    np.fill_diagonal(squares, 0)
+    return np.sqrt(squares, dtype=np.float32)
+
+
 def _silhouette(distances: np.ndarray, labels: np.ndarray) -> float | None:
-    if not 1 < len(np.unique(labels)) < len(labels):
+    """As scikit-learn's, which loops over the rows and takes longer than the clustering."""
+    _names, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    if not 1 < len(sizes) < len(labels):
         return None
-    return float(silhouette_score(distances, labels, metric="precomputed"))
+    own = labels, np.arange(len(labels))
+    totals = np.eye(len(sizes), dtype=np.float32)[labels].T @ distances
+    within, means = totals[own] / (sizes[labels] - 1).clip(1), totals / sizes[:, None]
+    means[own] = np.inf
+    nearest = means.min(axis=0)
+    scores = (nearest - within) / np.maximum(nearest, within).clip(1e-30)
+    return float(np.where(sizes[labels] > 1, scores, 0).mean())

@@ -38,7 +38,8 @@ def summary(state: State) -> list[Block]:
     def leaders(at: int) -> str:
         if at >= kept:
             return _("(not kept)")
-        largest = (-abs(loadings[:, at])).argsort()[:_LEADERS]
+        sizes = -abs(loadings[:, at])
+        largest = sizes.argpartition(range(min(_LEADERS, len(sizes))))[:_LEADERS]
         return ",  ".join(f"{units[unit]} ({loadings[unit, at]:+.2f})" for unit in largest)
 
     figures = zip(variances.tolist(), shares.tolist(), shares.cumsum().tolist(), strict=True)
@@ -56,7 +57,7 @@ def summary(state: State) -> list[Block]:
         "A loading is the correlation between an input and a component, from −1 to 1. Turning "
         "all of a component's signs round would change nothing."
     )
-    first = loadings[:, :_MOST_LOADINGS_SHOWN].round(3).tolist()
+    first = loadings[:, :_MOST_LOADINGS_SHOWN].astype(float).round(3).tolist()
     table = Table(
         [_("Input"), *(f"PC{at + 1}" for at in range(len(first[0])))],
         [[name, *row] for name, row in zip(units, first, strict=True)],

@@ -120,7 +120,7 @@ class KMeans(UnsupervisedNode[KMeansSettings]):
     ) -> list[pd.Series]:
         names = pd.array(cluster_report.names(outline["clusters"]), dtype="str")
         columns = [pd.Series(names.take(scores[:, 0].astype(np.intp)))]
-        return [*columns, pd.Series(scores[:, 1])] if settings.distance else columns
+        return [*columns, pd.Series(scores[:, 1], copy=False)] if settings.distance else columns
 
     def summary(self, state: State) -> list[Block]:
         return cluster_report.summary(state)

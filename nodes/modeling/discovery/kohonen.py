@@ -6,6 +6,7 @@ import time
 from typing import Literal
 
 from ponkan.nodes.coding.encoder import Encoder
+from ponkan.nodes.cores import each_block
 from ponkan.nodes.modeling.discovery import map_report
 from ponkan.nodes.modeling.discovery.base import Learned, Scorer, UnsupervisedNode
 from ponkan.streams.context import Context
@@ -18,7 +19,7 @@ from ponkan.streams.schema import Field
 from ponkan.streams.settings import Settings, setting
 
 _CYCLES = (20, 150)
-_ROWS_FOR_ALL_CYCLES = 20_000  # a longer table needs fewer cycles for as many moves
+_ROWS_IN_A_CYCLE = 20_000  # a map needs so many moves, however long the table
 _ROWS_AT_ONCE = 2048
 _WATCH_SECONDS = 0.1
 _RADIUS_HELP = N_("How many units out from the winner, in a square, also move.")
@@ -36,7 +37,7 @@ class KohonenSettings(Settings):
     phase1_cycles: int | None = setting(
         None,
         N_("Phase 1 cycles"),
-        N_("Passes that order the map. Left empty: 20, or fewer above 20,000 rows."),
+        N_("Passes that order the map. Left empty: 20, each of up to 20,000 rows."),
         ge=1,
         le=100_000,
         expert=True,
@@ -46,7 +47,7 @@ class KohonenSettings(Settings):
     phase2_cycles: int | None = setting(
         None,
         N_("Phase 2 cycles"),
-        N_("Passes that fine-tune it. Left empty: 150, or fewer above 20,000 rows."),
+        N_("Passes that fine-tune it. Left empty: 150, each of up to 20,000 rows."),
         ge=0,
         le=100_000,
         expert=True,
@@ -82,8 +83,9 @@ class Kohonen(UnsupervisedNode[KohonenSettings]):
     def train(
         self, settings: KohonenSettings, units: np.ndarray, inputs: Encoder, context: Context
     ) -> Learned:
-        from ponkan.nodes.learn.kohonen import Phase, schedule, starting_map, train_map
+        from ponkan.nodes.learn.kohonen import Map, Phase, schedule, starting_map, train_map
         from ponkan.nodes.learn.recipe import MOST_WEIGHTS, given
+        from ponkan.nodes.modeling.discovery.span import Span
 
         if settings.width * settings.height * inputs.size > MOST_WEIGHTS:
             raise StreamError(
@@ -92,30 +94,42 @@ class Kohonen(UnsupervisedNode[KohonenSettings]):
                     limit=MOST_WEIGHTS,
                 )
             )
-        share = min(1, _ROWS_FOR_ALL_CYCLES / len(units))
-        first, second = (max(2, round(cycles * share)) for cycles in _CYCLES)
+        asked = settings.phase1_cycles, settings.phase2_cycles
+        first, second = map(given, asked, _CYCLES)
+        early, late = (_ROWS_IN_A_CYCLE if cycles is None else len(units) for cycles in asked)
+        sizes = [early] * first + [late] * second
         steps = schedule(
-            Phase(
-                settings.phase1_radius, settings.phase1_eta, given(settings.phase1_cycles, first)
-            ),
-            Phase(
-                settings.phase2_radius, settings.phase2_eta, given(settings.phase2_cycles, second)
-            ),
+            Phase(settings.phase1_radius, settings.phase1_eta, first),
+            Phase(settings.phase2_radius, settings.phase2_eta, second),
             exponential=settings.decay == "exponential",
         )
         random = np.random.default_rng(settings.seed)
         context.progress(None, _("Preparing to train"))
-        start = starting_map(units, settings.width, settings.height, random)
-        trained, distances = train_map(units, start, steps, random, _Watch(context, len(steps)))
+        span = Span(units, context.check) if Span.pays(units) else None
+        records, watch = span.units() if span else units, _Watch(context, len(steps))
+        start = starting_map(records, settings.width, settings.height, random)
+        trained, distances = train_map(records, start, steps, random, watch, sizes)
+        if span:
+            trained = Map(trained.width, np.ascontiguousarray(span.points(trained.weights.T).T))
         if len(distances) < len(steps):
             context.warn(N_("Training was stopped by hand, so the model may not be at its best."))
 
         counts = np.zeros(settings.width * settings.height, np.int64)
-        for at in range(0, len(units), _ROWS_AT_ONCE):
-            winners = trained.winners(units[at : at + _ROWS_AT_ONCE].astype(np.float64))
+        blocks = (slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(units), _ROWS_AT_ONCE))
+        for _rows, winners in each_block(
+            lambda _rows, block: trained.winners(block.astype(np.float64)),
+            ((rows, units[rows]) for rows in blocks),
+            len(units),
+        ):
             counts += np.bincount(winners, minlength=len(counts))
             context.check()
-        model = {"weights": trained.weights, "counts": counts, "distances": np.array(distances)}
+        model: State = {
+            "weights": trained.weights,
+            "counts": counts,
+            "distances": np.array(distances),
+        }
+        if min(sizes) < len(units):
+            model["drawn"] = _ROWS_IN_A_CYCLE
         return Learned({"grid": [settings.width, settings.height]}, model)
 
     def scorer(self, learned: Learned) -> Scorer:
@@ -129,7 +143,7 @@ class Kohonen(UnsupervisedNode[KohonenSettings]):
         width, height = outline["grid"]
         y, x = np.divmod(scores.astype(np.int64), width)
         names = pd.array(_unit_names(width, height), dtype="str")
-        return [pd.Series(x), pd.Series(y), pd.Series(names.take(x * height + y))]
+        return [pd.Series(each, copy=False) for each in (x, y, names.take(x * height + y))]
 
     def summary(self, state: State) -> list[Block]:
         return map_report.summary(state)

@@ -12,6 +12,7 @@ from ponkan.streams.schema import TEMPORAL
 from ponkan.streams.values import plain, shown
 
 CURVE = N_("Mean distance to the winner")
+_MOST_FIELDS = 200
 
 
 def summary(state: State) -> list[Block]:
@@ -40,21 +41,31 @@ def summary(state: State) -> list[Block]:
         "or set shows the nearest value."
     )
     inputs = Encoder.from_state(state["inputs"])
+    fields = list(zip(inputs, inputs.spans, strict=True))
+    if len(fields) > _MOST_FIELDS:
+        variation = np.add.reduceat(model["weights"].var(axis=1), [s.start for s in inputs.spans])
+        fields = [fields[at] for at in np.argsort(-variation, kind="stable")[:_MOST_FIELDS]]
+        text = N_("Of {count} inputs, the {most} that vary most across the map are shown.")
+        profiles += " " + _(text, count=len(variation), most=_MOST_FIELDS)
     columns = [x, y, counts.tolist()]
-    for coder, span in zip(inputs, inputs.spans, strict=True):
-        columns.append(in_own_terms(coder, model["weights"][span]))
+    columns += [in_own_terms(coder, model["weights"][span]) for coder, span in fields]
     rows = sorted(zip(*columns, strict=True), key=lambda row: row[:2])
+    headings = ["X", "Y", _("Rows"), *(coder.name for coder, _span in fields)]
     curve = Series("line", list(range(1, len(distances) + 1)), distances)
+    training: list[Block] = [Chart([curve], _(CURVE), _("Cycle"), _("Distance"))]
+    if drawn := model.get("drawn"):
+        text = N_(
+            "Where the number of cycles was left empty, each presented {count} rows, drawn afresh "
+            "at random."
+        )
+        training.append(Text(_(text, count=drawn), "aside"))
     return [
         Text(verdict, "verdict"),
         heat(_("Training rows on each unit"), counts, _("Rows")),
         heat(_("U-matrix"), Map(width, model["weights"]).u_matrix(), _("Distance")),
         Text(borders, "aside"),
-        Section(
-            _("Unit profiles"),
-            [Text(profiles, "aside"), Table(["X", "Y", _("Rows"), *inputs.names], rows)],
-        ),
-        Section(_("Training"), [Chart([curve], _(CURVE), _("Cycle"), _("Distance"))], folded=True),
+        Section(_("Unit profiles"), [Text(profiles, "aside"), Table(headings, rows)]),
+        Section(_("Training"), training, folded=True),
     ]
 
 

@@ -1,11 +1,13 @@
-"""Frequent itemsets by intersecting Roaring bitmaps (Eclat), and the rules that they give."""
+"""Frequent itemsets, level by level from Roaring bitmaps, and the rules that they give."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import combinations
+from operator import and_
 from typing import TYPE_CHECKING, NamedTuple
 
 from ponkan.nodes.modeling.discovery.baskets import Item
@@ -19,6 +21,9 @@ if TYPE_CHECKING:
 MOST_ITEMSETS = 200_000
 MOST_TRIED = 5_000_000
 _ROUNDING = 1e-9
+
+# An itemset, and the later items that each leave it frequent.
+Family = tuple[tuple[int, ...], list[int]]
 
 
 class TooManyItemsets(StreamError):
@@ -87,28 +92,42 @@ class Itemsets:
             key=lambda item: (not item.is_condition, len(holders[item]), item),
         )
         self.counts = {(at,): len(holders[item]) for at, item in enumerate(self.items)}
-        self._extend((), [(at, holders[item]) for at, item in enumerate(self.items)])
+        bitmaps = [holders[item] for item in self.items]
+        level = [self._family((), list(range(len(bitmaps))))]
+        while level:
+            level = [longer for family in level for longer in self._extend(*family, bitmaps)]
         return self
 
-    def _extend(self, stem: tuple[int, ...], endings: list[tuple[int, BitMap]]) -> None:
-        """Count every itemset that is the stem and two or more of the endings."""
-        fewest = self.fewest
-        self._tried += math.comb(len(endings), 2)
-        for place, (item, holders) in enumerate(endings):
-            if self._tried > MOST_TRIED or len(self.counts) > MOST_ITEMSETS:
-                raise TooManyItemsets(self.support)
-            if not self.items[item].is_condition:
-                return
+    def _family(self, stem: tuple[int, ...], endings: list[int]) -> Family:
+        """Its pairs are charged for now, so that a hopeless search ends before they are tried."""
+        outcomes = sum(not self.items[item].is_condition for item in endings)
+        self._tried += math.comb(len(endings), 2) - math.comb(outcomes, 2)
+        if self._tried > MOST_TRIED:
+            raise TooManyItemsets(self.support)
+        return stem, endings
+
+    def _extend(
+        self, stem: tuple[int, ...], endings: list[int], bitmaps: list[BitMap]
+    ) -> Iterator[Family]:
+        """Count every itemset that is the stem and two of the endings."""
+        fewest, held = self.fewest, [bitmaps[item] for item in endings]
+        if stem:
+            with_stem = reduce(and_, (bitmaps[item] for item in stem))
+            held = [with_stem & holders for holders in held]
+        # Common items first, since it is they that make a search explode.
+        for place in reversed(range(len(endings) - 1)):
+            if not self.items[endings[place]].is_condition:
+                continue
             self.context.check()
-            itemset, shared, longer = (*stem, item), holders.intersection_cardinality, []
-            may_grow = len(itemset) + 1 < self.longest
-            for other, others in endings[place + 1 :]:
-                if (count := shared(others)) >= fewest:
-                    self.counts[(*itemset, other)] = count
-                    if may_grow:
-                        longer.append((other, holders & others))
-            if len(longer) > 1:
-                self._extend(itemset, longer)
+            itemset = (*stem, endings[place])
+            counts = map(held[place].intersection_cardinality, held[place + 1 :])
+            pairs = zip(endings[place + 1 :], counts, strict=True)
+            found = {(*itemset, other): count for other, count in pairs if count >= fewest}
+            self.counts |= found
+            if len(self.counts) > MOST_ITEMSETS:
+                raise TooManyItemsets(self.support)
+            if len(found) > 1 and len(itemset) + 1 < self.longest:
+                yield self._family(itemset, [longer[-1] for longer in found])
 
     def rules(self, confidence: float) -> Iterator[Rule]:
         """With one outcome each, and at least this confidence in percent."""

@@ -22,7 +22,6 @@ from ponkan.streams.schema import Field, Schema
 from ponkan.streams.settings import Settings, setting
 
 _LARGEST_SIDE = 4000  # the time grows with the cube of the table's shorter side
-_WORTH_THREADS = 200  # columns
 _NEGLIGIBLE = 1e-9
 
 
@@ -108,41 +107,29 @@ class Pca(UnsupervisedNode[PcaSettings]):
     def train(
         self, settings: PcaSettings, units: np.ndarray, inputs: Encoder, context: Context
     ) -> Learned:
-        from sklearn.decomposition import PCA
-        from threadpoolctl import threadpool_limits
+        from ponkan.nodes.modeling.discovery.components import principal_axes
 
         context.progress(None, _("Finding the components"))
-        # The units are of modest size already, so sums of squares lose no precision.
-        rows, table = len(units), units.astype(np.float64)
-        means = np.ones(rows) @ table / rows
-        squares = np.einsum("ij,ij->j", table, table) - rows * means**2
-        deviations = np.sqrt(squares.clip(0) / (rows - 1))
-        scales = deviations.copy()
-        for coder, span in zip(inputs, inputs.spans, strict=True):
-            if coder.scheme == "indicator":
-                # As in the factor analysis of mixed data: a set of k values weighs as k − 1 ranges.
-                scales[span] = np.sqrt(means[span] * rows / (rows - 1))
-        scales[scales == 0] = 1
-        table *= 1 / scales
-        context.check()
-        solver = "covariance_eigh" if rows >= inputs.size else "full"
-        with threadpool_limits(1 if inputs.size < _WORTH_THREADS else None):
-            fitted = PCA(svd_solver=solver).fit(table)
-        context.check()
-
-        variances = fitted.explained_variance_
+        indicators = np.repeat([c.scheme == "indicator" for c in inputs], [c.size for c in inputs])
+        found = principal_axes(units, indicators, context.check)
+        variances = found.variances
         variances = variances[variances > _NEGLIGIBLE * variances[0]]
         held = variances.cumsum() / variances.sum()
         enough = int(np.searchsorted(held, settings.variance / 100 - _NEGLIGIBLE)) + 1
         kept = min(settings.components or enough, len(variances))
         if kept < (settings.components or 0):
             context.note(N_("The inputs have only {count:component|components}."), count=kept)
-        axes = fitted.components_[:kept].T
-        spreads = np.where(deviations > 0, deviations / scales, 1)
+        axes = found.first(kept)
+        # A sign is arbitrary, so each component's largest weight is made positive.
+        axes *= np.where(axes.max(axis=0) >= -axes.min(axis=0), 1, -1)
+        spreads = np.where(found.deviations > 0, found.deviations / found.scales, 1)
+        loadings = axes * np.sqrt(variances[:kept])
+        loadings /= spreads[:, None]
+        axes /= found.scales[:, None]
         model = {
-            "means": means,
-            "weights": axes / scales[:, None],
-            "loadings": axes * np.sqrt(variances[:kept]) / spreads[:, None],
+            "means": found.means,
+            "weights": axes,
+            "loadings": loadings.astype(np.float32),  # only ever shown, to three places
             "variances": variances,
         }
         return Learned({"components": kept}, model)
@@ -153,7 +140,7 @@ class Pca(UnsupervisedNode[PcaSettings]):
         return lambda units: units @ weights - centre
 
     def columns(self, settings: PcaSettings, outline: State, scores: np.ndarray) -> list[pd.Series]:
-        return [pd.Series(column) for column in scores.T]
+        return [pd.Series(column, copy=False) for column in scores.T]
 
     def summary(self, state: State) -> list[Block]:
         return component_report.summary(state)
