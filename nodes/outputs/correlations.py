@@ -3,43 +3,119 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import product
+from typing import NamedTuple
 
-from ponkan.nodes.outputs.figures import mean_and_deviation, present
+from ponkan.nodes.outputs.figures import present
 from ponkan.streams.lazy import np
 
-_CELLS_AT_ONCE = 2_000_000
+_CELLS_AT_ONCE = 200_000
+_FEWEST_ROWS_AT_ONCE = 1000
+_FIELDS_AT_ONCE = 512
 _ROUNDING = 1e-12
 
 
-def correlations(
-    columns: Sequence[np.ndarray], check: Callable[[], None]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Of every pair: r, which is NaN where a field does not vary, and how many rows it rests on."""
-    size, length = len(columns), len(columns[0])
-    centres = np.array([mean_and_deviation(present(column))[0] for column in columns])[:, None]
-    counts, sums, squares, products = np.zeros((4, size, size))
-    step = max(_CELLS_AT_ONCE // size, 1000)
-    for start in range(0, length, step):
-        check()
-        block = np.array([column[start : start + step] for column in columns])
-        block -= centres
-        missing = np.isnan(block)
-        gappy = np.flatnonzero(missing.any(axis=1))
-        if len(gappy):
-            np.copyto(block, 0, where=missing)
-        products += block @ block.T
-        # At [i, j], field i's total over the rows where field j has a value.
-        has_value = (~missing[gappy]).astype(float).T
-        for total, terms in ((counts, ~missing), (sums, block), (squares, block * block)):
-            part = np.repeat(terms.sum(axis=1, dtype=float)[:, None], size, axis=1)
-            if len(gappy):
-                part[:, gappy] = terms @ has_value
-            total += part
-    with np.errstate(all="ignore"):
-        spread = squares - sums * sums / counts
-        spread = np.sqrt(np.where(spread > _ROUNDING * squares, spread, np.nan))
-        r = (products - sums * sums.T / counts) / (spread * spread.T)
-    return r.clip(-1, 1), counts.astype(int)
+class Pairs(NamedTuple):
+    """Columns by their numbers; r, which is NaN where one does not vary; the rows it rests on."""
+
+    first: np.ndarray
+    second: np.ndarray
+    r: np.ndarray
+    counts: np.ndarray
+
+
+class _Block:
+    """Some rows of some columns, less their centres, with 0 for a gap."""
+
+    def __init__(self, columns: Sequence[np.ndarray], centres: np.ndarray, rows: slice) -> None:
+        self.values = np.array([column[rows] for column in columns])
+        self.values -= centres[:, None]
+        missing = np.isnan(self.values)
+        self.gappy = np.flatnonzero(missing.any(axis=1))
+        if len(self.gappy):
+            np.copyto(self.values, 0, where=missing)
+        self.has_value = ~missing
+        self._marks = self.has_value[self.gappy].astype(float).T
+
+    def add_totals(self, terms: np.ndarray, totals: np.ndarray) -> None:
+        """To [i, j], the sum of line i over the rows where this block's column j has a value."""
+        part = np.repeat(terms.sum(axis=1, dtype=float)[:, None], len(self.values), axis=1)
+        if len(self.gappy):
+            part[:, self.gappy] = terms @ self._marks
+        totals += part
+
+
+class Correlations:
+    def __init__(self, columns: Sequence[np.ndarray], check: Callable[[], None]) -> None:
+        self._columns, self._check = columns, check
+        self._centres = np.array([_centre(present(column)) for column in columns])
+
+    def between(self, down: np.ndarray, across: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """r and the count of rows, for each of some columns against each of some others."""
+        is_square = np.array_equal(down, across)
+        counts, products, sums, squares = np.zeros((4, len(down), len(across)))
+        others = (sums, squares) if is_square else np.zeros((2, len(across), len(down)))
+        step = max(_CELLS_AT_ONCE // (len(down) + len(across)), _FEWEST_ROWS_AT_ONCE)
+        for start in range(0, len(self._columns[0]), step):
+            self._check()
+            one = self._block(down, slice(start, start + step))
+            other = one if is_square else self._block(across, slice(start, start + step))
+            products += one.values @ other.values.T
+            other.add_totals(one.has_value, counts)
+            other.add_totals(one.values, sums)
+            other.add_totals(np.square(one.values), squares)
+            if not is_square:
+                one.add_totals(other.values, others[0])
+                one.add_totals(np.square(other.values), others[1])
+        with np.errstate(all="ignore"):
+            spreads = _spread(sums, squares, counts) * _spread(others[0].T, others[1].T, counts)
+            r = (products - sums * others[0].T / counts) / spreads
+        return r.clip(-1, 1), counts.astype(int)
+
+    def strongest(self, down: np.ndarray, across: np.ndarray, most: int) -> Pairs:
+        """Each pair once, the strongest first. Taken in tiles, so that memory is not quadratic."""
+        is_down, is_across = (np.isin(range(len(self._columns)), each) for each in (down, across))
+        best = Pairs(*(np.empty(0, kind) for kind in (int, int, float, int)))
+        for some, others in product(_tiles(down), _tiles(across)):
+            is_repeat = np.outer(is_across[some], is_down[others]) & (some[:, None] >= others)
+            if is_repeat.all():
+                continue
+            r, counts = self.between(some, others)
+            sizes = np.where(is_repeat, -2, _sizes(r))
+            weakest = _sizes(best.r)[-1] if len(best.r) == most else -1
+            row, column = np.nonzero(sizes >= weakest)
+            found = some[row], others[column], r[row, column], counts[row, column]
+            best = _first(Pairs(*map(np.concatenate, zip(best, found, strict=True))), most)
+        return best
+
+    def _block(self, numbers: np.ndarray, rows: slice) -> _Block:
+        return _Block([self._columns[at] for at in numbers], self._centres[numbers], rows)
+
+
+def _centre(values: np.ndarray) -> float:
+    """The mean, taken from the first value so that a constant's is exact."""
+    return values[0] + (values - values[0]).mean() if len(values) else np.nan
+
+
+def _spread(sums: np.ndarray, squares: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    spread = squares - sums * sums / counts
+    return np.sqrt(np.where(spread > _ROUNDING * squares, spread, np.nan))
+
+
+def _tiles(numbers: np.ndarray) -> list[np.ndarray]:
+    return np.split(np.sort(numbers), range(_FIELDS_AT_ONCE, len(numbers), _FIELDS_AT_ONCE))
+
+
+def _sizes(r: np.ndarray) -> np.ndarray:
+    return np.fmax(abs(r), -1)  # so that what is undefined comes last
+
+
+def _first(pairs: Pairs, most: int) -> Pairs:
+    sizes = _sizes(pairs.r)
+    weakest = np.partition(sizes, -most)[-most] if len(sizes) > most else -1
+    kept = np.flatnonzero(sizes >= weakest)
+    kept = kept[np.lexsort((pairs.second[kept], pairs.first[kept], -sizes[kept]))[:most]]
+    return Pairs(*(each[kept] for each in pairs))
 
 
 def probability_of(r: np.ndarray, counts: np.ndarray) -> np.ndarray:

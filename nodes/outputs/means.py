@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-from ponkan.nodes.outputs.correlations import correlations
+from ponkan.nodes.outputs.correlations import Correlations
 from ponkan.nodes.outputs.figures import (
     SIGNIFICANT,
     Figures,
@@ -261,12 +261,14 @@ def _paired(first: np.ndarray, second: np.ndarray, remarks: Remarks) -> Figures:
     error = ratio(deviation, math.sqrt(count))
     with np.errstate(all="ignore"):
         t = float(np.float64(difference) / error)
+    both = np.arange(2)
+    r = Correlations([first, second], remarks.context.check).between(both, both)[0]
     reach = float(stdtrit(freedom, 1 - SIGNIFICANT / 2)) * error
     return {
         "count": count,
         "first_mean": ratio(first.sum(), count),
         "second_mean": ratio(second.sum(), count),
-        "correlation": float(correlations([first, second], remarks.context.check)[0][0, 1]),
+        "correlation": float(r[0, 1]),
         "difference": difference,
         "deviation": deviation,
         "standard_error": error,

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-from ponkan.nodes.outputs.correlations import correlations, probability_of
+from ponkan.nodes.outputs.correlations import Correlations, probability_of
 from ponkan.nodes.outputs.figures import (
     Figures,
     Remarks,
@@ -47,6 +47,7 @@ _SPREAD = {
 _STRENGTHS = {"weak": N_("Weak"), "medium": N_("Medium"), "strong": N_("Strong")}
 _CUTS = {"size": (1 / 3, 2 / 3), "significance": (0.90, 0.95)}
 _MOST_PAIRS = 1000
+_MOST_PAIRS_TRIED = 200_000_000  # those of 20,000 fields
 _MOST_IN_GRID = 12
 
 
@@ -120,7 +121,11 @@ class Statistics(Node[StatisticsSettings]):
         if settings.correlations and len(columns) > 1:
             remarks.mind_copies(data.schema)
             pairs, tables = _correlated(settings, names, columns, remarks)
-            blocks = [*_verdict(pairs), *blocks, Section(_("Correlations"), tables)]
+            blocks = (
+                [*_verdict(pairs), *blocks, Section(_("Correlations"), tables)]
+                if tables
+                else blocks
+            )
         blocks = [*remarks.warnings, *blocks, *remarks.asides]
         return Report(_("Statistics"), blocks, {"fields": fields, "correlations": pairs})
 
@@ -155,20 +160,30 @@ def _correlated(
     settings: StatisticsSettings, names: list[str], columns: dict[str, np.ndarray], remarks: Remarks
 ) -> tuple[list[Figures], list[Block]]:
     """The pairs, strongest first, and their tables."""
-    every = list(columns)
-    r, counts = correlations(list(columns.values()), remarks.context.check)
+    every, places = list(columns), {name: at for at, name in enumerate(columns)}
     partners = list(dict.fromkeys(settings.correlate_with)) or names
-    wanted = np.outer(np.isin(every, names), np.isin(every, partners))
-    first, second = np.nonzero(wanted & ~np.tril(wanted.T))
-    if len(first) > _MOST_PAIRS:
+    shared = len(set(names).intersection(partners))
+    total = len(names) * len(partners) - shared * (shared + 1) // 2
+    if total > _MOST_PAIRS_TRIED:
+        remarks.warn(
+            N_(
+                "Correlations were left out: there are {count} pairs, and at most {most} are "
+                "tried. Choose fewer fields, or a few under “Correlate with”."
+            ),
+            count=total,
+            most=_MOST_PAIRS_TRIED,
+        )
+        return [], []
+    if total > _MOST_PAIRS:
         remarks.note(
             N_("Of {count} correlations, the strongest {most} are listed."),
-            count=len(first),
+            count=total,
             most=_MOST_PAIRS,
         )
-    strongest = np.argsort(-abs(r[first, second]), kind="stable")[:_MOST_PAIRS]
-    at = first[strongest], second[strongest]
-    listed = (*at, r[at], counts[at], probability_of(r[at], counts[at]))
+    down, across = (np.array([places[name] for name in side]) for side in (names, partners))
+    correlations = Correlations(list(columns.values()), remarks.context.check)
+    best = correlations.strongest(down, across, _MOST_PAIRS)
+    listed = (*best, probability_of(best.r, best.counts))
     pairs = [
         {
             "first": every[one],
@@ -192,12 +207,18 @@ def _correlated(
     headings = [_("Field"), _("With"), "r", _("Strength"), _("Probability"), _("Count")]
     tables: list[Block] = [Table(headings, rows, _("Strongest first"))]
     if len(names) <= _MOST_IN_GRID and 2 < len(partners) <= _MOST_IN_GRID:
+        own = {frozenset([name]): 1.0 if _varies(columns[name]) else math.nan for name in names}
+        sizes = {frozenset((p["first"], p["second"])): p["r"] for p in pairs} | own
         grid: list[list[Cell]] = [
-            [name, *(round(float(r[row, every.index(other)]), 3) for other in partners)]
-            for row, name in enumerate(names)
+            [name, *(round(sizes[frozenset((name, other))], 3) for other in partners)]
+            for name in names
         ]
         tables.insert(0, Table(["", *partners], grid))
     return pairs, tables
+
+
+def _varies(column: np.ndarray) -> bool:
+    return np.fmin.reduce(column, initial=np.inf) < np.fmax.reduce(column, initial=-np.inf)
 
 
 def _strength(r: float, probability: float, by: str) -> str | None:

@@ -6,6 +6,7 @@ import pytest
 from helpers import chain, customers, notes, output, shared, targets
 from scipy import stats
 
+from ponkan.nodes.outputs import correlations, statistics
 from ponkan.streams.errors import StreamError
 from ponkan.streams.reports.html import as_page
 from ponkan.streams.reports.json import as_json
@@ -204,3 +205,31 @@ def test_thumbnails_are_drawn_in_html_and_pdf():
 def test_what_cannot_be_done_is_explained(node, reason):
     with pytest.raises(StreamError, match=reason):
         output(customers(), node)
+
+
+@pytest.mark.parametrize("partners", [(), ("x3", "x50", "x58", "flat", "x12")])
+def test_the_strongest_correlations_of_many_fields_are_those_of_pandas(monkeypatch, partners):
+    monkeypatch.setattr(correlations, "_FIELDS_AT_ONCE", 4)
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(30, 60))).add_prefix("x").assign(flat=1.5)
+    table.iloc[:, ::7] = table.iloc[:, ::7].mask(random.random((30, 9)) < 0.2)
+    names, r = list(table)[:55], table.corr()
+    settings = {"fields": names, "correlate_with": partners}
+    pairs = output(table, ("statistics", settings))["correlations"]
+    every = {frozenset((a, b)): abs(r[a][b]) for a in names for b in partners or names if a != b}
+    expected = pd.Series(every.values()).sort_values(ascending=False)[:1000]
+    np.testing.assert_allclose([abs(pair["r"]) for pair in pairs], expected)
+    for pair in pairs[::9]:
+        both = table[[pair["first"], pair["second"]]]
+        assert pair["r"] == approx(r[pair["first"]][pair["second"]], nan_ok=True)
+        assert pair["count"] == len(both.dropna())
+
+
+def test_too_many_correlations_are_left_out_with_a_way_forward(monkeypatch):
+    monkeypatch.setattr(statistics, "_MOST_PAIRS_TRIED", 2)
+    report = output(customers(), "statistics")
+    assert (len(report["fields"]), report["correlations"]) == (3, [])
+    assert "there are 3 pairs" in repr(report)
+    assert (
+        len(output(customers(), ("statistics", {"correlate_with": ["age"]}))["correlations"]) == 2
+    )
