@@ -15,6 +15,7 @@ from ponkan.streams.reports.axes import Limits
 from ponkan.streams.reports.blocks import Colour, Series
 from ponkan.streams.reports.chart_points import Cloud, in_view, outline_of
 from ponkan.streams.reports.lettering import shortened
+from ponkan.streams.reports.palette import DARK, LIGHT
 
 _MOST_DOTS = 5000
 _SHADES = 200
@@ -38,8 +39,8 @@ def rgba(colour: Colour) -> tuple[float, float, float, float]:
     if isinstance(colour, int):
         cycle = matplotlib.rcParams["axes.prop_cycle"].by_key()["color"]
         return to_rgba(cycle[colour % len(cycle)])
-    greys = ("#85878d", "#55575d") if is_dark() else ("#8c8c8c", "#cbc8c3")
-    named = {"ink": matplotlib.rcParams["text.color"], "other": greys[0], "null": greys[1]}
+    palette = DARK if is_dark() else LIGHT
+    named = {"ink": matplotlib.rcParams["text.color"], "other": palette.other, "null": palette.null}
     return to_rgba(named[colour])
 
 

@@ -24,12 +24,10 @@ from ponkan.streams.reports.chart_series import rgba
 from ponkan.streams.reports.diagram import Diagram
 from ponkan.streams.reports.diagram_figure import diagram_figure
 from ponkan.streams.reports.lettering import shortened
+from ponkan.streams.reports.palette import DARK, LIGHT
 from ponkan.streams.reports.tree import Tree
 from ponkan.streams.reports.tree_figure import tree_figure
 
-# After Okabe and Ito, for people with colour blindness. Grey is kept for nulls and the rest.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8a5a2b", "#d6c81e")
-_ON_DARK = ("#56b4e9", "#f58b3c", "#2fc49a", "#e08fbd", "#f0e442", "#3d8fd1", "#b08d6a", "#a89cf0")
 _CHINESE_FONTS = (
     "Microsoft YaHei",
     "PingFang SC",
@@ -68,7 +66,7 @@ def style(is_dark: bool = False, paper: str = "#ffffff") -> Iterator[None]:
     settings: Any = {
         "font.family": fonts(),
         "text.parse_math": False,  # "$N-a … $N-b" is not mathematics
-        "axes.prop_cycle": rcsetup.cycler(color=_ON_DARK if is_dark else COLOURS),
+        "axes.prop_cycle": rcsetup.cycler(color=(DARK if is_dark else LIGHT).groups),
         "font.size": 9,
         "figure.facecolor": paper,
         "axes.facecolor": paper,

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from ponkan.streams.reports.palette import LIGHT
+
 BOX_WIDTH, BOX_HEIGHT = 140.0, 70.0
 GAP, DROP = 10.0, 46.0  # between boxes, across and down
-# Mostly Okabe and Ito's, which people with colour blindness can tell apart.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#999999", "#8a5cd0")
 
 
 class Branch(NamedTuple):
@@ -68,8 +68,8 @@ class Tree:
     @property
     def legend(self) -> Sequence[str]:
         """The classes, where each has a colour of its own."""
-        return self.classes if len(self.classes) <= len(_COLOURS) else ()
+        return self.classes if len(self.classes) <= len(LIGHT.groups) else ()
 
 
 def class_colour(at: int) -> str:
-    return _COLOURS[at % len(_COLOURS)]
+    return LIGHT.groups[at % len(LIGHT.groups)]

@@ -143,3 +143,41 @@ def test_a_long_line_keeps_its_spikes():
     assert len(kept) < 5000
     assert {777, 50_001} <= set(kept)
     assert set(range(701, 800)) <= set(outline_of(x, y, (700, 800, -9, 9))[0])
+
+
+@pytest.mark.parametrize("colour", ["", "region", "left", "age"])
+def test_boxes_share_out_the_rows_drawn_and_each_selects_its_own(colour):
+    chart, picked = chart_of("box_plot", field="visits", by="region", colour=colour), []
+    boxes = [series for series in chart.series if series.kind == "boxes"]
+    for box in boxes if len(boxes) < 10 else boxes[:: len(boxes) // 4]:
+        rows = generated(Pick(box.tests))
+        assert f"\n{len(rows)} row" in box.tips[0]
+        assert [*box.y, *box.y_end] == pytest.approx(rows.visits.quantile([0.25, 0.75]).tolist())
+        picked += rows.row.tolist()
+    if len(boxes) < 10:
+        assert sorted(picked) == messy().dropna(subset="visits").row.tolist()
+
+
+def test_a_rectangle_on_a_box_plot_takes_whole_groups_within_its_heights():
+    table, chart = messy(), chart_of("box_plot", field="age", by="plan")
+    pick, _outline = rectangle(chart.x_axis, chart.y_axis, (0.7, 1.8, 24.5, 40.5), (-1, 3, 0, 99))
+    within = table.plan.isin(chart.x_axis.names[1:]) & table.age.between(25, 40) & (table.age != 30)
+    assert generated(pick).row.tolist() == table.row[within].tolist() != []
+
+    alone = chart_of("box_plot", field="age")
+    pick, _outline = rectangle(alone.x_axis, alone.y_axis, (0, 0.1, 59.5, 99), (-1, 1, 0, 99))
+    assert generated(pick).row.tolist() == table.row[table.age >= 60].tolist() != []
+
+
+def test_a_band_on_a_multiplot_selects_its_dates_or_its_row_numbers():
+    table, chart = messy(), chart_of("multiplot", fields=["spend"])
+    days = chart.series[0].x
+    band = (days[20] - 0.1, days[50] + 0.1, 0, 1)
+    pick, _outline = rectangle(chart.x_axis, chart.y_axis, band, (days[0], days[-1], 0, 1))
+    assert generated(pick).row.tolist() == list(range(20, 51))
+
+    chart = output(table.drop(columns="day"), ("multiplot", {"fields": ["spend"]})).blocks[0]
+    assert (chart.series[0].x[9], chart.series[0].y[9]) == (10, table.spend[9])
+    pick, _outline = rectangle(chart.x_axis, chart.y_axis, (9.5, 15.2, 0, 1), (0, 300, 0, 1))
+    assert generated(pick).row.tolist() == list(range(9, 15))
+    assert len(generated(pick, 1)) == 294

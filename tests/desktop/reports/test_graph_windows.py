@@ -68,3 +68,21 @@ def test_a_lasso_becomes_a_select_and_the_chart_is_saved(qtbot, graph, tmp_path)
     dialog.close()
     qtbot.waitUntil((tmp_path / "plot.svg").exists, timeout=SLOW)
     assert "<svg" in (tmp_path / "plot.svg").read_text()
+
+
+def test_a_clicked_box_becomes_a_select(qtbot, graph):
+    view, panel = graph("box_plot", field="age", by="plan")
+    rows = customers().query("plan == 'plus'")
+    place = panel.chart.drawing.place(1, rows.age.median() + 1)
+    qtbot.mouseClick(panel.chart, LEFT, pos=QPoint(*map(round, place)))
+    assert selected(qtbot, view).age.tolist() == rows.age.tolist()
+
+
+def test_a_band_dragged_on_a_multiplot_becomes_a_select(qtbot, graph):
+    view, panel = graph("multiplot", x="age", fields=["visits"])
+    middle = customers().visits.mean()
+    start, end = (QPoint(*map(round, panel.chart.drawing.place(x, middle))) for x in (30.5, 50.5))
+    qtbot.mousePress(panel.chart, LEFT, pos=start)
+    qtbot.mouseMove(panel.chart, end)
+    qtbot.mouseRelease(panel.chart, LEFT, pos=end)
+    assert selected(qtbot, view).age.tolist() == customers().query("30 < age < 51").age.tolist()
