@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
+from collections import defaultdict
 
 from fpdf import FPDF
 from matplotlib import font_manager
@@ -31,6 +32,7 @@ class Paper(FPDF):
     def __init__(self, title: str) -> None:
         super().__init__(unit="pt", format="A4")
         self._has_chinese = False
+        self._widths: defaultdict[str, dict[str, float]] = defaultdict(dict)  # by style and letter
         self.alias_nb_pages("")  # or "{nb}" in users' text would become the page count
         self.set_title(title)
         self.set_creator("Ponkan")
@@ -66,27 +68,42 @@ class Paper(FPDF):
             self._has_chinese = True
         return _CONTROLS.sub(" ", text)
 
+    def width_of(self, text: str) -> float:
+        """From each letter's width, since fpdf2 takes as long to measure a text as to set it."""
+        widths, size = self._widths[self.font_style], self.font_size_pt
+        for letter in text:
+            if letter not in widths:
+                widths[letter] = self.get_string_width(letter) / size
+        return sum(map(widths.__getitem__, text)) * size
+
     def lines_of(self, text: str, width: float) -> list[str]:
-        if "\n" not in text and self.get_string_width(text) <= width:
+        if "\n" not in text and self.width_of(text) <= width:
             return [text]
         lines = []
         for paragraph in text.split("\n"):
             lines.append("")
             used = 0.0
             for word in _WORD.findall(paragraph):
-                for piece in [word] if self.get_string_width(word) <= width else word:
-                    if lines[-1] and used + self.get_string_width(piece.rstrip()) > width:
+                for piece in [word] if self.width_of(word) <= width else word:
+                    if lines[-1] and used + self.width_of(piece.rstrip()) > width:
                         lines.append("")
                         used = 0.0
                     lines[-1] += piece
-                    used += self.get_string_width(piece)
+                    used += self.width_of(piece)
         return [line.rstrip() for line in lines]
 
     def put(self, width: float, height: float, line: str, align: str = "L") -> None:
+        """A line in a box at the current place. A width of 0 reaches the right margin."""
+        if line.isascii():  # `text` is several times as fast as `cell`, but has no fallback font
+            room = 0 if align == "L" else (width or self.w - MARGIN - self.x) - self.width_of(line)
+            left = self.x + (room / 2 if align == "C" else room)
+            if line:
+                self.text(left, self.y + height / 2 + 0.3 * self.font_size, line)
+            return
+        self.cell(width, height, line, align=align)
         # After text in the fallback font, fpdf2 takes its own font to be still selected on the
         # page, and the digits that follow come out as other characters.
         self.current_font_is_set_on_page = False
-        self.cell(width, height, line, align=align)
 
     def fill(self, x: float, y: float, width: float, height: float, colour: str) -> None:
         self.set_fill_color(colour)

@@ -41,7 +41,7 @@ class SetTable:
         self._leading = 1.1 if is_roomy else 0.5
         paper.pen(1, bold=True)
         widths = [
-            min(_WIDEST_COLUMN, max(map(paper.get_string_width, sorted(set(column), key=len)[-8:])))
+            min(_WIDEST_COLUMN, max(map(paper.width_of, sorted(set(column), key=len)[-8:])))
             + 2 * self._padding
             + 0.05
             for column in zip(*self._rows, strict=True)
@@ -55,7 +55,7 @@ class SetTable:
         self.size = min(_TYPE, fitting) if fitting >= _SMALLEST_TYPE else 6.5
         self._widths = [width * self.size for width in widths]
         paper.pen(_TYPE, bold=True)
-        self.width = max(sum(self._widths), paper.get_string_width(self._title))
+        self.width = max(sum(self._widths), paper.width_of(self._title))
         self.height = len(self._rows) * self.size * (_LINE + self._leading) + 24
 
     def draw(self, left: float) -> None:
