@@ -31,7 +31,7 @@ def comparison(
             figures["rmse_interval"] = chance.rmse_interval(actual - predicted)
         return figures
 
-    commonest = int(np.bincount(taught).argmax())
+    commonest = metrics.guess_to_beat(int(np.bincount(taught).argmax()), actual)
     figures |= {"labels": contest.labels}
     figures |= metrics.class_figures(actual, predicted, len(contest.labels))
     figures |= {

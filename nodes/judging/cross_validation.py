@@ -8,13 +8,13 @@ from itertools import combinations
 
 from ponkan.nodes.judging import chance
 from ponkan.nodes.judging.contest import contest_of
-from ponkan.nodes.judging.metrics import Figures, root_mean_square
+from ponkan.nodes.judging.metrics import Figures, guess_to_beat, root_mean_square
 from ponkan.nodes.judging.verdict import interval_text, result_cell
 from ponkan.streams.data import Data
 from ponkan.streams.language import _
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.reports.blocks import Block, Cell, Percent, Section, Table, Text, cell_text
-from ponkan.streams.values import as_numbers
+from ponkan.streams.values import as_numbers, plain, shown
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,8 @@ def score_of(scored: Data, predicted: str, taught: pd.Series) -> Score:
     if contest.labels is None:
         guessing = root_mean_square(actual - as_numbers(taught).mean())
         return Score(root_mean_square(actual - answers), guessing, len(actual))
-    guessed = scored.valid(contest.target) == taught.mode().iloc[0]
+    commonest = [*map(shown, contest.labels)].index(shown(plain(taught.mode().iloc[0])))
+    guessed = actual == guess_to_beat(commonest, actual)
     return Score(float((actual == answers).mean()), float(guessed.mean()), len(actual))
 
 

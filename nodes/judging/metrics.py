@@ -36,6 +36,16 @@ def class_figures(actual: np.ndarray, predicted: np.ndarray, class_count: int) -
     }
 
 
+def guess_to_beat(taught: int, actual: np.ndarray) -> int:
+    """The training rows' commonest class, unless another is clearly commoner in the rows judged.
+
+    Below a Balance the rare class may lead in training, and any model would beat guessing it.
+    """
+    counts = np.bincount(actual, minlength=taught + 1)
+    most, own = counts.max(), counts[taught]
+    return int(counts.argmax()) if most - own > 2 * np.sqrt(most + own) else taught
+
+
 def auc(is_true: np.ndarray, score: np.ndarray) -> float | None:
     """The chance that a true row outscores a false one, ties counting half."""
     return sorted_auc(np.sort(score.compress(is_true)), np.sort(score.compress(~is_true)))

@@ -35,6 +35,10 @@ _NEVER = N_(
     "{models}: “{values}” is never predicted, so all its rows are missed. Put a Balance node "
     "below the Partition, or merge rare classes."
 )
+_UNTESTED = N_(
+    "{models}: no test row has “{values}”, so the test cannot tell whether it is found. Use a "
+    "stratified Partition, or more rows."
+)
 _UNKNOWN = N_(
     "{models}: “{values}” did not occur in training, so it cannot be predicted. Make the labels "
     "the same as in training, or use a stratified Partition."
@@ -58,7 +62,9 @@ def _faults(
 ) -> Iterator[tuple[str, str, tuple[str, ...]]]:
     group = contest.unseen
     tested = sheet[contest.place(group)] if group else None
-    if group and tested and tested["total"] > 1:
+    if untested := _untested(contest, sheet[0], tested):
+        yield "untested", _UNTESTED, untested
+    elif group and tested and tested["total"] > 1:
         if not _beats_guessing(contest, entry, group, tested):
             if not _has_signal(tested):
                 yield "guessing", _GUESSING, ()
@@ -81,6 +87,14 @@ def _faults(
         yield "never_predicted", _NEVER, never
     if unknown := tuple(label for label in labels if label not in known):
         yield "unknown_labels", _UNKNOWN, unknown
+
+
+def _untested(contest: Contest, trained: Figures, tested: Figures | None) -> tuple[str, ...]:
+    """The classes that the test rows lack, where they have just one."""
+    if not (contest.labels and tested) or np.count_nonzero(np.sum(tested["matrix"], 1)) != 1:
+        return ()
+    absent = (np.sum(trained["matrix"], 1) > 0) & (np.sum(tested["matrix"], 1) == 0)
+    return tuple(shown(contest.labels[at]) for at in np.flatnonzero(absent))
 
 
 def _beats_guessing(contest: Contest, entry: Entry, group: Group, tested: Figures) -> bool:

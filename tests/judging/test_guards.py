@@ -89,6 +89,25 @@ def test_balances_copies_stay_on_one_side():
     assert "copies" not in guards(table, "left", "partition", "balance", NET)
 
 
+@pytest.mark.parametrize("method", ["boost", "reduce"])
+def test_below_a_balance_the_guess_to_beat_is_still_the_common_class(method):
+    table = customers(600).query("left == 'yes' or age % 3 == 0")
+    compare = ("compare", {"models": ["logistic"], "folds": 3})
+    balance = ("balance", {"method": method})
+    stream = chain(table, targets("left"), "partition", balance, compare, "analysis")
+    results = stream.run()
+    share = results["compare"].query("Partition == '2_Testing'")["left"].eq("yes").mean()
+    assert results["analysis"]["comparisons"][1]["baseline_accuracy"] == pytest.approx(share)
+    assert stream.describe("compare")["guessing"] > 0.8
+
+
+def test_a_test_without_the_rare_class_is_said_to_prove_nothing():
+    taught = chain(customers(), "partition").run()["partition"]["Partition"] == "1_Training"
+    table = customers().assign(left=np.where(taught & (taught.cumsum() < 4), "fraud", "ok"))
+    found = guards(table, "left", "partition", "logistic")
+    assert set(found) == {"untested"} and "no test row has “fraud”" in found["untested"]
+
+
 def test_indicators_that_repeat_by_chance_are_not_copies():
     sets = pd.DataFrame(RANDOM(0).integers(0, 8, (3000, 4))).astype(str)
     table = pd.get_dummies(sets).assign(left=sets[0] < sets[1])
