@@ -121,6 +121,21 @@ def test_the_cache_keeps_to_its_bound(stream):
     assert "source" in worked(stream)
 
 
+def test_columns_that_nodes_pass_on_fill_the_cache_only_once(tmp_path):
+    table = customers(200_000).assign(paid=lambda rows: rows.age > 40)
+    table.assign(age=table.age.astype("Int64").mask(table.paid)).to_parquet(tmp_path / "a.parquet")
+    room = 2 * int(table.memory_usage().sum())
+
+    passing = chain(tmp_path / "a.parquet", "type", "partition", ("filter", {"drop": ["plan"]}))
+    passing.cache = Cache(room)
+    assert len(worked(passing)) == 4 and worked(passing) == []
+
+    sorts = [("sort", {"by": [{"field": name}]}) for name in ("age", "spend")]
+    copying = chain(tmp_path / "a.parquet", *sorts)
+    copying.cache = Cache(room)
+    assert len(worked(copying)) == 3 and "source" in worked(copying)
+
+
 def test_changing_a_result_does_not_change_the_next_run(stream):
     frame = stream.run()["source"]
     frame.loc[0, "age"] = -1
