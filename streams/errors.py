@@ -35,8 +35,11 @@ def unforeseen(error: Exception) -> str:
     """What to say of an exception that is not a StreamError."""
     if isinstance(error, MemoryError):
         return _("There is not enough memory. Use fewer rows or fields.")
-    detail = f"{type(error).__name__}: {error}"
-    return _("Ponkan met a fault of its own: {detail}", detail=detail)
+    return _("Ponkan met a fault of its own: {detail}", detail=detail_of(error))
+
+
+def detail_of(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}"
 
 
 def with_suggestion(sentence: str, typed: str, known: Iterable[str]) -> str:

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from ponkan.streams.errors import StreamError, unforeseen
+from ponkan.streams.errors import StreamError, detail_of, unforeseen
 from ponkan.streams.graph import Graph, Placed
 from ponkan.streams.language import _
 from ponkan.streams.node import is_model
@@ -140,11 +140,10 @@ def _same_place(one: Step, other: Step) -> bool:
 
 
 def damaged_state(error: Exception) -> str:
-    detail = f"{type(error).__name__}: {error}"
     return _(
         "What this node learned does not fit its settings ({detail}). Unpin the model below it, "
         "or change a setting so that it learns again.",
-        detail=detail,
+        detail=detail_of(error),
     )
 
 

@@ -16,6 +16,9 @@ from ponkan.streams.language import Message
 from ponkan.streams.lazy import np
 from ponkan.streams.node import State
 
+# What code raises on meeting state of the wrong shape.
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
+
 _LONGEST_READABLE_ARRAY = 32
 _LARGEST_ARRAY_BYTES = 2**31
 

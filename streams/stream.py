@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -13,19 +14,20 @@ import xxhash
 from ponkan.streams import runner, stream_file
 from ponkan.streams.cache import Cache
 from ponkan.streams.context import Monitor
-from ponkan.streams.errors import ChangedOnDisk, StreamError, with_suggestion
+from ponkan.streams.errors import ChangedOnDisk, StreamError, detail_of, with_suggestion
 from ponkan.streams.files import same_file, utf8, write_text
 from ponkan.streams.graph import Graph, Placed
-from ponkan.streams.language import _, headed
+from ponkan.streams.language import _
 from ponkan.streams.lazy import pd
 from ponkan.streams.node import is_model
 from ponkan.streams.parameters import ParameterStorage, parameter
-from ponkan.streams.plan import Memory, Step, damaged_state, plan
+from ponkan.streams.plan import Memory, Step, plan
 from ponkan.streams.registry import hook, node_types
 from ponkan.streams.reports.blocks import Report
 from ponkan.streams.results import Results, RunError, Scored
 from ponkan.streams.script import as_script
 from ponkan.streams.settings import Settings, describe_settings
+from ponkan.streams.state import MALFORMED
 
 PathLike = str | os.PathLike[str]
 
@@ -168,7 +170,8 @@ class Stream:
             for name, value in (parameters or {}).items()
         }
         score = hook("score")
-        return score(self, data, output, node, source, changed, scheduler, monitor or Monitor())
+        with self._doubting_the_file():
+            return score(self, data, output, node, source, changed, scheduler, monitor or Monitor())
 
     def parameter_storage(self, name: str) -> ParameterStorage:
         """Raises if the stream has no such parameter, so that a misspelling is noticed."""
@@ -187,7 +190,8 @@ class Stream:
         if self.path and same_file(file, self.path):
             raise StreamError(_("The export would replace the stream. Choose another name."))
         if not script:
-            return hook("export")(self, file, node)
+            with self._doubting_the_file():
+                return hook("export")(self, file, node)
         if node or file.suffix.lower() != ".py":
             raise StreamError(_("A script holds the whole stream, and its name ends in .py."))
         write_text(file, as_script(self.graph, file.resolve().parent))
@@ -201,12 +205,22 @@ class Stream:
         step = self.plan()[node]
         if step.needs_fit:
             raise StreamError(_("“{node}” is not trained. Run it first.", node=placed.label))
-        try:
+        with self._doubting_the_file():
             return placed.kind.describe(placed.settings, step.fitted.state if step.fitted else {})
-        except Exception as error:
-            if isinstance(error, StreamError) or not (step.fitted and step.fitted.from_file):
+
+    @contextmanager
+    def _doubting_the_file(self) -> Iterator[None]:
+        """A saved model's digest shows that it is as written, but not that Ponkan wrote it."""
+        try:
+            yield
+        except MALFORMED as error:
+            if not any(fitted.from_file for fitted in self.memory.fitted.values()):
                 raise
-            text = headed(placed.reference, damaged_state(error))
+            text = _(
+                "What the stream has learned cannot be used ({detail}). If its file was edited, "
+                "go back to a copy or train it again; if not, this is a fault of Ponkan's.",
+                detail=detail_of(error),
+            )
             raise StreamError(text) from error
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import UserDict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,7 +14,7 @@ from ponkan.nodes.modeling.base import ScoringSettings
 from ponkan.nodes.portable.importing.imported_net import ImportedNet
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
-from ponkan.streams.errors import StreamError
+from ponkan.streams.errors import StreamError, detail_of
 from ponkan.streams.graph import Placed
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import pd
@@ -23,7 +24,7 @@ from ponkan.streams.registry import node_type
 from ponkan.streams.reports.blocks import Report
 from ponkan.streams.schema import Schema
 from ponkan.streams.settings import Affects, Settings, setting
-from ponkan.streams.state import decode, digest, encode
+from ponkan.streams.state import MALFORMED, decode, digest, encode
 
 PMML_FILES = (N_("PMML models"), "*.pmml *.xml")
 _MOST_MEGABYTES = 200
@@ -119,17 +120,28 @@ class Nugget(Node[NuggetSettings]):
         if settings.path and state is None:
             return inputs[0].but(complete=False)
         kind, original, saved = opened(settings, state)
-        return kind.configure(original, inputs, saved)
+        with _doubting_the_copy():
+            return kind.configure(original, inputs, saved)
 
     def apply(
         self, settings: NuggetSettings, inputs: Sequence[Data], state: State, context: Context
     ) -> pd.DataFrame | Report:
         kind, original, saved = opened(settings, state)
-        return kind.apply(original, inputs, saved, context)
+        with _doubting_the_copy():
+            return kind.apply(original, inputs, saved, context)
 
     def describe(self, settings: NuggetSettings, state: State) -> Report | None:
         kind, original, saved = opened(settings, state)
         return kind.describe(original, saved)
+
+
+@contextmanager
+def _doubting_the_copy() -> Iterator[None]:
+    try:
+        yield
+    except MALFORMED as error:
+        text = N_("This nugget's model cannot be used ({detail}). Make the nugget again.")
+        raise StreamError(_(text, detail=detail_of(error))) from error
 
 
 def _content(path: str) -> bytes:

@@ -6,11 +6,13 @@ from random import Random
 
 import pytest
 from conformance.cases import stream_with
+from helpers import chain, customers, targets
 from robustness.awkward import run
 
+from ponkan.nodes.modeling.nugget import nugget_settings
 from ponkan.streams import Stream
 from ponkan.streams.errors import StreamError
-from ponkan.streams.state import Fitted, decode
+from ponkan.streams.state import Fitted, decode, digest
 
 _ODD = [None, True, 0, -1, 1, 2, 0.5, 1e308, 10**30, "", "x", "\0", [], [[]], ["x"], {}]
 _ODD += [{"x": 1}, {"$": "array"}, {"$": "float", "text": "nan"}, float("nan"), "it", "source"]
@@ -68,6 +70,33 @@ def saved_text(type_id, folder):
     stream.run()
     stream.save(folder / "whole.ponkan")
     return (folder / "whole.ponkan").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("part", ["model", "inputs", "targets"])
+@pytest.mark.parametrize("node", ["logistic", "nugget"])
+def test_a_malformed_model_under_a_valid_digest_is_named_as_the_cause(node, part, tmp_path):
+    data, file = tmp_path / "data.csv", tmp_path / "a.ponkan"
+    customers(40).to_csv(data, index=False)
+    stream = chain(data, targets("left"), "logistic")
+    stream.run()
+    copy = nugget_settings(stream.graph["logistic"], stream.plan()["logistic"])
+    stream.add("nugget", after="type", **copy)
+    stream.save(file)
+    document = json.loads(file.read_bytes())
+    fitted, copied = document["nodes"][2]["fitted"], document["nodes"][3]["settings"]["model"]
+    fitted["state"][part] = copied["state"][part] = [{}]
+    fitted["digest"] = Fitted.of(decode(fitted["state"])).digest
+    copied["digest"] = digest(copied["state"])
+    file.write_text(json.dumps(document))
+    stream = Stream.load(file)
+    for use in (
+        lambda: stream.run(node),
+        lambda: stream.score(data, node=node),
+        lambda: stream.export(tmp_path / "model.py", node),
+        lambda: stream.describe(node),
+    ):
+        with pytest.raises(StreamError, match=r"cannot be used|What this node learned"):
+            use()
 
 
 def test_a_path_that_no_file_can_have_is_refused(tmp_path):
