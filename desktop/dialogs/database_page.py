@@ -27,7 +27,7 @@ class DatabaseExportPage(Page):
         self._inquiry.asked.connect(self._say_reading)
         self._inquiry.answered.connect(self._arrived)
         self._inquiry.failed.connect(self._say)
-        self.form = Form(self.draft)
+        self.form = Form(self.draft, self)
         self.connect_button = button(_("Connect"))
         self.connect_button.setAutoDefault(False)
         self.connect_button.clicked.connect(lambda: self._look(at_once=True))
@@ -51,7 +51,7 @@ class DatabaseExportPage(Page):
         below = row(self.connect_button, self.status, spacing=12)
         below.setStretchFactor(self.status, 1)
         below.setContentsMargins(20, 4, 20, 10)
-        self.setLayout(column(self.form.scrolling(), below, spacing=0))
+        self.setLayout(column(self.form.area, below, spacing=0))
 
     def _follow(self) -> None:
         place, earlier = self._place, self._asked

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
@@ -38,6 +39,8 @@ class Draft(QObject):
         self.step: Step = document.steps[node_id]
         self._changes: dict[str, Any] = {}
         self._notes: dict[str, str] = {}
+        self._fields: dict[str, Field] = {}
+        self._fields_of: tuple[Schema, ...] = ()
         self._fits = False
         self._open = True
         document.changed.connect(self._follow)
@@ -71,7 +74,12 @@ class Draft(QObject):
 
     @property
     def fields(self) -> dict[str, Field]:
-        return {field.name: field for schema in self.schemas for field in schema}
+        """Shared by the editors, which ask at every keystroke and must not change it."""
+        known, schemas = self._fields_of, self.schemas
+        if len(known) != len(schemas) or not all(map(operator.is_, known, schemas)):
+            self._fields = {field.name: field for schema in schemas for field in schema}
+            self._fields_of = schemas
+        return self._fields
 
     def fit_ahead(self) -> None:
         """For an editor that shows what the node learns: keep `step.fitted` up with the draft."""

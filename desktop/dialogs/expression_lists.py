@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import QModelIndex, Qt, Signal
 from PySide6.QtGui import QKeyEvent
@@ -26,14 +27,17 @@ class Entry(NamedTuple):
     title: str
     typed: str
     help: str
-    kind: str = ""
 
 
 class _List(Grid):
+    """`entry` takes a row's key, so that only the rows in view are worded."""
+
     chosen = Signal(str)
 
-    def __init__(self, name: str, columns: list[Column]) -> None:
-        super().__init__(name, columns)
+    def __init__(self, name: str, entry: Callable[[Any], Entry], *others: Column) -> None:
+        title = Column("", lambda key: Cell(entry(key).title, tip=entry(key).help))
+        super().__init__(name, [title, *others])
+        self.entry = entry
         self.horizontalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
         self.setSelectionMode(self.SelectionMode.SingleSelection)
@@ -48,7 +52,7 @@ class _List(Grid):
             super().keyPressEvent(event)
 
     def _choose(self, index: QModelIndex) -> None:
-        self.chosen.emit(self.keys[index.row()].typed)
+        self.chosen.emit(self.entry(self.keys[index.row()]).typed)
 
 
 class Lists(QWidget):
@@ -58,10 +62,10 @@ class Lists(QWidget):
         super().__init__()
         self._draft = draft
         self._known: object = None
-        self._fields: list[Entry] = []
-        title = Column("", lambda entry: Cell(entry.title, tip=entry.help))
-        self.fields = _List(_("Fields"), [title, Column("", lambda e: Cell(e.kind, "muted"), 8)])
-        self.functions = _List(_("Functions"), [title])
+        self._fields: dict[str, Field] = {}
+        storage = Column("", lambda n: Cell(_(STORAGE_NAMES[self._fields[n].storage]), "muted"), 8)
+        self.fields = _List(_("Fields"), lambda name: _field_entry(self._fields[name]), storage)
+        self.functions = _List(_("Functions"), lambda entry: entry)
         self.search = SearchBox()
         self.search.setPlaceholderText(_("Search fields and functions"))
         self.search.setAccessibleName(_("Search fields and functions"))
@@ -92,7 +96,7 @@ class Lists(QWidget):
         named = [
             Field(PREFIX + name, p.storage, values=(p.value,)) for name, p in parameters.items()
         ]
-        self._fields = list(map(_field_entry, [*self._draft.fields.values(), *named]))
+        self._fields = self._draft.fields | {field.name: field for field in named}
         self._narrow()
 
     def _narrow(self) -> None:
@@ -100,7 +104,7 @@ class Lists(QWidget):
         functions = [] if chosen > 1 else [_choice_entry()]
         for group in list(GROUPS.values())[slice(chosen - 1, chosen) if chosen else slice(None)]:
             functions += [Entry(f.usage, insertion(f.name), _(f.help)) for f in group]
-        self.fields.set_keys([e for e in self._fields if sought in e.title.casefold()])
+        self.fields.set_keys([name for name in self._fields if sought in name.casefold()])
         self.functions.set_keys([e for e in functions if sought in (e.title + e.help).casefold()])
 
     def _enter(self) -> None:
@@ -112,7 +116,8 @@ class Lists(QWidget):
         grid = self.sender()
         if isinstance(grid, _List) and (selected := grid.selected()):
             (self.functions if grid is self.fields else self.fields).clearSelection()
-            self.help.say(f"{selected[0].title}\n{selected[0].help}")
+            entry = grid.entry(selected[0])
+            self.help.say(f"{entry.title}\n{entry.help}")
 
 
 def _choice_entry() -> Entry:
@@ -125,6 +130,4 @@ def _field_entry(field: Field) -> Entry:
         help = " … ".join(map(shown, field.bounds))
     else:
         help = _(", ").join(map(shown, field.values[:20]))
-    return Entry(
-        field.name, written(field.name), help or field.label, _(STORAGE_NAMES[field.storage])
-    )
+    return Entry(field.name, written(field.name), help or field.label)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import logging
-
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QStandardItem, QStandardItemModel
 from PySide6.QtWidgets import QApplication, QHeaderView, QTableView, QWidget
 
@@ -12,14 +10,13 @@ from ponkan.desktop.dialogs.draft import Draft
 from ponkan.desktop.dialogs.editors.expression import ExpressionEditor
 from ponkan.desktop.dialogs.expression_lists import Lists
 from ponkan.desktop.dialogs.form import Form
+from ponkan.desktop.dialogs.inquiry import Inquiry
 from ponkan.desktop.dialogs.page import Page
 from ponkan.desktop.dialogs.widgets import Label, column, row
-from ponkan.desktop.worker.client import Job
 from ponkan.desktop.worker.formulas import Answer, Question, try_out
 from ponkan.streams.language import _
 from ponkan.streams.stream import Stream
 
-_PAUSE_MS = 200
 _FORM_WIDTH, _ASIDE_WIDTH = 560, 480
 _LEAST_HEIGHT, _ROOM_TO_WRITE = 490, 40
 _ROWS_IN_VIEW = 4
@@ -32,9 +29,9 @@ class Preview(QWidget):
         super().__init__()
         self._draft = draft
         self._asked: tuple[Question, str, object] | None = None
-        self._job: Job | None = None
-        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
-        self._pause.timeout.connect(self._submit)
+        self._inquiry = Inquiry(draft.document.worker, "stream", self)
+        self._inquiry.answered.connect(self._show)
+        self._inquiry.failed.connect(self._failed)
         self.summary = Label(role="muted")
         self.rows = QStandardItemModel(self)
         table = QTableView(showGrid=False)
@@ -63,59 +60,44 @@ class Preview(QWidget):
             key = draft.document.steps[above[0]].key
             asked = (question, key, draft.document.graph.parameters)
             if asked != self._asked:
-                self.stop()
                 self._asked = asked
-                self._pause.start()
+                stream = Stream(draft.document.graph, draft.document.stream.memory)
+                self._inquiry.ask(try_out, stream, above[0], question)
 
     def stop(self) -> None:
-        self._pause.stop()
-        if self._job:
-            self._draft.document.worker.cancel(self._job)
-        self._job = self._asked = None
+        self._inquiry.stop()
+        self._asked = None
 
     def _clear(self, text: str) -> None:
         self.stop()
         self.rows.clear()
         self.summary.say(text)
 
-    def _submit(self) -> None:
-        assert self._asked
-        document = self._draft.document
-        stream = Stream(document.graph, document.stream.memory)
-        above = document.graph.inputs(self._draft.node.id)[0]
-        self._job = document.worker.submit(try_out, stream, above, self._asked[0], lane="stream")
-        self._job.done.connect(self._show)
-        self._job.failed.connect(self._failed)
-
     def _show(self, answer: Answer) -> None:
-        if self.sender() is self._job:
-            self.rows.clear()
-            self.rows.setHorizontalHeaderLabels([*answer.fields, _("Result")])
-            for cells in answer.rows:
-                self.rows.appendRow(list(map(QStandardItem, cells)))
-            self.summary.say(answer.summary)
+        self.rows.clear()
+        self.rows.setHorizontalHeaderLabels([*answer.fields, _("Result")])
+        for cells in answer.rows:
+            self.rows.appendRow(list(map(QStandardItem, cells)))
+        self.summary.say(answer.summary)
 
-    def _failed(self, text: str, trace: str) -> None:
-        if trace:
-            logging.error(trace)
-        if self.sender() is self._job:
-            self.rows.clear()
-            self.summary.say(text)
+    def _failed(self, text: str) -> None:
+        self.rows.clear()
+        self.summary.say(text)
 
 
 class ExpressionPage(Page):
     """The lists and the preview serve whichever expression last had the focus."""
 
     def build(self) -> None:
-        self.form = Form(self.draft)
+        self.form = Form(self.draft, self)
         self.lists, self.preview = Lists(self.draft), Preview(self.draft)
         self._latest: QWidget | None = None
-        self.aside = aside = QWidget()
+        self.aside = aside = QWidget(self)
         aside.setLayout(layout := column(self.lists, self.preview))
         layout.setStretchFactor(self.lists, 1)
         aside.setContentsMargins(8, 16, 20, 14)
         aside.setFixedWidth(_ASIDE_WIDTH)
-        self.setLayout(row(self.form.scrolling(), aside, spacing=0))
+        self.setLayout(row(self.form.area, aside, spacing=0))
         self.lists.chosen.connect(self._put)
         self.draft.checked.connect(self._follow)
         application = QApplication.instance()

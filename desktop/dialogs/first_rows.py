@@ -50,7 +50,7 @@ class FirstRows(QWidget):
         self._show_storage()
 
     def beside(self, form: Form) -> QBoxLayout:
-        settings = form.scrolling()
+        settings = form.area
         settings.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 78)
         layout = row(settings, self, spacing=0)
         layout.setStretchFactor(self, 1)

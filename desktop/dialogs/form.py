@@ -22,8 +22,8 @@ _LAYOUT_MS = 50
 class _Row(QWidget):
     """An editor over its help, which gives way to what is wrong with it."""
 
-    def __init__(self, info: SettingInfo, draft: Draft) -> None:
-        super().__init__()
+    def __init__(self, info: SettingInfo, draft: Draft, form: QWidget) -> None:
+        super().__init__(form)
         self.info = info
         self.editor = make_editor(info, draft)
         self.held: Any = object()
@@ -36,9 +36,10 @@ class _Row(QWidget):
             layout.setStretchFactor(self.editor, 1)
         else:
             layout = column(self.editor, self.note, spacing=3)
+        self.setLayout(layout)
+        if not self.editor.large:
             self.editor.ensurePolished()
             self.title.setFixedHeight(min(self.editor.sizeHint().height(), 32))
-        self.setLayout(layout)
 
     def complain(self, problem: str) -> None:
         self.note.say(problem or self.help, "error" if problem else "muted")
@@ -47,8 +48,14 @@ class _Row(QWidget):
 class Form(QWidget):
     rearranged = Signal()  # other rows are in view
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: Draft, page: QWidget) -> None:
+        """The page lays out `area`, in which this scrolls."""
         super().__init__()
+        self.area = QScrollArea(page, widgetResizable=True)
+        self.area.setFrameShape(QScrollArea.Shape.NoFrame)
+        self.area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._layout = QFormLayout(self)
+        self.area.setWidget(self)
         self._draft = draft
         self._left_out: set[str] = set()
         self._in_view: set[str] = set()
@@ -57,35 +64,19 @@ class Form(QWidget):
             for info in describe_settings(draft.node.kind.settings_type)
             if info.hint.editor != "hidden"
         ]
-        self.rows = {
-            info.name: _Row(info, draft)
-            for info in sorted(infos, key=lambda info: info.hint.expert)
-        }
+        # Made in the order in which Tab visits them.
+        self.rows = {info.name: _Row(info, draft, self) for info in infos if not info.hint.expert}
         self.expert = QToolButton(self)
-        self._layout = QFormLayout(self)
+        self.rows |= {info.name: _Row(info, draft, self) for info in infos if info.hint.expert}
         self._lay_out()
         self._load()
         values = draft.values
         self.expert.setChecked(any(i.hint.expert and values[i.name] != i.default for i in infos))
         self.expert.toggled.connect(self._show_rows)
+        self.expert.clicked.connect(lambda: QTimer.singleShot(_LAYOUT_MS, self, self._reveal))
         draft.reloaded.connect(self._load)
         draft.checked.connect(self._check)
         self._check()
-
-    def scrolling(self) -> QScrollArea:
-        """Puts the form in a scroll area, which brings the expert settings up as they open."""
-        area = QScrollArea()
-        area.setFrameShape(QScrollArea.Shape.NoFrame)
-        area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        area.setWidgetResizable(True)
-        area.setWidget(self)
-
-        def reveal() -> None:
-            if self.expert.isChecked():
-                area.verticalScrollBar().setValue(self.expert.y() - area.height() // 4)
-
-        self.expert.clicked.connect(lambda: QTimer.singleShot(_LAYOUT_MS, self, reveal))
-        return area
 
     def leave_out(self, names: Iterable[str]) -> None:
         """Hide settings that have no bearing just now."""
@@ -117,6 +108,11 @@ class Form(QWidget):
             only.help = ""  # the node's own says as much
         if not self.rows:
             layout.addRow(Label(_("This node has nothing to set."), "muted"))
+
+    def _reveal(self) -> None:
+        """Bring the expert settings up as they open."""
+        if self.expert.isChecked():
+            self.area.verticalScrollBar().setValue(self.expert.y() - self.area.height() // 4)
 
     def _edited(self, name: str) -> None:
         row = self.rows[name]

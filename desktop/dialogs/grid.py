@@ -197,7 +197,7 @@ class Grid(QTableView):
 
     def set_keys(self, keys: Sequence[Any]) -> None:
         self._keys = list(keys)
-        shown = [key for key in keys if self._sought in str(key).casefold()]
+        shown = [k for k in keys if self._sought in k.casefold()] if self._sought else self._keys
         if shown != self.keys:
             selected = self.selected()
             self._model.beginResetModel()
@@ -220,7 +220,7 @@ class Grid(QTableView):
 
     def select(self, keys: Sequence[Any]) -> None:
         wanted, selection = set(keys), QItemSelection()
-        rows = {row for row, key in enumerate(self.keys) if key in wanted}
+        rows = {row for row, key in enumerate(self.keys if wanted else ()) if key in wanted}
         starts = sorted(row for row in rows if row - 1 not in rows)
         ends = sorted(row for row in rows if row + 1 not in rows)
         for start, end in zip(starts, ends, strict=True):

@@ -53,12 +53,11 @@ class NodeDialog(QDialog):
         super().__init__(parent)
         self.node_id = node_id
         self.draft = Draft(document, node_id, self)
-        self.page = PAGES.get(self.draft.node.type, Page)(self.draft)
+        self.tabs = QTabWidget(self)
+        self.page = PAGES.get(self.draft.node.type, Page)(self.draft, self.tabs)
         self.form = self.page.form
         self.message = Label()
-        self.tabs = QTabWidget()
         self.tabs.tabBar().setAccessibleName(_("Settings"))
-        self.tabs.addTab(self.page, _("Settings"))
         self.tabs.addTab(self._annotations(), _("Name and comment"))
         indent = QWidget()
         indent.setFixedWidth(8)
@@ -98,7 +97,7 @@ class NodeDialog(QDialog):
         layout = row(picture, words, spacing=12)
         layout.setStretchFactor(words, 1)
         layout.setContentsMargins(20, 16, 20, 6)
-        header = QWidget()
+        header = QWidget(self)
         header.setLayout(layout)
         return header
 
@@ -138,7 +137,7 @@ class NodeDialog(QDialog):
         self.preview.clicked.connect(self._preview)
         layout = column(self.message, row(self.run, self.preview, None, buttons), spacing=10)
         layout.setContentsMargins(20, 12, 20, 14)
-        footer = QWidget()
+        footer = QWidget(self)
         footer.setLayout(layout)
         self.preview.setVisible(not self.draft.node.kind.terminal)
         return footer

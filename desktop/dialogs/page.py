@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QTabWidget, QWidget
 
 from ponkan.desktop.dialogs.draft import Draft
 from ponkan.desktop.dialogs.form import Form
 from ponkan.desktop.dialogs.widgets import column
+from ponkan.streams.language import _
 
 _WIDTH = 640
 _SCROLL_BAR = 16
@@ -15,14 +16,16 @@ _SCROLL_BAR = 16
 class Page(QWidget):
     """The form alone. A node that has more to show gets a subclass, listed in `node_dialog`."""
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: Draft, tabs: QTabWidget) -> None:
         super().__init__()
+        # Before it is filled: Qt styles every widget afresh whenever one above it changes parent.
+        tabs.addTab(self, _("Settings"))
         self.draft = draft
         self.build()
 
     def build(self) -> None:
-        self.form = Form(self.draft)
-        self.setLayout(column(self.form.scrolling()))
+        self.form = Form(self.draft, self)
+        self.setLayout(column(self.form.area))
 
     def room(self) -> tuple[int, int]:
         """The width and height that would show it all."""

@@ -30,7 +30,7 @@ class SourcePage(Page):
         self._inquiry = Inquiry(self.draft.document.worker, "query", self)
         self._inquiry.answered.connect(self._arrived)
         self._inquiry.failed.connect(self._say)
-        self.form, self.rows = Form(self.draft), FirstRows(self.draft)
+        self.form, self.rows = Form(self.draft, self), FirstRows(self.draft)
         self.setLayout(self.rows.beside(self.form))
         self._say(_("Reading the file…"), "muted")
         self.draft.checked.connect(self._follow)

@@ -49,8 +49,8 @@ class DescentPlot(Plot):
 
 class DescentPage(Page):
     def build(self) -> None:
-        self.form, self.plot, self.blackboard = Form(self.draft), DescentPlot(), Blackboard()
-        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider = QSlider(Qt.Orientation.Horizontal, self)
+        self.form, self.plot, self.blackboard = Form(self.draft, self), DescentPlot(), Blackboard()
         self.slider.setAccessibleName(_("Learning rate η"))
         self.slider.setRange(1, round(LARGEST_RATE * _NOTCHES))
         self.slider.valueChanged.connect(self._slide)
@@ -59,7 +59,7 @@ class DescentPage(Page):
         pictures = row(self.plot, self.blackboard, spacing=1)
         pictures.setStretch(0, 1)
         pictures.setStretch(1, 1)
-        layout = column(pictures, sliding, self.form.scrolling(), spacing=0)
+        layout = column(pictures, sliding, self.form.area, spacing=0)
         layout.setStretch(0, 3)
         layout.setStretch(2, 2)
         self.setLayout(layout)

@@ -17,7 +17,7 @@ def select(document_of, opened):
 
 
 def double_click(grid, title):
-    row = [entry.title for entry in grid.keys].index(title)
+    row = [grid.entry(key).title for key in grid.keys].index(title)
     grid.scrollTo(index := grid.model().index(row, 0))
     for click in (QTest.mouseClick, QTest.mouseDClick):
         click(grid.viewport(), Qt.MouseButton.LeftButton, pos=grid.visualRect(index).center())
