@@ -66,7 +66,10 @@ class Document(QObject):
     failed = Signal(str)  # a message from such a run, which names the node if there is one
     saved_changed = Signal()  # `is_modified` or `title`
 
-    def __init__(self, worker: Worker, stream: Stream | None = None) -> None:
+    def __init__(
+        self, worker: Worker, stream: Stream | None = None, steps: dict[str, Step] | None = None
+    ) -> None:
+        """`steps` is a plan of the stream, if one has been made."""
         super().__init__()
         self.worker = worker
         self.stream = stream or Stream()
@@ -85,7 +88,7 @@ class Document(QObject):
         self._jobs: list[Job] = []
         self._runs: list[Job] = []  # the jobs that the user asked for
         self.at_work: dict[str, Progress] = {}
-        self._steps: dict[str, Step] = {}
+        self._steps = steps or {}
         self._steps_stale = True
         self._status_timer = QTimer(self, singleShot=True, interval=_STATUS_INTERVAL_MS)
         self._status_timer.timeout.connect(self.status_changed)

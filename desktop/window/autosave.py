@@ -18,7 +18,7 @@ from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 
 from ponkan.desktop.document import Document
 from ponkan.desktop.window.preferences import home
-from ponkan.desktop.window.waiting import result_of
+from ponkan.desktop.window.waiting import loaded, result_of
 from ponkan.desktop.worker.client import Worker
 from ponkan.streams import stream_file
 from ponkan.streams.errors import StreamError
@@ -83,7 +83,7 @@ class Autosave(QObject):
 
     def _read(self, copy: Path, worker: Worker) -> Document | None:
         try:
-            document = Document(worker, Stream.load(copy))
+            document = Document(worker, *loaded(copy))
         except StreamError as error:
             kept = copy.replace(self._folder.parent / copy.name)
             text = _(

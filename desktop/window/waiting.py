@@ -1,12 +1,16 @@
 """Waits for work in another thread, such as packing a large model, while the window still draws."""
 
-from concurrent.futures import Future, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from pathlib import Path
 from typing import TypeVar
 
 from PySide6.QtCore import QEventLoop, Qt
 from PySide6.QtGui import QGuiApplication
 
-_UNNOTICED_SECONDS, _FRAME_SECONDS = 0.05, 0.015
+from ponkan.streams.plan import Step
+from ponkan.streams.stream import Stream
+
+_UNNOTICED_SECONDS, _FRAME_SECONDS = 0.03, 0.015
 
 T = TypeVar("T")
 
@@ -19,3 +23,14 @@ def result_of(work: Future[T]) -> T:
             QGuiApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
         QGuiApplication.restoreOverrideCursor()
     return work.result()
+
+
+def loaded(path: Path) -> tuple[Stream, dict[str, Step]]:
+    """A stream with its first plan, which takes as long as reading it and may import libraries."""
+
+    def load() -> tuple[Stream, dict[str, Step]]:
+        stream = Stream.load(path)
+        return stream, stream.plan()
+
+    with ThreadPoolExecutor(1) as reader:
+        return result_of(reader.submit(load))

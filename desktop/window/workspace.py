@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, Signal
 from ponkan.desktop.document import Document
 from ponkan.desktop.window.autosave import Autosave
 from ponkan.desktop.window.preferences import Preferences
-from ponkan.desktop.window.waiting import result_of
+from ponkan.desktop.window.waiting import loaded, result_of
 from ponkan.desktop.worker.client import Worker
 from ponkan.streams.files import same_file
 from ponkan.streams.language import _
@@ -45,7 +45,7 @@ class Workspace(QObject):
         return next((document for document, file in saved if file and same_file(file, path)), None)
 
     def open(self, path: Path) -> Document:
-        document = Document(self.worker, result_of(self._clerk.submit(Stream.load, path)))
+        document = Document(self.worker, *loaded(path))
         self.preferences.add_recent(path.absolute())
         self.autosave.watch(document)
         return self._add(document)
