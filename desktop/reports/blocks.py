@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import reduce
 
-from PySide6.QtCore import QEvent, QRectF, QSize, Qt
+from PySide6.QtCore import QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent, QPen, QPixmap
 from PySide6.QtWidgets import (
     QAbstractButton,
-    QBoxLayout,
+    QLayoutItem,
     QPushButton,
     QSizePolicy,
     QVBoxLayout,
@@ -55,11 +56,13 @@ _WIDEST_PICTURE = 800
 class Stack(QWidget):
     """Blocks, one under another. Each is made in its turn, in reading order."""
 
+    box_type = QVBoxLayout
+
     def __init__(self, blocks: Sequence[object], host: Host, in_section: bool = False) -> None:
         super().__init__()
         self._blocks, self._host, self._in_section = blocks, host, in_section
         self.parts: list[QWidget] = []
-        self.box = QBoxLayout(QBoxLayout.Direction.TopToBottom, self)
+        self.box = self.box_type(self)
         self.box.setContentsMargins(0, 0, 0, 0)
         self.box.setSpacing(_GAP)
         self.box.addStretch(1)
@@ -182,29 +185,49 @@ class SectionWidget(QWidget):
         self._body.setVisible(unfolded)
 
 
+class _Abreast(QVBoxLayout):
+    """Side by side where they fit, and otherwise one under another.
+
+    It tells its height at any width beforehand, since the layouts above miss a change that is
+    made during their own pass.
+    """
+
+    def hasHeightForWidth(self) -> bool:
+        return True
+
+    def heightForWidth(self, width: int) -> int:
+        items = self._items()
+        if self._fits(width):
+            return max((_height(item, item.sizeHint().width()) for item in items), default=0)
+        return sum(_height(item, width) + _GAP for item in items) - _GAP
+
+    def minimumSize(self) -> QSize:
+        return reduce(QSize.expandedTo, (item.minimumSize() for item in self._items()), QSize(0, 0))
+
+    def setGeometry(self, area: QRect) -> None:
+        fits = self._fits(area.width())
+        direction = self.Direction.LeftToRight if fits else self.Direction.TopToBottom
+        if direction != self.direction():
+            self.setDirection(direction)
+            self.setSpacing(_GAP_BESIDE if fits else _GAP)
+        super().setGeometry(area)
+
+    def _items(self) -> list[QLayoutItem]:
+        return [item for item in map(self.itemAt, range(self.count())) if item and item.widget()]
+
+    def _fits(self, width: int) -> bool:
+        return _width_beside(item.sizeHint() for item in self._items()) <= width
+
+
+def _height(item: QLayoutItem, width: int) -> int:
+    return item.heightForWidth(width) if item.hasHeightForWidth() else item.sizeHint().height()
+
+
 class BesideWidget(Stack):
-    """Side by side where they fit, and otherwise one under another."""
+    box_type = _Abreast
 
     def __init__(self, beside: Beside, host: Host) -> None:
         super().__init__(beside.blocks, host)
-        self.box.setSizeConstraint(QBoxLayout.SizeConstraint.SetNoConstraint)
-
-    def minimumSizeHint(self) -> QSize:
-        width = max((part.minimumSizeHint().width() for part in self.parts), default=0)
-        return QSize(width, self.box.minimumSize().height())
-
-    def event(self, event: QEvent) -> bool:
-        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Resize):
-            self._arrange()
-        return super().event(event)
-
-    def _arrange(self) -> None:
-        fits = _width_beside(part.sizeHint() for part in self.parts) <= self.width()
-        direction = QBoxLayout.Direction.LeftToRight if fits else QBoxLayout.Direction.TopToBottom
-        if direction != self.box.direction():
-            self.box.setDirection(direction)
-            self.box.setSpacing(_GAP_BESIDE if fits else _GAP)
-            self.updateGeometry()
 
 
 def width_for_matrices(blocks: Sequence[Block], font: QFont) -> int:

@@ -60,6 +60,18 @@ def test_it_opens_on_the_verdict_with_training_beside_testing(qtbot, window, doc
     assert open_report(document, document.outputs["analysis"], None) is window
 
 
+def test_no_size_of_window_cuts_a_matrix_short(qtbot, window):
+    def is_whole(part):
+        around = part.parentWidget()
+        is_inside = around.rect().contains(part.geometry())
+        return is_inside and (around is window.view.page.paper or is_whole(around))
+
+    for size in [(1300, 780), (600, 460), (1200, 840), (400, 850), (700, 500)]:
+        window.resize(*size)
+        qtbot.wait(20)
+        qtbot.waitUntil(lambda: all(map(is_whole, window.findChildren(HeatMapWidget))))
+
+
 def test_a_click_on_a_cell_shows_its_rows_and_keys_move_on(qtbot, window, document):
     scored = Stream(document.graph, document.stream.memory).run()["neural_net"]
     scored = scored[scored["Partition"] == "2_Testing"]
