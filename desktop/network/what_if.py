@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from heapq import nlargest
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
@@ -17,6 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from ponkan.desktop.dialogs.widgets import Label, SearchBox
 from ponkan.desktop.reports.blocks import Fold
 from ponkan.desktop.reports.page import Page
 from ponkan.desktop.reports.parts import label, tooltip
@@ -30,7 +32,9 @@ from ponkan.streams.stream import Stream
 
 _FORM_WIDTH, _NAME_WIDTH = 290, 240
 _TYPING_MS = 120
-_ROWS_AT_ONCE = 25
+_ROWS_AT_ONCE = 12
+# A form is laid out afresh for each row, so it cannot hold thousands.
+_MOST_ROWS = 60
 
 
 class WhatIf(QWidget):
@@ -62,11 +66,16 @@ class WhatIf(QWidget):
         column.setContentsMargins(16, 16, 14, 16)
         column.setSpacing(12)
         column.addWidget(label(_("Type a record. An empty value is missing."), "muted"))
+        self.search, self._others = SearchBox(), Label(role="muted")
+        self.search.textChanged.connect(self._list_inputs)
+        column.addWidget(self.search)
+        self.search.setVisible(len(inputs) > _MOST_ROWS)
         column.addLayout(self._form)
+        column.addWidget(self._others)
         column.addStretch()
         self._form.setSpacing(8)
-        widths = (self.fontMetrics().horizontalAdvance(question.field) for question in inputs)
-        if max(widths, default=0) > _NAME_WIDTH / 2:
+        longest = nlargest(_MOST_ROWS, (question.field for question in inputs), key=len)
+        if max(map(self.fontMetrics().horizontalAdvance, longest), default=0) > _NAME_WIDTH / 2:
             self._form.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapAllRows)
             self._form.setVerticalSpacing(4)
         side = QScrollArea(widgetResizable=True)
@@ -84,14 +93,26 @@ class WhatIf(QWidget):
         row.setSpacing(0)
         row.addWidget(side)
         row.addLayout(self._pages, 1)
-        self._add_rows()
+        self._list_inputs("")
 
     def showEvent(self, event: QShowEvent) -> None:
         self._ask()
 
+    def _list_inputs(self, sought: str) -> None:
+        sought = sought.strip().casefold()
+        found = [question for question in self._inputs if sought in question.field.casefold()]
+        self._listed, self.editors = found[:_MOST_ROWS], {}
+        while self._form.rowCount():
+            self._form.removeRow(self._form.rowCount() - 1)
+        if others := len(found) - len(self._listed):
+            self._others.say(_("Search for the other {count:input|inputs}.", count=others))
+        else:
+            self._others.say("" if found else _("No field matches."))
+        self._add_rows()
+
     def _add_rows(self) -> None:
-        """A few at a time, since a model may have a thousand inputs."""
-        for question in self._inputs[len(self.editors) :][:_ROWS_AT_ONCE]:
+        """A few at a time, so that the window stays alive."""
+        for question in self._listed[len(self.editors) :][:_ROWS_AT_ONCE]:
             field = question.field
             self.editors[field] = editor = self._editor(question)
             editor.setAccessibleName(field)
@@ -99,7 +120,7 @@ class WhatIf(QWidget):
             name = label(short, wrap=False)
             name.setToolTip(tooltip(field))
             self._form.addRow(name, editor)
-        if len(self.editors) < len(self._inputs):
+        if len(self.editors) < len(self._listed):
             QTimer.singleShot(0, self, self._add_rows)
 
     def _editor(self, question: Question) -> QLineEdit | QComboBox:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ponkan.streams.language import _
 
@@ -13,6 +13,8 @@ UnitKey = tuple[int, int]
 # (layer that it enters, unit that it leaves, unit that it enters)
 EdgeKey = tuple[int, int, int]
 Key = UnitKey | EdgeKey
+# The centre, the width and the height.
+Box = tuple[float, float, float, float]
 
 # Blue and vermilion differ to every kind of colour vision.
 POSITIVE, NEGATIVE = "#2b83c6", "#e06a1b"
@@ -20,6 +22,9 @@ MOST_UNITS = 16
 TITLE_HEIGHT, LEGEND_HEIGHT = 34, 30
 _LARGEST_RADIUS = 25
 _FEW_EDGES = 24
+_LETTER, _LINE = 7.5, 18
+# Where on its edge a label may stand, the best first.
+_ALONG = sorted((step / 40 for step in range(6, 35)), key=lambda along: abs(along - 0.27))
 
 
 @dataclass(frozen=True)
@@ -184,9 +189,7 @@ def _strokes(diagram: Diagram, layers: list[list[Disc]]) -> list[Stroke]:
         if not (weight or few or label or key in diagram.highlighted):
             continue
         share = abs(weight) / (largest[0 if few else key[0]] or 1)
-        # Near the end with more units, where the edges lie furthest apart.
-        along = 0.3 if len(layers[key[0] - 1]) >= len(layers[key[0]]) else 0.7
-        at = (source.x + (target.x - source.x) * along, source.y + (target.y - source.y) * along)
+        at = (source.x + target.x) / 2, (source.y + target.y) / 2
         strokes.append(
             Stroke(
                 key,
@@ -199,7 +202,34 @@ def _strokes(diagram: Diagram, layers: list[list[Disc]]) -> list[Stroke]:
                 at,
             )
         )
-    return strokes
+    return _labels_apart(strokes, layers)
+
+
+def _labels_apart(strokes: list[Stroke], layers: list[list[Disc]]) -> list[Stroke]:
+    """Each label slides along its edge to where it covers the least of what is there already."""
+    discs = [disc for layer in layers for disc in layer]
+    taken = [(disc.x, disc.y, 2 * disc.radius, 2 * disc.radius) for disc in discs]
+    taken += [_tag(disc.below, disc.x, disc.y + disc.radius + 12) for disc in discs if disc.below]
+    placed = {}
+    for stroke in sorted((stroke for stroke in strokes if stroke.label), key=lambda s: s.key):
+        (x0, y0), (x1, y1), layer = stroke.start, stroke.end, stroke.key[0]
+        # Near the end with more units, where the edges lie furthest apart.
+        if len(layers[layer - 1]) < len(layers[layer]):
+            x0, y0, x1, y1 = x1, y1, x0, y0
+        places = (_tag(stroke.label, x0 + (x1 - x0) * t, y0 + (y1 - y0) * t) for t in _ALONG)
+        taken.append(min(places, key=lambda box: sum(_overlap(box, other) for other in taken)))
+        placed[stroke.key] = replace(stroke, label_at=taken[-1][:2])
+    return [placed.get(stroke.key, stroke) for stroke in strokes]
+
+
+def _tag(text: str, x: float, y: float) -> Box:
+    return x, y, _LETTER * len(text) + 8, _LINE
+
+
+def _overlap(one: Box, other: Box) -> float:
+    across = (one[2] + other[2]) / 2 - abs(one[0] - other[0])
+    down = (one[3] + other[3]) / 2 - abs(one[1] - other[1])
+    return max(across, 0) * max(down, 0)
 
 
 def _called(unit: Unit) -> str:

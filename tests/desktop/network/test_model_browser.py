@@ -1,18 +1,21 @@
+from itertools import combinations, pairwise, product
+
 import pytest
 from helpers import chain, customers, targets
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QPoint, QRectF, Qt
 from PySide6.QtWidgets import QApplication, QLabel
 
 from ponkan.desktop.document import Document
 from ponkan.desktop.network.bars import BarTable
 from ponkan.desktop.network.curves import Curves
 from ponkan.desktop.network.diagram import Column, Diagram, DiagramView, Unit
+from ponkan.desktop.network.what_if import WhatIf
 from ponkan.desktop.reports.table import TableWidget
 from ponkan.desktop.reports.windows import close_windows, open_model
 from ponkan.desktop.window.preferences import Preferences
 from ponkan.desktop.window.stream_page import StreamPage
 from ponkan.nodes.modeling.nugget import nugget_settings
-from ponkan.nodes.modeling.what_if import what_if
+from ponkan.nodes.modeling.what_if import Question, what_if
 from ponkan.streams.reports.diagram import NEGATIVE, POSITIVE
 
 NET, LEFT, PATIENCE = "neural_net", Qt.MouseButton.LeftButton, 120_000
@@ -133,6 +136,36 @@ def test_what_if_follows_typing_and_a_new_training(qtbot, document):
     run(qtbot, document)
     until(qtbot, agrees)
     assert not tab.notice.isVisible()
+
+
+def test_what_if_finds_one_of_many_inputs_and_keeps_what_was_typed(qtbot, worker, monkeypatch):
+    monkeypatch.setattr(WhatIf, "_ask", lambda self: None)
+    inputs, record = [Question(f"x{n}", "1", ()) for n in range(500)], {}
+    qtbot.addWidget(form := WhatIf(worker, None, NET, inputs, record))
+    form.show()
+    until(qtbot, lambda: len(form.editors) == 60)
+    assert "the other 440 inputs" in said(form)
+    qtbot.keyClicks(form.search, "X499")
+    assert list(form.editors) == ["x499"]
+    qtbot.keyClicks(form.editors["x499"], "7")
+    qtbot.keyClick(form.search, Qt.Key.Key_Backspace)
+    assert (form.editors["x499"].text(), record["x499"], len(record)) == ("17", "17", 500)
+
+
+@pytest.mark.parametrize("sizes", [(2, 2, 1), (3, 3, 2), (4, 3, 3), (3, 4, 2), (2, 3, 3, 1)])
+def test_no_weight_is_written_over_another(qtbot, sizes):
+    columns = [
+        Column("", [Unit("u", bias=-0.123)] * size, [[-0.456] * size] * before)
+        for before, size in zip((0, *sizes), sizes, strict=False)
+    ]
+    qtbot.addWidget(view := DiagramView(Diagram(columns)))
+    view.resize(760, view.diagram.height)
+    boxes = []
+    for layer, (before, size) in enumerate(pairwise(sizes), 1):
+        for edge in product([layer], range(before), range(size)):
+            boxes.append(QRectF(view.fontMetrics().tightBoundingRect("−0.456")))
+            boxes[-1].moveCenter(view.centre_of(edge))
+    assert not any(one.intersects(other) for one, other in combinations(boxes, 2))
 
 
 def test_a_nugget_with_no_rows_says_so_and_still_answers(qtbot, document):
