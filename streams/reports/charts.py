@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -54,6 +54,13 @@ _SHAPES = {
 def fonts() -> list[str]:
     """matplotlib ships no Chinese font, so the system's stands behind its own."""
     installed = set(font_manager.get_font_names())
+    if installed.isdisjoint(_CHINESE_FONTS):
+        # Its list is made once for good, and so lacks whatever has been installed since.
+        listed = {font.fname for font in font_manager.fontManager.ttflist}
+        for file in set(font_manager.findSystemFonts()) - listed:
+            with suppress(OSError, RuntimeError, ValueError):  # not a font that it can use
+                font_manager.fontManager.addfont(file)
+        installed = set(font_manager.get_font_names())
     return ["DejaVu Sans", *(name for name in _CHINESE_FONTS if name in installed)]
 
 

@@ -8,6 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from helpers import chain, customers, targets
+from matplotlib import font_manager
 
 from ponkan.streams.conditions import condition_for
 from ponkan.streams.data import Data
@@ -95,6 +96,14 @@ def test_a_pdf_loses_no_column_of_a_wide_table_nor_any_text(tmp_path):
     save("t", [Report("R", [table, *map(Text, AWKWARD + chinese)])], tmp_path / "r.pdf")
     text = text_of_pdf(tmp_path / "r.pdf")
     assert [words for words in (*table.rows[2], *AWKWARD, *chinese) if words not in text] == []
+
+
+@pytest.mark.skipif(len(fonts()) == 1, reason="no Chinese font")
+def test_a_font_installed_after_matplotlib_listed_them_is_found(monkeypatch):
+    manager = font_manager.fontManager
+    own = [font for font in manager.ttflist if "mpl-data" in font.fname]
+    monkeypatch.setattr(manager, "ttflist", own)
+    assert fonts.__wrapped__() == fonts()
 
 
 @pytest.mark.skipif(len(fonts()) == 1, reason="no Chinese font")
