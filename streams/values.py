@@ -119,9 +119,11 @@ def nulled(column: pd.Series, where: np.ndarray) -> pd.Series:
 def as_numbers(column: pd.Series) -> np.ndarray:
     """A column that is not text as float64, with NaN for nulls. Dates and times count days."""
     if column.dtype.kind in "Mm":
-        # Not Timestamp(0), whose nanoseconds would not reach back before 1677.
-        since = column - pd.Timestamp(0, unit="s") if column.dtype.kind == "M" else column
-        column = since / pd.Timedelta(days=1)
+        # In numpy, which is many times quicker on a short column. An epoch in nanoseconds would
+        # not reach back before 1677.
+        moments = column.to_numpy()
+        since = moments - np.datetime64(0, "s") if column.dtype.kind == "M" else moments
+        return since / np.timedelta64(1, "D")
     return column.to_numpy("float64", na_value=np.nan)
 
 
