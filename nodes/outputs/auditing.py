@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 from ponkan.nodes.fields.measuring import LARGEST_SET, profile, settle
 from ponkan.nodes.outputs.figures import (
@@ -16,7 +18,7 @@ from ponkan.nodes.outputs.figures import (
 from ponkan.streams.data import Data
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.schema import Field
-from ponkan.streams.values import as_numbers, plain
+from ponkan.streams.values import as_numbers, plain, without_blanks
 
 _HUGE = 1e100
 _BARS = 20
@@ -33,20 +35,22 @@ def audited(
 
     `reaches` say how far out outliers and extremes lie, `by` "deviations" or "iqr".
     """
-    column, nulls = data.valid(field.name), int(data.frame[field.name].isna().sum())
-    valid = int(column.count()) if field.blanks or field.blank_ranges else len(data) - nulls
+    raw = data.column(field.name)
+    column = without_blanks(raw, field)
+    # Not through the Series, whose every call costs more than reading a short column.
+    nulls = int(np.count_nonzero(pd.isna(raw.values)))
+    valid = len(data) - int(nulls if column is raw else np.count_nonzero(pd.isna(column.values)))
     found: Figures = dict.fromkeys(_UNSET) | {"white_space": 0, "thumbnail": []}
     if field.storage == "string":
-        counts = column.value_counts(sort=False)
-        field = _measured_text(field, counts.index.to_series(), valid)
-        is_white = (counts.index.str.len() == 0) | counts.index.str.isspace()
-        found |= _of_categories(counts, field) | {"white_space": int(counts[is_white].sum())}
+        field, figures = _of_text(column, field, valid)
+        found |= figures
     else:
         field = measured(data, field)
         if valid and field.storage != "boolean":
             found |= _of_numbers(column, field, by, reaches)
         if field.is_categorical or field.storage == "boolean":
-            found |= _of_categories(column.value_counts(sort=False), field)
+            counts = column.value_counts(sort=False)
+            found |= _of_categories(counts.to_numpy(), counts.index.tolist, field)
     return field, {
         "name": field.name,
         "measurement": field.measurement,
@@ -58,26 +62,36 @@ def audited(
     }
 
 
-def _measured_text(field: Field, uniques: pd.Series, valid: int) -> Field:
-    """From the values alone, so that the rows are hashed only once."""
-    if field.measurement:
-        return field
-    found = profile(uniques.iloc[: LARGEST_SET + 1], field)
-    found["count"], found["distinct"] = valid, len(uniques) == valid
-    return settle(field, found)
+def _of_text(column: pd.Series, field: Field, valid: int) -> tuple[Field, Figures]:
+    """All from the counts of its values, so that the rows are hashed only once."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    texts = pa.array(column.array, pa.large_string())
+    uniques, counted = pc.value_counts(texts.drop_null()).flatten()
+    counts = counted.to_numpy()
+    if not field.measurement:
+        found = profile(pd.Series(uniques[: LARGEST_SET + 1], dtype="str"), field)
+        found["count"], found["distinct"] = valid, len(uniques) == valid
+        field = settle(field, found)
+    is_white = pc.utf8_is_space(uniques).to_numpy(zero_copy_only=False)
+    is_white |= pc.binary_length(uniques).to_numpy() == 0
+    white_space = {"white_space": int(counts[is_white].sum())}
+    return field, _of_categories(counts, uniques.to_pylist, field) | white_space
 
 
-def _of_categories(counts: pd.Series, field: Field) -> Figures:
+def _of_categories(counts: np.ndarray, values: Callable[[], list[Any]], field: Field) -> Figures:
     if len(counts) > _BARS:
-        bars = counts.nlargest(_BARS).tolist()
+        bars = sorted(np.partition(counts, -_BARS)[-_BARS:].tolist(), reverse=True)
     else:
-        by_value = dict(zip(map(plain, counts.index), counts.tolist(), strict=True))
+        by_value = dict(zip(map(plain, values()), counts.tolist(), strict=True))
         bars = [by_value[value] for value in in_order(by_value, field)]
     return {"unique": len(counts), "thumbnail": bars}
 
 
 def _of_numbers(column: pd.Series, field: Field, by: str, reaches: tuple[float, float]) -> Figures:
-    values = present(as_numbers(column))
+    numbers = as_numbers(column)
+    values = present(numbers)
     low, high = float(values.min()), float(values.max())
     found: Figures = {
         "thumbnail": _histogram(values, low, high, field.storage in ("integer", "date"))
@@ -85,7 +99,9 @@ def _of_numbers(column: pd.Series, field: Field, by: str, reaches: tuple[float, 
     if field.storage == "real":
         found |= {"min": low, "max": high}
     else:
-        found |= {"min": plain(column.min()), "max": plain(column.max())}
+        # From the cells themselves, which a float may not hold exactly.
+        cells: Any = column.values if values is numbers else column.values[~np.isnan(numbers)]
+        found |= {"min": plain(cells.min()), "max": plain(cells.max())}
     if field.is_temporal:
         return found
     # An audit is where huge values are found, so it scales them by a power of two to go on.

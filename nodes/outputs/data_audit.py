@@ -14,6 +14,7 @@ from ponkan.nodes.outputs.generating import AuditRows
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import pd
 from ponkan.streams.node import Node, State
 from ponkan.streams.reports.blocks import (
     Block,
@@ -137,7 +138,7 @@ def _complete_rows(data: Data, fields: Sequence[Figures]) -> int:
     gaps = None
     for field in fields:
         if field["valid"] < len(data):
-            missing = data.valid(field["name"]).isna().to_numpy()
+            missing = pd.isna(data.valid(field["name"]).values)
             gaps = missing if gaps is None else gaps | missing
     return len(data) - (0 if gaps is None else int(gaps.sum()))
 

@@ -44,6 +44,10 @@ class UnsupervisedNode(Node[S]):
         """`units` holds the coded training rows."""
         raise NotImplementedError
 
+    def surveyed(self, data: Data, inputs: Encoder, context: Context) -> State:
+        """More state, from the training rows themselves once the model is trained."""
+        return {}
+
     def added_fields(self, settings: S, outline: State | None) -> list[Field] | None:
         """Named like "$KX-name". None if they cannot be known before training."""
         raise NotImplementedError
@@ -78,7 +82,8 @@ class UnsupervisedNode(Node[S]):
         data = settled(inputs[0], context)
         encoder = self.encoder(settings, data, context)
         learned = self.train(settings, encoder.matrix(data, context), encoder, context)
-        return {"inputs": encoder.to_state(), "rows": len(data), **learned._asdict()}
+        state = {"inputs": encoder.to_state(), "rows": len(data), **learned._asdict()}
+        return state | self.surveyed(data, encoder, context)
 
     def apply(
         self, settings: S, inputs: Sequence[Data], state: State, context: Context

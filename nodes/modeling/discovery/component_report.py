@@ -5,6 +5,7 @@ from __future__ import annotations
 from ponkan.nodes.coding.describing import unit_names
 from ponkan.nodes.coding.encoder import Encoder
 from ponkan.streams.language import _
+from ponkan.streams.lazy import np
 from ponkan.streams.node import State
 from ponkan.streams.reports.blocks import (
     Block,
@@ -23,9 +24,18 @@ _MOST_LOADINGS_SHOWN = 30
 _LEADERS = 3
 
 
+def _loadings(model: State) -> np.ndarray:
+    if "loadings" in model:  # Some stream files hold them.
+        return model["loadings"]
+    weights = model["weights"]
+    loadings = np.multiply(weights, model["to_loadings"][:, None], order="F")
+    loadings *= np.sqrt(model["variances"][: weights.shape[1]])
+    return loadings
+
+
 def summary(state: State) -> list[Block]:
     inputs, kept = Encoder.from_state(state["inputs"]), state["outline"]["components"]
-    variances, loadings = state["model"]["variances"], state["model"]["loadings"]
+    variances, loadings = state["model"]["variances"], _loadings(state["model"])
     shares = variances / variances.sum()
     units = [name for coder in inputs for name in unit_names(coder)]
     verdict = _(
@@ -57,7 +67,7 @@ def summary(state: State) -> list[Block]:
         "A loading is the correlation between an input and a component, from −1 to 1. Turning "
         "all of a component's signs round would change nothing."
     )
-    first = loadings[:, :_MOST_LOADINGS_SHOWN].astype(float).round(3).tolist()
+    first = loadings[:, :_MOST_LOADINGS_SHOWN].round(3).tolist()
     table = Table(
         [_("Input"), *(f"PC{at + 1}" for at in range(len(first[0])))],
         [[name, *row] for name, row in zip(units, first, strict=True)],

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Literal
 
 from ponkan.nodes.coding.coders import Scaling
@@ -70,11 +69,10 @@ class KMeans(UnsupervisedNode[KMeansSettings]):
         fields = [Field(f"$KM-{settings.name}", "string", "set", values=names)]
         return fields + [Field(f"$KMD-{settings.name}", "real", "range")] * settings.distance
 
-    def fit(self, settings: KMeansSettings, inputs: Sequence[Data], context: Context) -> State:
-        state = super().fit(settings, inputs, context)
+    def surveyed(self, data: Data, inputs: Encoder, context: Context) -> State:
         # From the rows themselves: a centre is a mean of clamped and filled values.
-        encoder, labels = Encoder.from_state(state["inputs"]), context.memo.pop("labels")
-        return state | {"profiles": cluster_report.profiles(inputs[0], encoder, labels, context)}
+        labels = context.memo.pop("labels")
+        return {"profiles": cluster_report.profiles(data, inputs, labels, context)}
 
     def train(
         self, settings: KMeansSettings, units: np.ndarray, inputs: Encoder, context: Context

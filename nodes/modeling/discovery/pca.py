@@ -123,19 +123,17 @@ class Pca(UnsupervisedNode[PcaSettings]):
         # A sign is arbitrary, so each component's largest weight is made positive.
         axes *= np.where(axes.max(axis=0) >= -axes.min(axis=0), 1, -1)
         spreads = np.where(found.deviations > 0, found.deviations / found.scales, 1)
-        loadings = axes * np.sqrt(variances[:kept])
-        loadings /= spreads[:, None]
         axes /= found.scales[:, None]
         model = {
             "means": found.means,
-            "weights": axes,
-            "loadings": loadings.astype(np.float32),  # only ever shown, to three places
+            "weights": axes.astype(np.float32),  # as exact as the units that they came from
+            "to_loadings": found.scales / spreads,
             "variances": variances,
         }
         return Learned({"components": kept}, model)
 
     def scorer(self, learned: Learned) -> Scorer:
-        weights = learned.model["weights"]
+        weights = learned.model["weights"].astype(np.float64)
         centre = learned.model["means"] @ weights
         return lambda units: units @ weights - centre
 

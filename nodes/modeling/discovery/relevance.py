@@ -26,7 +26,7 @@ class Column(NamedTuple):
         if field.measurement == "range":
             numbers = summable(as_numbers(column), field.name)
             return cls(numbers, np.isfinite(numbers), True)
-        codes = pd.factorize(column)[0]
+        codes = pd.factorize(column.array)[0]
         return cls(codes, codes >= 0, False)
 
 
@@ -46,8 +46,9 @@ def relate(x: np.ndarray, x_is_range: bool, y: np.ndarray, y_is_range: bool) -> 
     if plain.p < _BAND_LEVEL:
         return plain
     # Means and straight lines miss an input whose middle differs from both its ends.
-    sample, bands = x[:: -(-len(x) // _ROWS_FOR_BANDS)], np.zeros(len(x), np.uint8)
-    for edge in np.quantile(sample, np.arange(1, _BANDS) / _BANDS):
+    sample, bands = np.sort(x[:: -(-len(x) // _ROWS_FOR_BANDS)]), np.zeros(len(x), np.uint8)
+    places = (len(sample) - 1) * np.arange(1, _BANDS) / _BANDS
+    for edge in np.interp(places, np.arange(len(sample)), sample):  # np.quantile, but quicker
         bands += x > edge
     banded = relate(bands.astype(np.intp), False, y, y_is_range)
     return banded._replace(in_bands=True) if banded.p < _BAND_LEVEL else plain
