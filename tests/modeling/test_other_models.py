@@ -100,11 +100,12 @@ def test_case_weights_outvote_counts(kind):
 def test_an_svm_that_would_take_hours_says_so_and_a_sample_is_the_way_out():
     x = np.random.default_rng(0).normal(size=400_000)
     stream = chain(pd.DataFrame({"x": x, "y": x > 0}), targets("y"), "svm")
-    with pytest.raises(StreamError, match=r"400,000 rows.*minutes.*max_rows"):
+    with pytest.raises(StreamError, match=r"400,000 rows.*minutes.*max_rows.* 50,000 or so"):
         stream.run()
     stream.set("svm", max_rows=100, cost=10)
     results = stream.run()
     assert "sample of 100 of the 400,000" in notes(results) and "which it saves" in notes(results)
+    assert "sample of 100 of the 400,000" in repr(stream.describe("svm"))
     assert (results["svm"]["$S-y"] == (x > 0)).mean() > 0.95
 
 

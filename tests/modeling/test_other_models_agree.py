@@ -6,16 +6,18 @@ import pytest
 from helpers import chain, customers, notes, targets
 from scipy import stats
 from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm, tree
+from sklearn.base import is_classifier
 from threadpoolctl import threadpool_limits
 
+from ponkan.nodes.coding.coders import Oddities
 from ponkan.nodes.coding.encoder import Encoder
-from ponkan.nodes.modeling.estimators import pruning
-from ponkan.nodes.modeling.estimators.svm import decisions
+from ponkan.nodes.modeling.estimators import knn, logistic, pruning, random_forest
+from ponkan.nodes.modeling.estimators import svm as svm_node
 from ponkan.nodes.modeling.estimators.task import Task
+from ponkan.nodes.modeling.estimators.trees import grown
 from ponkan.nodes.modeling.trained import TrainedModel, coded
 from ponkan.nodes.modeling.what_if import what_if
 from ponkan.streams import Stream
-from ponkan.streams.context import Context
 from ponkan.streams.reports.blocks import Table, walk
 from ponkan.streams.reports.html import as_page
 from ponkan.streams.reports.pdf import as_pdf
@@ -56,37 +58,67 @@ def last_fitted(monkeypatch):
     return watch
 
 
-@pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize(
-    ("kind", "module", "stem", "settings"),
-    [
-        ("decision_tree", tree, "DecisionTree", {}),
-        ("random_forest", ensemble, "RandomForest", {"trees": 7, "min_leaf": 2}),
-        ("boosting", ensemble, "HistGradientBoosting", {"learning_rate": 0.5, "leaves": 6}),
-    ],
-)
-def test_trees_score_as_the_library(tmp_path, last_fitted, kind, module, stem, settings, target):
-    kept = last_fitted(getattr(module, stem + "Classifier"), getattr(module, stem + "Regressor"))
-    model, units = reloaded(tmp_path, kind, target, **settings)
+def answers_of(model, table, target):
+    """What the library is to learn: classes in the model's order, or scaled numbers."""
+    return model.targets.coders[0].read(table[target], Oddities())
+
+
+def assert_answers_alike(model, units, peer):
     new = np.vstack([units, nudged(units)]).astype(np.float32)
     with threadpool_limits(1):
-        theirs = kept[0].predict(new)[:, None] if target == "spend" else kept[0].predict_proba(new)
+        theirs = peer.predict_proba(new) if is_classifier(peer) else peer.predict(new)[:, None]
     np.testing.assert_allclose(model.answers(new)[0], theirs, atol=1e-5)
 
 
-@pytest.mark.parametrize("kernel", ["rbf", "linear"])
 @pytest.mark.parametrize("target", TARGETS)
-def test_an_svm_decides_as_the_library(tmp_path, last_fitted, target, kernel):
-    kept = last_fitted(svm.SVC, svm.SVR)
-    model, units = reloaded(tmp_path, "svm", target, kernel=kernel, cost=2)
-    new, machine = nudged(units), kept[0]
+def test_a_tree_is_the_librarys_at_the_cost_that_it_chose(tmp_path, target):
+    model, units = reloaded(tmp_path, "decision_tree", target)
+    [part] = model.state["model"]["parts"]
+    kind = tree.DecisionTreeRegressor if target == "spend" else tree.DecisionTreeClassifier
+    peer = kind(ccp_alpha=part["cost"], random_state=model.settings.seed)
+    assert_answers_alike(model, units, peer.fit(units, answers_of(model, customers(), target)))
+    assert part["node_rows"].tolist() == peer.tree_.n_node_samples.tolist()
+    np.testing.assert_allclose(part["gains"] / part["gains"].sum(), peer.feature_importances_)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("drawn", [300, 100])
+def test_a_forest_is_the_librarys(tmp_path, monkeypatch, target, drawn):
+    monkeypatch.setattr(random_forest, "_FEW_DRAWN", drawn)
+    model, units = reloaded(tmp_path, "random_forest", target, trees=7, min_leaf=2)
     if target == "spend":
-        np.testing.assert_allclose(model.answers(new)[0][:, 0], machine.predict(new), atol=1e-9)
+        peer = ensemble.RandomForestRegressor(max_features=0.5)
+    else:
+        peer = ensemble.RandomForestClassifier()
+    peer.set_params(n_estimators=7, min_samples_leaf=2, max_samples=drawn, random_state=1234567)
+    assert_answers_alike(model, units, peer.fit(units, answers_of(model, customers(), target)))
+
+
+@pytest.mark.parametrize("balance", [False, True])
+@pytest.mark.parametrize("target", TARGETS)
+def test_boosted_trees_score_as_the_library(tmp_path, last_fitted, target, balance):
+    kinds = ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor
+    kept = last_fitted(*kinds)
+    settings = {"learning_rate": 0.5, "leaves": 6, "balance": balance}
+    assert_answers_alike(*reloaded(tmp_path, "boosting", target, **settings), kept[0])
+
+
+@pytest.mark.parametrize(("kernel", "paired"), [("rbf", 2500), ("linear", 2500), ("rbf", 100)])
+@pytest.mark.parametrize("target", TARGETS)
+def test_an_svm_decides_as_the_library(tmp_path, monkeypatch, target, kernel, paired):
+    monkeypatch.setattr(svm_node, "_ROWS_TRIED", paired)
+    model, units = reloaded(tmp_path, "svm", target, kernel=kernel, cost=2)
+    new, [part] = nudged(units), model.state["model"]["parts"]
+    machine = svm.SVR() if target == "spend" else svm.SVC(decision_function_shape="ovo")
+    machine.set_params(kernel=kernel, C=2, gamma=part["gamma"])
+    machine.fit(units.astype(np.float32), answers_of(model, customers(), target))
+    if target == "spend":  # as near as the solver's tolerance lets two runs be
+        np.testing.assert_allclose(model.answers(new)[0][:, 0], machine.predict(new), atol=5e-3)
         return
-    leads = decisions(model.state["model"]["parts"][0], new)
+    likeness = svm_node.likeness_to(part["vectors"], kernel, part["gamma"])
+    leads = svm_node.decisions(part, likeness(new))
     ours = leads[:, 1, 0] if target == "left" else leads[:, [0, 0, 1], [1, 2, 2]]
-    machine.decision_function_shape = "ovo"
-    np.testing.assert_allclose(ours, machine.decision_function(new), atol=1e-9)
+    np.testing.assert_allclose(ours, machine.decision_function(new), atol=5e-3)
     assert (model.answers(new)[0].argmax(axis=1) == machine.predict(new)).mean() > 0.98
 
 
@@ -103,6 +135,17 @@ def test_neighbours_answer_as_the_library(tmp_path, target, rows, votes, weights
         peer = neighbors.KNeighborsClassifier(4, weights=weights).fit(units, table[target])
         theirs = peer.predict_proba(new)
     np.testing.assert_allclose(model.answers(new)[0], theirs, atol=1e-5)
+
+
+def test_neighbours_among_many_fields_answer_as_the_library(monkeypatch):
+    monkeypatch.setattr(knn, "_ROWS_AT_ONCE", 50)
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 300))).add_prefix("x")
+    stream = chain(table.assign(y=table["x0"] > 0), targets("y"), ("knn", {"k": 3}))
+    data, model = stream.run().outcomes["type"].output, TrainedModel.of(stream, "knn")
+    units = coded(model.inputs, data)
+    assert_answers_alike(
+        model, units, neighbors.KNeighborsClassifier(3).fit(units, data.frame["y"])
+    )
 
 
 def test_k_is_chosen_by_leaving_one_out(tmp_path):
@@ -134,6 +177,37 @@ def test_naive_bayes_joins_the_librarys_two_kinds_and_passes_over_gaps(tmp_path)
     np.testing.assert_allclose(model.answers(units)[0], expected, atol=1e-6)
     units[:, 0] = np.nan
     np.testing.assert_allclose(model.answers(units)[0], by_region)
+
+
+@pytest.mark.parametrize(("digits", "balance"), [(1, False), (4, False), (2, True)])
+def test_naive_bayes_cuts_a_range_where_the_librarys_tree_does(digits, balance):
+    random = np.random.default_rng(digits)
+    x = random.uniform(0, 60 if digits > 2 else 12, 4000).round(digits)
+    y = np.digitize(np.sin(x * 2) + random.normal(0, 0.4, len(x)), [-0.6, 0.1])
+    settings = {"numbers": "intervals", "balance": balance}
+    stream = chain(pd.DataFrame({"x": x, "y": y}), targets("y"), ("naive_bayes", settings))
+    stream.run()
+    model = TrainedModel.of(stream, "naive_bayes")
+    [coder], [field] = model.inputs, model.state["model"]["parts"][0]["fields"]
+    peer = tree.DecisionTreeClassifier(
+        criterion="entropy",
+        max_leaf_nodes=32,
+        min_impurity_decrease=(np.log2(len(x)) + 3) / len(x),
+        class_weight="balanced" if balance else None,
+    ).fit(x[:, None], y)
+    theirs = np.sort(peer.tree_.threshold[peer.tree_.children_left >= 0])
+    assert len(theirs) > 10
+    np.testing.assert_allclose(field["cuts"] * coder.scale + coder.offset, theirs, atol=1e-4)
+
+
+@pytest.mark.parametrize("target", ["left", "plan"])
+def test_logistic_ends_at_the_same_odds_when_it_starts_from_a_sample(monkeypatch, target):
+    table = customers(2000)[["visits", "region", target]]
+    plain = table_of(table, target, "logistic")["visits"]
+    monkeypatch.setattr(logistic, "_ROWS_WORTH_A_START", 1000)
+    started = table_of(table, target, "logistic")["visits"]
+    for figure in ("Coefficient", "Standard error"):
+        assert started[figure] == pytest.approx(plain[figure], rel=1e-5)
 
 
 def table_of(table, target, kind, **settings):
@@ -193,7 +267,11 @@ def test_all_prunings_judged_at_once_match_growing_each():
     def grow(rows, cost=0.0):
         return tree.DecisionTreeClassifier(ccp_alpha=cost, random_state=0).fit(*rows.examples)
 
-    choice = pruning.choose_cost(grow, task, Context())
+    trials = [
+        (pruning.CountedTree(grown(grow(task.take(learning)).tree_), task, learning), held)
+        for learning, held in task.fold_rows(10)
+    ]
+    choice = pruning.choose_cost(trials, task)
     prunings = [(grow(learning, choice["cost"]), held) for learning, held in task.folds(10)]
     wrong = sum((one.predict(held.units) != held.answers).sum() for one, held in prunings)
     assert wrong / 300 in choice["losses"] and wrong / 300 < min(choice["losses"]) + 0.01

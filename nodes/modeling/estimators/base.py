@@ -99,16 +99,20 @@ class EstimatorNode(SupervisedNode[S]):
     def train(self, settings: S, lesson: Lesson, context: Context) -> State:
         self.check_size(settings, len(lesson.data), lesson.inputs)
         units = np.empty((len(lesson.data), lesson.inputs.size), self.precision, order="F")
-        for rows, block in lesson.inputs.blocks(lesson.data, Tally()):
-            units[rows] = block.clip(-LARGEST_UNIT, LARGEST_UNIT, out=block)
+
+        def keep(rows: slice, block: np.ndarray) -> None:
+            block.clip(-LARGEST_UNIT, LARGEST_UNIT, out=units[rows])
+
+        for _done in lesson.inputs.each(keep, lesson.data, Tally()):
             context.check()
         weights = None if lesson.weights is None else lesson.weights / lesson.weights.mean()
         parts = []
         for target in lesson.targets:
             answers, found = target.read(lesson.data.column(target.name), Oddities()), {}
             if not target.is_number:
-                classes, answers = np.unique(answers, return_inverse=True)
-                found["classes"] = classes.tolist()
+                is_present = np.bincount(answers) > 0
+                answers = (is_present.cumsum() - 1)[answers]
+                found["classes"] = np.flatnonzero(is_present).tolist()
             count, seed = len(found.get("classes", ())), getattr(settings, "seed", 0)
             task = Task(
                 units, answers, weights, count, lesson.inputs, seed, lesson.data.originals()
@@ -133,7 +137,7 @@ class EstimatorNode(SupervisedNode[S]):
                 if target.is_number:
                     values = score(units)[:, 0]
                 else:
-                    values = np.zeros((len(units), len(target.values)))
+                    values = np.zeros((len(units), len(target.values)), order="F")
                     values[:, part["classes"]] = score(units)
                 estimates.append(Estimate(values))
             return estimates
@@ -176,5 +180,8 @@ def parts_of(state: State) -> list[Part]:
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
-    shares = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return shares / shares.sum(axis=1, keepdims=True)
+    shares = np.array(scores, order="F")  # numpy is slow to reduce short rows that lie together
+    shares -= shares.max(axis=1, keepdims=True)
+    np.exp(shares, out=shares)
+    shares /= shares.sum(axis=1, keepdims=True)
+    return shares

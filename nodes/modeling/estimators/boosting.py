@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from ponkan.nodes.modeling.base import ScoringSettings
 from ponkan.nodes.modeling.estimators.base import EstimatorNode, Part, Scorer, softmax
 from ponkan.nodes.modeling.estimators.task import SeedSettings, Task
 from ponkan.nodes.modeling.estimators.trees import Grown, Trees, packed
-from ponkan.nodes.modeling.estimators.waiting import limited_threads
-from ponkan.nodes.modeling.estimators.wording import gains
+from ponkan.nodes.modeling.estimators.waiting import limited_threads, noted_sample
+from ponkan.nodes.modeling.estimators.wording import gains, sample_remark
 from ponkan.nodes.modeling.weighing import WeightSettings
 from ponkan.streams.context import Context
 from ponkan.streams.language import N_, _
@@ -23,6 +24,9 @@ _PATIENCE = 10
 _LEAST_GAIN = 0.001  # of the held-back loss, in that many rounds
 _FEWEST_ROWS_TO_HOLD_BACK = 200
 _ROWS_TO_SPARE = 10_000  # from here on, the held-back rows are not worth a second training
+_MOST_ROWS = 1_000_000  # so many small trees learn hardly any more from more
+_MOST_BINS, _FEWEST_BINS, _ROWS_IN_A_BIN = 255, 32, 20
+_MANY_UNITS = 300  # from here on, few rows get few bins, or going through them is all the work
 
 
 class RoundSettings(Settings):
@@ -58,6 +62,8 @@ class Boosting(EstimatorNode[BoostingSettings]):
 
     def train_part(self, settings: BoostingSettings, task: Task, context: Context) -> State:
         rounds, curves = settings.rounds, {}
+        if len(task) > _MOST_ROWS:
+            task = noted_sample(task.thinned(_MOST_ROWS, np.arange(len(task))), task, context)
         can_spare = len(task) >= _ROWS_TO_SPARE
         fold = None if rounds else next(task.folds(10 if can_spare else 5), None)
         if fold and len(task) >= _FEWEST_ROWS_TO_HOLD_BACK:
@@ -79,6 +85,7 @@ class Boosting(EstimatorNode[BoostingSettings]):
             "rounds": min(rounds, booster.n_iter_),
             "learning_rate": settings.learning_rate,
             "curves": curves,
+            "rows": len(task),
             "gains": np.bincount(splits["feature_idx"], splits["gain"], task.inputs.size),
         }
 
@@ -103,7 +110,7 @@ class Boosting(EstimatorNode[BoostingSettings]):
             rounds=model["rounds"],
             rate=model["learning_rate"],
         )
-        blocks: list[Block] = [Text(verdict, "verdict")]
+        blocks: list[Block] = [Text(verdict, "verdict"), *sample_remark(part, model.get("rows"))]
         if model["curves"]:
             series = []
             for key, name in (("training", _("Training")), ("held", _("Held back"))):
@@ -134,9 +141,15 @@ def _boosted(
         loss = -scores[0] if task.classes else -earlier
         return max(scores[-_PATIENCE:]) <= earlier + _LEAST_GAIN * loss
 
+    bins = _MOST_BINS
+    if task.inputs.size >= _MANY_UNITS:
+        bins = max(_FEWEST_BINS, min(bins, len(task) // _ROWS_IN_A_BIN))
+    if task.weights is not None:
+        task = _rounded(task, bins)
     booster = (HistGradientBoostingClassifier if task.classes else HistGradientBoostingRegressor)(
         learning_rate=settings.learning_rate,
         max_iter=rounds,
+        max_bins=bins,
         max_leaf_nodes=settings.leaves,
         min_samples_leaf=max(1, min(20, len(task) // 20)),
         max_features=0.5 if task.inputs.size > 4 else 1.0,
@@ -151,6 +164,20 @@ def _boosted(
     held_back = dict(zip(names, held.examples, strict=True)) if held else {}
     with limited_threads(task):
         return booster.fit(*task.examples, **held_back)
+
+
+def _rounded(task: Task, bins: int) -> Task:
+    """With each number moved to the nearest of so many, which the library then cuts between.
+
+    Left to find weighted quantiles, it sorts the rows anew for every bin.
+    """
+    units = task.units.copy(order="F")
+    for column in units.T:
+        ordered = np.sort(column)
+        if np.count_nonzero(np.diff(ordered)) >= bins:
+            marks = np.unique(ordered[np.linspace(0, len(task) - 1, bins).astype(int)])
+            column[:] = marks[((marks[1:] + marks[:-1].astype(float)) / 2).searchsorted(column)]
+    return replace(task, units=units)
 
 
 def _grown(nodes: np.ndarray) -> Grown:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from itertools import islice
 
 from ponkan.nodes.modeling.base import ScoringSettings
 from ponkan.nodes.modeling.estimators import tree_report
 from ponkan.nodes.modeling.estimators.base import EstimatorNode, Part, Scorer
-from ponkan.nodes.modeling.estimators.pruning import choose_cost
+from ponkan.nodes.modeling.estimators.growing import Grower
+from ponkan.nodes.modeling.estimators.pruning import CountedTree, choose_cost
 from ponkan.nodes.modeling.estimators.task import SeedSettings, Task
-from ponkan.nodes.modeling.estimators.trees import Trees, grown, packed
-from ponkan.nodes.modeling.estimators.waiting import fitted
+from ponkan.nodes.modeling.estimators.trees import Grown, Trees, packed
 from ponkan.nodes.modeling.estimators.wording import owners, snapped
 from ponkan.nodes.modeling.weighing import WeightSettings
 from ponkan.streams.context import Context
@@ -21,6 +21,9 @@ from ponkan.streams.reports.blocks import Block
 from ponkan.streams.settings import Settings, setting
 
 _MOST_LEAVES = 20_000
+_FEWEST_ROWS_TO_PRUNE = 20
+_ROWS_TO_SPARE = 50_000  # from here on, the held-back rows are not worth a second tree
+_FEW_CELLS, _MANY_CELLS = 200_000, 5_000_000
 
 
 class GrowthSettings(Settings):
@@ -60,33 +63,21 @@ class DecisionTree(EstimatorNode[DecisionTreeSettings]):
     letter = "R"
 
     def train_part(self, settings: DecisionTreeSettings, task: Task, context: Context) -> State:
-        from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-
-        def grow(rows: Task, cost: float = 0.0) -> Any:
-            estimator = (DecisionTreeClassifier if task.classes else DecisionTreeRegressor)(
-                max_depth=settings.max_depth or None,
-                min_samples_leaf=settings.min_leaf or -(-len(task) // _MOST_LEAVES),
-                ccp_alpha=cost,
-                random_state=task.seed,
-            )
-            return fitted(estimator, rows, context)
-
-        pruning: State = {"cost": 0.0, "leaves": [], "losses": []}
-        if settings.prune:
-            pruning = choose_cost(grow, task, context)
-            if not pruning["losses"]:
-                context.note(N_("Too few rows to hold any back, so the tree was not pruned."))
-        context.progress(None, _("Growing the tree"))
-        estimator = grow(task, pruning["cost"])
-        tree, fields = grown(estimator.tree_), owners(task.inputs)
-        for at, unit in enumerate(tree.unit[tree.unit >= 0]):
-            tree.thresholds[at] = snapped(fields[unit][0], tree.thresholds[at])
-        return pruning | {
-            "trees": packed([tree]),
-            "node_rows": estimator.tree_.n_node_samples.astype(np.int32),
-            "node_values": estimator.tree_.value[:, 0].astype(np.float32),
-            "gains": estimator.feature_importances_,
-        }
+        grower = Grower(settings.max_depth, settings.min_leaf or -(-len(task) // _MOST_LEAVES))
+        folds, everything = _folds(task) if settings.prune else [], np.arange(len(task))
+        if settings.prune and not folds:
+            context.note(N_("Too few rows to hold any back, so the tree was not pruned."))
+        parts = [learning for learning, _held in folds]
+        if not folds or len(task) < _ROWS_TO_SPARE:
+            parts.append(everything)
+        trees = grower.grow(task, parts, context)
+        context.progress(None, _("Choosing how far to prune"))
+        counted = [CountedTree(tree, task, rows) for tree, rows in zip(trees, parts, strict=True)]
+        trials = [(tree, held) for tree, (_learning, held) in zip(counted, folds, strict=False)]
+        pruning = choose_cost(trials, task)
+        tree = counted[-1].pruned(pruning["cost"])
+        growth = {"grown_on": len(parts[-1]), "rows_for_a_split": grower.rows_for_a_split}
+        return pruning | growth | _state(CountedTree(tree, task, everything))
 
     def scorer(self, model: State) -> Scorer:
         return Trees.from_state(model["trees"]).totals
@@ -96,3 +87,28 @@ class DecisionTree(EstimatorNode[DecisionTreeSettings]):
 
     def at_work(self, state: State, units: np.ndarray) -> list[Block]:
         return tree_report.at_work(state, units)
+
+
+def _folds(task: Task) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Fewer trees as each takes longer, down to one that is both tried and kept."""
+    if len(task) >= _ROWS_TO_SPARE:
+        return list(islice(task.fold_rows(max(10, len(task) // _ROWS_TO_SPARE)), 1))
+    if len(task) < _FEWEST_ROWS_TO_PRUNE:
+        return []
+    count = 10 if len(task) < 2000 and task.units.size < _FEW_CELLS else 5
+    is_quick = len(task) < 10_000 and task.units.size < _MANY_CELLS
+    return list(islice(task.fold_rows(count), count if is_quick else 3))
+
+
+def _state(counted: CountedTree) -> State:
+    (unit, exact, _values), risk, inputs = counted.tree, counted.risk, counted.task.inputs
+    splits, fields = np.flatnonzero(unit >= 0), owners(inputs)
+    cuts = [snapped(fields[at][0], cut) for at, cut in zip(unit[splits], exact, strict=True)]
+    values = counted.values.astype(np.float32)
+    gains = risk[splits] - risk[splits + 1] - risk[counted.right[splits]]
+    return {
+        "trees": packed([Grown(unit, np.array(cuts, float), values[unit < 0])]),
+        "node_rows": counted.rows.astype(np.int32),
+        "node_values": values,
+        "gains": np.bincount(unit[splits], gains.clip(0), inputs.size),
+    }

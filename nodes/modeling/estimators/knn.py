@@ -10,7 +10,7 @@ from ponkan.nodes.modeling.base import ScoringSettings
 from ponkan.nodes.modeling.estimators.base import EstimatorNode, Part, Scorer
 from ponkan.nodes.modeling.estimators.task import SeedSettings, Task
 from ponkan.nodes.modeling.estimators.waiting import SizeSettings, refuse_long_run, sampled
-from ponkan.nodes.modeling.estimators.wording import made_of_rows, trials
+from ponkan.nodes.modeling.estimators.wording import made_of_rows, sample_remark, trials
 from ponkan.streams.context import Context
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np
@@ -18,10 +18,15 @@ from ponkan.streams.node import State
 from ponkan.streams.reports.blocks import Block, Text
 from ponkan.streams.settings import Settings, setting
 
+Search = Callable[["np.ndarray"], "np.ndarray"]
+
 _TRIED = (1, 2, 3, 4, 5, 7, 9, 11, 15, 19, 25, 31, 41, 51)
 _ROWS_TRIED = 3000
 _MOST_COPIES_PASSED_OVER = 200
 _PRODUCTS_A_SECOND = 5e9
+_SECONDS_IN_A_TREE, _SLOWING_BY_A_FIELD = 5e-6, 1.6
+_MANY_UNITS, _FEWEST_FILLED = 256, 0.1
+_ROWS_AT_ONCE = 2048
 _FAR = 1e37
 
 
@@ -57,9 +62,10 @@ class NearestNeighbours(EstimatorNode[KnnSettings]):
         return False
 
     def check_size(self, settings: KnnSettings, rows: int, inputs: Encoder) -> None:
-        if not _suits_tree(settings.rows_used(rows), inputs.size):
-            products = rows * settings.rows_used(rows) * (len(inputs.names) + 4)
-            refuse_long_run(settings, rows, products / _PRODUCTS_A_SECOND)
+        fields = len(inputs.coders)
+        refuse_long_run(
+            settings, rows, lambda kept: rows * _seconds_for_a_row(kept, inputs.size, fields)
+        )
 
     def train_part(self, settings: KnnSettings, task: Task, context: Context) -> State:
         task = sampled(settings, task, context)
@@ -98,7 +104,7 @@ class NearestNeighbours(EstimatorNode[KnnSettings]):
             "its neighbours, so judge the model on test rows."
         )
         blocks: list[Block] = [Text(verdict, "verdict"), Text(how)]
-        blocks.append(made_of_rows(len(model["answers"])))
+        blocks += [*sample_remark(part, len(model["answers"])), made_of_rows(len(model["answers"]))]
         if model["tried"]:
             how = _(
                 "{count:training row|training rows} were each predicted from all the others "
@@ -111,7 +117,7 @@ class NearestNeighbours(EstimatorNode[KnnSettings]):
 
 def _chosen_k(model: State, task: Task) -> State:
     tried = [k for k in _TRIED if k <= len(task) // 2]
-    held = task.take(np.arange(min(_ROWS_TRIED, len(task))))
+    held = task.take(np.arange(_ROWS_TRIED)) if len(task) > _ROWS_TRIED else task
     # A row's copies are left out with it, or they would always make the smallest k look best.
     originals = np.arange(len(task)) if task.originals is None else task.originals
     copies = min(int(np.bincount(originals).max()), _MOST_COPIES_PASSED_OVER)
@@ -129,24 +135,57 @@ def _suits_tree(rows: int, units: int) -> bool:
     return rows >= max(20_000, 200 * 2**units)
 
 
-def _searcher(stored: np.ndarray, k: int) -> Callable[[np.ndarray], np.ndarray]:
+def _seconds_for_a_row(kept: int, units: int, fields: int) -> float:
+    if _suits_tree(kept, units):
+        return _SECONDS_IN_A_TREE * _SLOWING_BY_A_FIELD**fields
+    return kept * (fields + 4) / _PRODUCTS_A_SECOND
+
+
+def _searcher(stored: np.ndarray, k: int) -> Search:
     """From rows of units to the positions of their k nearest, nearest first."""
     size, count = stored.shape
-    if _suits_tree(count, size):
-        from sklearn.neighbors import KDTree
+    if size >= _MANY_UNITS and np.count_nonzero(stored) >= _FEWEST_FILLED * stored.size:
+        return _by_products(stored, k)
+    return _by_tree(stored, k) if _suits_tree(count, size) else _by_loop(stored, k)
 
-        tree = KDTree(stored.T)
 
-        def descend(units: np.ndarray) -> np.ndarray:
-            # Each only once, since a search visits every training row that ties with it.
-            distinct, places = np.unique(units.astype(np.float32), axis=0, return_inverse=True)
-            return tree.query(distinct, k, return_distance=False)[places]
+def _by_tree(stored: np.ndarray, k: int) -> Search:
+    from sklearn.neighbors import KDTree
 
-        return descend
+    tree = KDTree(stored.T)
 
+    def search(units: np.ndarray) -> np.ndarray:
+        # Each only once, since a search visits every training row that ties with it.
+        distinct, places = np.unique(units.astype(np.float32), axis=0, return_inverse=True)
+        return tree.query(distinct, k, return_distance=False)[places]
+
+    return search
+
+
+def _by_products(stored: np.ndarray, k: int) -> Search:
+    """A matrix product's last bits vary with the batch, but rounding to float32 drops those."""
+    from ponkan.nodes.modeling.estimators.kernels import keep_nearest
+
+    rows = stored.astype(float)
+    lengths = np.einsum("ij,ij->j", rows, rows) / 2
+
+    def search(units: np.ndarray) -> np.ndarray:
+        queries = units.astype(np.float32, copy=False).astype(float)
+        best, nearest = np.full((len(units), k), _FAR, np.float32), np.zeros((len(units), k), int)
+        for first in range(0, len(lengths), _ROWS_AT_ONCE):
+            own = slice(first, first + _ROWS_AT_ONCE)
+            scores = (lengths[own] - queries @ rows[:, own]).astype(np.float32, order="C")
+            keep_nearest(scores, first, best, nearest)
+        return nearest
+
+    return search
+
+
+def _by_loop(stored: np.ndarray, k: int) -> Search:
     # Not the library's brute force, whose choice among equally near rows varies with the batch.
     from ponkan.nodes.modeling.estimators.kernels import TILE, find_nearest
 
+    size, count = stored.shape
     padded = np.pad(stored.astype(np.float32), ((0, 0), (0, -count % TILE)))
     lengths = np.square(padded).sum(axis=0) / 2
     lengths[count:] = _FAR

@@ -9,6 +9,7 @@ it is in `gaps` and stands for a missing value. `aliased` units have none.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from typing import Literal, Self
 
 from ponkan.nodes.coding.describing import unit_names
@@ -26,6 +27,7 @@ from ponkan.streams.reports.blocks import Block, Cell, Table, Text
 from ponkan.streams.settings import Settings, setting
 
 _LEAST_NEW_VARIANCE = 1e-10
+_ROWS_AT_ONCE = 5000
 _MOST_TERMS_LISTED = 500
 _MOST_BYTES = 8 * 10**9
 
@@ -113,8 +115,10 @@ class Terms:
     def information(self, weights: np.ndarray) -> np.ndarray:
         """XᵀWX, with the intercept first."""
         units = self.task.units
-        sums = weights @ units
-        return np.block([[weights.sum(), sums], [sums[:, None], (units.T * weights) @ units]])
+        sums, squares = weights @ units, np.zeros((units.shape[1],) * 2)
+        for rows in (slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(units), _ROWS_AT_ONCE)):
+            squares += (units[rows].T * weights[rows]) @ units[rows]
+        return np.block([[weights.sum(), sums], [sums[:, None], squares]])
 
     def state(
         self, weights: np.ndarray, intercepts: np.ndarray, covariances: np.ndarray | None
@@ -123,8 +127,9 @@ class Terms:
         full = np.zeros((inputs.size, len(intercepts)))
         full[self.kept] = weights / self.spread[:, None]
         terms = np.vstack([intercepts, full])
+        references = set(self.references)
         for span in inputs.spans:
-            for at in set(self.references).intersection(range(span.start, span.stop)):
+            for at in references.intersection(range(span.start, span.stop)):
                 # Missing is 1 less the sum of the set's units.
                 missing, full[at] = full[at].copy(), 0
                 full[span] -= missing
@@ -143,7 +148,7 @@ class Terms:
             "intercepts": intercepts,
             "terms": terms,
             "errors": errors,
-            "gaps": [at for at in self.references if at in self.kept or at in self.aliased],
+            "gaps": sorted(references.intersection([*self.kept.tolist(), *self.aliased])),
             "references": self.references,
             "aliased": self.aliased,
             "weighted": self.task.weights is not None,
@@ -188,10 +193,10 @@ def coefficient_table(part: Part, column: int, title: str) -> Table:
                 "p",
             ]
     fields = owners(part.inputs)
-    names = [_("Intercept"), *(name for coder in part.inputs for name in unit_names(coder))]
+    names = chain([_("Intercept")], (name for coder in part.inputs for name in unit_names(coder)))
     rows: list[list[Cell]] = []
     blanks = [""] * (len(figures) - 1)
-    for at, name in enumerate(names[:_MOST_TERMS_LISTED]):
+    for at, name in enumerate(islice(names, _MOST_TERMS_LISTED)):
         if at - 1 in model["references"]:
             rows.append([name, _("reference"), *blanks])
             if at - 1 not in model["gaps"]:

@@ -24,6 +24,7 @@ _MOST_STEPS = 1000
 _RUNAWAY_ERROR = 25.0
 _STRENGTHS = (100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01)
 _ROWS_TRIED = 6000
+_ROWS_WORTH_A_START = 100_000
 _SEPARATED = N_(
     "Some inputs part the classes perfectly, so without a penalty their coefficients have no "
     "finite value and mean nothing. Set Penalty to Automatic."
@@ -107,7 +108,13 @@ def _estimator(task: Task, ridge: float) -> Any:
 def _model(terms: Terms, ridge: float, context: Context) -> State:
     task = terms.task
     context.progress(None, _("Fitting the coefficients"))
-    estimator = fitted(_estimator(task, ridge), task, context)
+    estimator = _estimator(task, ridge)
+    if len(task) >= _ROWS_WORTH_A_START:
+        # From a sample's answer it takes few steps. The penalty keeps that answer finite.
+        exact = estimator.get_params()
+        sample = task.thinned(len(task) // 20, np.arange(len(task)))
+        fitted(estimator.set_params(C=1.0, tol=1e-4), sample, context).set_params(**exact)
+    fitted(estimator, task, context)
     if estimator.n_iter_.max() >= _MOST_STEPS:
         context.warn(N_("The coefficients had not settled after {count} steps."), count=_MOST_STEPS)
     weights = np.column_stack([estimator.intercept_, estimator.coef_]).T

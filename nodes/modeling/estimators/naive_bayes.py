@@ -28,7 +28,9 @@ from ponkan.streams.values import shown
 _LEAST_VARIANCE = 1e-3  # of the field's own, lest a class with one value rule out all others
 _ROWS_TRIED, _ROWS_CUT = 5000, 50_000
 _MOST_INTERVALS = 32
-_MOST_FIELDS_UNFOLDED = 12
+_MANY_FIELDS = 200
+_CELLS_AT_ONCE = 2**19
+_MOST_FIELDS_UNFOLDED, _MOST_FIELDS_LISTED = 12, 500
 
 
 class BayesSettings(Settings):
@@ -79,7 +81,7 @@ class NaiveBayes(EstimatorNode[NaiveBayesSettings]):
         return _model(way, settings.smoothing, task, context)
 
     def scorer(self, model: State) -> Scorer:
-        return lambda units: _probabilities(model, units)
+        return _scorer(model)
 
     def explain(self, part: Part) -> list[Block]:
         verdict = _(
@@ -96,98 +98,155 @@ class NaiveBayes(EstimatorNode[NaiveBayesSettings]):
             [_("Share of the rows"), *map(Percent, part.model["priors"].tolist())]
         ]
         folded = len(part.inputs.names) > _MOST_FIELDS_UNFOLDED
+        fields = zip(part.inputs, part.model["fields"], strict=True)
         tables = [
             Section(coder.name, [_table(part, coder, field)], folded)
-            for coder, field in zip(part.inputs, part.model["fields"], strict=True)
+            for coder, field in islice(fields, _MOST_FIELDS_LISTED)
         ]
         opening = [Text(verdict, "verdict"), Text(how)]
+        if len(tables) < len(part.inputs.coders):
+            text = _("Only the first {count} fields are listed.", count=len(tables))
+            opening.append(Text(text, "aside"))
+        if part.rows > _ROWS_CUT and any("cuts" in field for field in part.model["fields"]):
+            text = _(
+                "The intervals were chosen on a sample of about {count} rows, and all rows were "
+                "counted in them.",
+                count=_ROWS_CUT,
+            )
+            opening.append(Text(text, "aside"))
         return [*opening, Table([part.target.name, *part.classes], priors), *tables]
 
 
 def _better_way(smoothing: float, task: Task, context: Context) -> str:
     wrong = {"normal": 0.0, "intervals": 0.0}
     if len(task) >= 20 and any(coder.is_number for coder in task.inputs):
-        for learning, held in islice(task.folds(4), 4 if len(task) < 2000 else 1):
+        is_quick = len(task) < 2000 and len(task.inputs.coders) < _MANY_FIELDS
+        for learning, held in islice(task.folds(4), 4 if is_quick else 1):
             for way in wrong:
-                model = _model(way, smoothing, learning, context)
-                wrong[way] += held.total(held.losses(_probabilities(model, held.units)))
+                score = _scorer(_model(way, smoothing, learning, context))
+                wrong[way] += held.total(held.losses(score(held.units)))
     return min(wrong, key=lambda way: wrong[way])
 
 
 def _model(way: str, smoothing: float, task: Task, context: Context) -> State:
     # Counted here, since a call to scikit-learn for each field took seconds on a wide table.
-    fields = []
+    fields, text = [], _("Counting")
+    cutting = task.thinned(_ROWS_CUT, np.arange(len(task))) if len(task) > _ROWS_CUT else task
     for coder, span in zip(task.inputs, task.inputs.spans, strict=True):
-        context.progress(span.start / task.inputs.size, _("Counting"))
+        context.progress(span.start / task.inputs.size, text)
         field: State = {"span": [span.start, span.stop], "scheme": coder.scheme}
-        known = replace(task, units=task.units[:, span]).take(~np.isnan(task.units[:, span.start]))
-        if coder.is_number and way == "normal":
-            fields.append(field | _normal_curves(known))
-            continue
-        if coder.is_number:
-            field["cuts"] = _cuts(
-                coder, known.sample(_ROWS_CUT) if len(known) == len(task) else known
-            )
-        count = len(field["cuts"]) + 1 if coder.is_number else len(coder.values)
-        cells = known.answers * count + _categories(field, known.units)
-        counts = np.bincount(cells, known.weights, task.classes * count).reshape(-1, count)
-        field["shares"] = (counts + smoothing) / (counts + smoothing).sum(axis=1, keepdims=True)
         fields.append(field)
+        if coder.is_number and way == "normal":
+            continue
+        units, answers, weights = _known(task, span)
+        if coder.is_number:
+            is_ample = len(answers) > _ROWS_CUT  # a field that is mostly gaps needs all it has
+            known = _known(cutting, span) if is_ample else (units, answers, weights)
+            field["cuts"] = _cuts(coder, task.classes, *known)
+        count = len(field["cuts"]) + 1 if coder.is_number else len(coder.values)
+        cells = answers * count + _categories(field, units)
+        counts = np.bincount(cells, weights, task.classes * count).reshape(-1, count) + smoothing
+        field["shares"] = counts / counts.sum(axis=1, keepdims=True)
+    if curved := [field for field in fields if "shares" not in field]:
+        means, variances = _normal_curves(task, [field["span"][0] for field in curved])
+        for at, field in enumerate(curved):
+            field |= {"means": means[:, at], "variances": variances[:, at]}
     totals = np.bincount(task.answers, task.weights)
     return {"priors": totals / totals.sum(), "fields": fields}
 
 
-def _normal_curves(known: Task) -> State:
-    weights, numbers = known.row_weights, known.units[:, 0].astype(float)
-    totals = np.bincount(known.answers, weights, known.classes)
+def _known(task: Task, span: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """A field's units, and the classes and weights, for the rows that have a value of it."""
+    units = task.units[:, span]
+    if (known := ~np.isnan(units[:, 0])).all():
+        return units, task.answers, task.weights
+    return units[known], task.answers[known], None if task.weights is None else task.weights[known]
 
-    def by_class(values: np.ndarray, otherwise: float) -> np.ndarray:
-        sums = np.bincount(known.answers, weights * values, known.classes)
-        return np.divide(sums, totals, out=np.full(known.classes, otherwise), where=totals > 0)
 
+def _normal_curves(task: Task, units: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """Means and variances by class and unit."""
     # A class that never has a value gets the curve of all rows, which are in standard scores.
-    means = by_class(numbers, 0.0)
-    variances = by_class(np.square(numbers - means[known.answers]), 1.0)
-    return {"means": means, "variances": variances.clip(_LEAST_VARIANCE)}
+    means, variances = np.zeros((task.classes, len(units))), np.ones((task.classes, len(units)))
+    all_weights, step = task.row_weights, max(1, _CELLS_AT_ONCE // len(task))
+    for each in range(task.classes):
+        rows = np.flatnonzero(task.answers == each)
+        weights = all_weights[rows]
+        for own in (slice(first, first + step) for first in range(0, len(units), step)):
+            numbers = task.units.T[np.ix_(units[own], rows)].astype(float)
+            gaps = np.isnan(numbers)
+            numbers[gaps], totals = 0, ~gaps @ weights
+            np.divide(numbers @ weights, totals, out=means[each, own], where=totals > 0)
+            numbers -= means[each, own, None]
+            numbers[gaps] = 0
+            squares = np.square(numbers, out=numbers) @ weights
+            np.divide(squares, totals, out=variances[each, own], where=totals > 0)
+    return means, variances.clip(_LEAST_VARIANCE)
 
 
-def _cuts(coder: Coder, known: Task) -> np.ndarray:
-    """Where the classes change, by a tree whose every cut must save more bits than it costs."""
-    from sklearn.tree import DecisionTreeClassifier
+def _cuts(
+    coder: Coder, classes: int, units: np.ndarray, answers: np.ndarray, weights: np.ndarray | None
+) -> np.ndarray:
+    """Where the classes change, as a tree would cut if each cut must save more than it costs."""
+    from ponkan.nodes.modeling.estimators.kernels import find_cuts
 
-    if not len(known):
+    if len(answers) < 2:
         return np.empty(0, np.float32)
-    cutter = DecisionTreeClassifier(
-        criterion="entropy",
-        max_leaf_nodes=_MOST_INTERVALS,
-        min_impurity_decrease=(math.log2(len(known)) + known.classes) / len(known),
-        random_state=known.seed,
-    )
-    tree = cutter.fit(*known.examples).tree_
-    cuts = [snapped(coder, cut) for cut in tree.threshold[tree.children_left >= 0]]
-    return np.unique(np.array(cuts, np.float32))
+    order = units[:, 0].argsort()
+    values = units[:, 0][order]
+    weights = np.ones(len(order)) if weights is None else weights[order] / weights.mean()
+    edges, places = np.empty((2, _MOST_INTERVALS + 1), int)
+    scratch = np.empty((2, classes)), edges, places, np.empty(_MOST_INTERVALS)
+    count = find_cuts(values, answers[order], weights, math.log2(len(order)) + classes, *scratch)
+    middles = ((float(values[at - 1]) + float(values[at])) / 2 for at in edges[1:count])
+    return np.array(sorted({snapped(coder, middle) for middle in middles}), np.float32)
 
 
 def _categories(field: State, units: np.ndarray) -> np.ndarray:
-    if "cuts" in field:
-        return field["cuts"].searchsorted(units[:, 0].astype(np.float32))
-    number = np.nan_to_num(units @ 2.0 ** np.arange(units.shape[1])[::-1]).astype(int)
-    return number - (field["scheme"] == "binary")
+    """Each row's place among the field's shares, or the place after them if it has no value."""
+    if "cuts" in field:  # the last edge takes every number, since NaN sorts above it
+        return np.append(field["cuts"], np.float32(np.inf)).searchsorted(
+            units[:, 0].astype(np.float32)
+        )
+    number = units[:, 0]
+    for unit in units.T[1:]:
+        number = 2 * number + unit
+    return np.fmax(number - (field["scheme"] == "binary"), -1).astype(int)
 
 
-def _probabilities(model: State, units: np.ndarray) -> np.ndarray:
-    scores = np.tile(np.log(model["priors"]), (len(units), 1))
-    for field in model["fields"]:
-        own = units[:, slice(*field["span"])]
-        if "means" in field:
-            variances = field["variances"]
-            evidence = -(np.square(own - field["means"]) / variances + np.log(variances)) / 2
-            evidence -= evidence.max(axis=1, keepdims=True)  # or a wild value drowns the rest
-        else:
-            evidence = np.log(field["shares"].T)[_categories(field, own)]
-        evidence[np.isnan(own[:, 0])] = 0
-        scores += evidence
-    return softmax(scores)
+def _scorer(model: State) -> Scorer:
+    priors = np.log(model["priors"])
+    # By class and category, with a last column that gives no evidence. One interval gives none.
+    counted = [
+        (field, np.log(np.column_stack([field["shares"], np.ones(len(priors))])))
+        for field in model["fields"]
+        if "shares" in field and field["shares"].shape[1] > 1
+    ]
+    curved = [field for field in model["fields"] if "means" in field]
+    curved_units = [field["span"][0] for field in curved]
+    factors = _curve_factors(curved) if curved else ()
+
+    def score(units: np.ndarray) -> np.ndarray:
+        scores = np.repeat(priors[:, None], len(units), axis=1)
+        for field, evidence in counted:
+            scores += evidence.take(_categories(field, units[:, slice(*field["span"])]), axis=1)
+        if curved:
+            numbers = units.T[curved_units].astype(float, copy=False)
+            gaps = np.isnan(numbers)
+            numbers[gaps] = 0
+            for factor, terms in zip(factors, (~gaps, numbers, np.square(numbers)), strict=True):
+                scores += factor @ terms
+        return softmax(scores.T)
+
+    return score
+
+
+def _curve_factors(fields: list[State]) -> list[np.ndarray]:
+    """By class and field, what 1, x and x² are multiplied by in a curve's logarithm."""
+    means, variances = (np.array([f[key] for f in fields]).T for key in ("means", "variances"))
+    constants = -(np.square(means) / variances + np.log(variances)) / 2
+    # Measured from the widest curve, or a wild value would drown the rest of the evidence.
+    widest = variances.argmax(axis=0), np.arange(len(fields))
+    return [each - each[widest] for each in (constants, means / variances, -0.5 / variances)]
 
 
 def _table(part: Part, coder: Coder, field: State) -> Table:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import time
+from dataclasses import replace
 
 from ponkan.nodes.modeling.base import ScoringSettings
 from ponkan.nodes.modeling.estimators.base import EstimatorNode, Part, Scorer
 from ponkan.nodes.modeling.estimators.decision_tree import GrowthSettings
+from ponkan.nodes.modeling.estimators.growing import library_tree
 from ponkan.nodes.modeling.estimators.task import SeedSettings, Task
 from ponkan.nodes.modeling.estimators.trees import Grown, Trees, grown, packed
-from ponkan.nodes.modeling.estimators.waiting import fitted, threads_for
+from ponkan.nodes.modeling.estimators.waiting import side_by_side
 from ponkan.nodes.modeling.estimators.wording import gains
 from ponkan.nodes.modeling.weighing import WeightSettings
 from ponkan.streams.context import Context
@@ -19,11 +20,10 @@ from ponkan.streams.node import State
 from ponkan.streams.reports.blocks import Block, Text
 from ponkan.streams.settings import Settings, setting
 
-# Past these, leaves grow and each tree sees a smaller share, so that the model's size and the
-# time of a tree level off.
-_ROWS_PER_LEAF_ROW = 10_000
-_MOST_ROWS_DRAWN = 200_000
-_BATCH_SECONDS = 1.0
+# On a long table each tree sees a smaller share and has larger leaves, so that the model's size
+# and time level off. Between them the trees still see most rows.
+_FEW_DRAWN, _MOST_DRAWN, _ROWS_PER_DRAW = 50_000, 150_000, 8
+_DRAWS_PER_LEAF_ROW = 20_000
 
 
 class ForestSizeSettings(Settings):
@@ -55,29 +55,27 @@ class RandomForest(EstimatorNode[RandomForestSettings]):
     remembers_rows = True
 
     def train_part(self, settings: RandomForestSettings, task: Task, context: Context) -> State:
-        from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+        drawn = min(len(task), max(_FEW_DRAWN, min(len(task) // _ROWS_PER_DRAW, _MOST_DRAWN)))
+        min_leaf = settings.min_leaf or drawn // _DRAWS_PER_LEAF_ROW + 1
+        growth = {
+            "max_depth": settings.max_depth or None,
+            "min_samples_leaf": min_leaf,
+            "max_features": settings.tried / 100 or ("sqrt" if task.classes else 0.5),
+        }
+        chances = None if task.weights is None else task.weights.cumsum()
 
-        drawn, threads = min(len(task), _MOST_ROWS_DRAWN), threads_for(task)
-        min_leaf = settings.min_leaf or max(1, drawn // _ROWS_PER_LEAF_ROW)
-        forest = (RandomForestClassifier if task.classes else RandomForestRegressor)(
-            max_depth=settings.max_depth or None,
-            min_samples_leaf=min_leaf,
-            max_features=settings.tried / 100 or ("sqrt" if task.classes else 0.5),
-            max_samples=drawn if drawn < len(task) else None,
-            n_jobs=threads,
-            random_state=task.seed,
-            warm_start=True,  # which grows the same trees, however they are batched
-        )
-        trees: list[Grown] = []
-        batch = 2 * threads
-        while len(trees) < settings.trees:
-            context.progress(len(trees) / settings.trees, _("Growing trees"))
-            start = time.monotonic()
-            forest.n_estimators = min(settings.trees, len(trees) + batch)
-            new = fitted(forest, task, context).estimators_[len(trees) :]
-            trees += [grown(estimator.tree_) for estimator in new]
-            batch *= 3 if time.monotonic() - start < _BATCH_SECONDS else 1
-        splits = (estimator.tree_.compute_feature_importances() for estimator in forest)
+        def grow(seed: int) -> tuple[Grown, np.ndarray]:
+            estimator = library_tree(_draw(task, drawn, chances, seed), **growth)
+            tree = grown(estimator.tree_)
+            if task.classes > tree.values.shape[1]:  # a rare class was not drawn
+                values = np.zeros((len(tree.values), task.classes), np.float32)
+                values[:, estimator.classes_] = tree.values
+                tree = tree._replace(values=values)
+            return tree, estimator.tree_.compute_feature_importances()
+
+        seeds = np.random.RandomState(task.seed).randint(2**31 - 1, size=settings.trees).tolist()
+        results = side_by_side(grow, seeds, task, context, _("Growing trees"))
+        trees, splits = zip(*results, strict=True)
         return {"trees": packed(trees), "min_leaf": min_leaf, "drawn": drawn, "gains": sum(splits)}
 
     def scorer(self, model: State) -> Scorer:
@@ -102,3 +100,19 @@ class RandomForest(EstimatorNode[RandomForestSettings]):
             least=part.model["min_leaf"],
         )
         return [Text(verdict, "verdict"), Text(how), *gains(part)]
+
+
+def _draw(task: Task, count: int, chances: np.ndarray | None, seed: int) -> Task:
+    """Rows drawn with replacement, each weighing as often as it came up.
+
+    The library's forest draws the same, but has every tree pass over the whole table.
+    """
+    random = np.random.RandomState(seed)
+    if chances is None:
+        draws = random.randint(len(task), size=count)
+    else:
+        draws = chances[:-1].searchsorted(random.random_sample(count) * chances[-1], "right")
+    if count == len(task):
+        return replace(task, weights=np.bincount(draws, minlength=count).astype(float), seed=seed)
+    rows, times = np.unique(draws, return_counts=True)
+    return replace(task.take(rows), weights=times.astype(float), seed=seed)

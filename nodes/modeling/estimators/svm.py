@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Literal
 
 from ponkan.nodes.coding.encoder import Encoder
 from ponkan.nodes.modeling.base import ScoringSettings
 from ponkan.nodes.modeling.estimators.base import EstimatorNode, Part, Scorer, softmax
 from ponkan.nodes.modeling.estimators.task import SeedSettings, Task
-from ponkan.nodes.modeling.estimators.waiting import SizeSettings, fitted, refuse_long_run, sampled
-from ponkan.nodes.modeling.estimators.wording import made_of_rows, trials
+from ponkan.nodes.modeling.estimators.waiting import (
+    SizeSettings,
+    refuse_long_run,
+    sampled,
+    side_by_side,
+)
+from ponkan.nodes.modeling.estimators.wording import made_of_rows, sample_remark, trials
 from ponkan.nodes.modeling.weighing import WeightSettings
 from ponkan.streams.context import Context
 from ponkan.streams.language import N_, _
@@ -21,7 +27,8 @@ from ponkan.streams.settings import Settings, setting
 _LEAST_COST, _MOST_COST, _COST_STEP = 0.25, 64.0, 4.0
 _ROWS_TRIED = 2500
 _CELLS_AT_ONCE = 2**20
-_OPERATIONS_A_SECOND = 2.5e9
+_OPERATIONS_A_SECOND, _SCORING_OPERATIONS_A_SECOND = 2.5e9, 8e10
+_MANY_UNITS, _MOST_ROWS_PAIRED = 100, 8000
 _KERNELS = {"rbf": N_("Radial (RBF)"), "linear": N_("Linear")}
 
 
@@ -60,16 +67,24 @@ class SupportVectorMachine(EstimatorNode[SvmSettings]):
     clamps = True
 
     def check_size(self, settings: SvmSettings, rows: int, inputs: Encoder) -> None:
-        used = settings.rows_used(rows)
-        refuse_long_run(settings, used, used**2 * (inputs.size + 30) / _OPERATIONS_A_SECOND)
+        def seconds_for(used: int) -> float:
+            training = used**2 * (inputs.size + 30) / _OPERATIONS_A_SECOND
+            return training + rows * used * (inputs.size + 100) / _SCORING_OPERATIONS_A_SECOND
+
+        refuse_long_run(settings, rows, seconds_for)
 
     def train_part(self, settings: SvmSettings, task: Task, context: Context) -> State:
         task = sampled(settings, task, context)
         gamma = settings.gamma or 1 / (float(task.units.var(axis=0).sum()) or 1)
         settings = settings.model_copy(update={"gamma": gamma})
-        choice = _choose(settings, task.sample(_ROWS_TRIED), context)
+        trying = _Trainer(settings, task.sample(_ROWS_TRIED))
+        choice = _choose(trying, context)
         context.progress(None, _("Finding the support vectors"))
-        model = _machine(settings, choice["cost"], task, context) | choice
+        trainer = trying if trying.task is task else _Trainer(settings, task)
+        train = partial(trainer.machine, choice["cost"])
+        [model] = side_by_side(train, [np.arange(len(task))], task, context)
+        vectors = np.ascontiguousarray(task.take(model.pop("support")).units.T)
+        model |= choice | {"vectors": vectors, "rows": len(task)}
         context.note(
             N_("This model is made of {count:training row|training rows}, which it saves."),
             count=model["vectors"].shape[1],
@@ -77,13 +92,14 @@ class SupportVectorMachine(EstimatorNode[SvmSettings]):
         return model
 
     def scorer(self, model: State) -> Scorer:
-        if "classes" not in model:
-            return lambda units: decisions(model, units)
-        classes = len(model["classes"])
+        likeness = likeness_to(model["vectors"], model["kernel"], model["gamma"])
+        classes = len(model["counts"])
+        step = max(256, _CELLS_AT_ONCE // max(1, model["vectors"].shape[1], classes**2 // 4))
 
         def score(units: np.ndarray) -> np.ndarray:
-            pieces = np.array_split(units, 1 + len(units) * classes**2 // (4 * _CELLS_AT_ONCE))
-            return np.concatenate([_coupled(decisions(model, p), model["slope"]) for p in pieces])
+            pieces = np.split(units, range(step, len(units), step))
+            found = (decisions(model, likeness(piece)) for piece in pieces)
+            return np.concatenate([_coupled(f, model["slope"]) if classes else f for f in found])
 
         return score
 
@@ -95,6 +111,7 @@ class SupportVectorMachine(EstimatorNode[SvmSettings]):
         if model["kernel"] == "rbf":
             facts.append([_("Gamma"), model["gamma"]])
         blocks: list[Block] = [Text(verdict, "verdict"), made_of_rows(count)]
+        blocks += sample_remark(part, model.get("rows"))
         blocks.append(Table([_("Setting"), _("Value")], facts))
         if part.classes:
             rows = list(zip(part.classes, model["counts"], strict=True))
@@ -113,45 +130,78 @@ class SupportVectorMachine(EstimatorNode[SvmSettings]):
         return blocks
 
 
-def _machine(settings: SvmSettings, cost: float, task: Task, context: Context) -> State:
-    from sklearn.svm import SVC, SVR
+class _Trainer:
+    """Trains on any of a task's rows.
 
-    kind = SVC if task.classes else SVR
-    machine = kind(kernel=settings.kernel, C=cost, gamma=settings.gamma, cache_size=500)
-    fitted(machine, task, context)
-    # For two classes alone, the library turns the signs to favour the second.
-    sign = -1 if task.classes == 2 else 1
-    return {
-        "kernel": settings.kernel,
-        "gamma": settings.gamma,
-        "vectors": np.ascontiguousarray(machine.support_vectors_.T, np.float32),
-        "counts": machine.n_support_.tolist() if task.classes else [],
-        "duals": sign * machine.dual_coef_,
-        "intercepts": sign * machine.intercept_,
-    }
+    The library compares rows pair by pair, anew for each cost and fold. One matrix product is many
+    times quicker, so long as its result fits in memory.
+    """
+
+    def __init__(self, settings: SvmSettings, task: Task) -> None:
+        self.settings, self.task, self.likeness = settings, task, None
+        if len(task) <= (_MOST_ROWS_PAIRED if task.inputs.size >= _MANY_UNITS else _ROWS_TRIED):
+            self.likeness = likeness_to(task.units.T, settings.kernel, settings.gamma)(task.units)
+
+    def machine(self, cost: float, rows: np.ndarray) -> State:
+        """`support` has the positions of the support vectors in the task."""
+        from sklearn.svm import SVC, SVR
+
+        settings, task, kernel = self.settings, self.task, "precomputed"
+        if self.likeness is None:
+            kernel, known = settings.kernel, task.take(rows).units
+        else:
+            known = self.likeness if len(rows) == len(task) else self.likeness[rows][:, rows]
+        kind = SVC if task.classes else SVR
+        machine = kind(kernel=kernel, C=cost, gamma=settings.gamma, cache_size=500)
+        machine.fit(known, task.answers[rows], task.row_weights[rows])
+        # For two classes alone, the library turns the signs to favour the second.
+        sign = -1 if task.classes == 2 else 1
+        return {
+            "kernel": settings.kernel,
+            "gamma": settings.gamma,
+            "support": rows[machine.support_],
+            "counts": machine.n_support_.tolist() if task.classes else [],
+            "duals": sign * machine.dual_coef_,
+            "intercepts": sign * machine.intercept_,
+        }
+
+    def held_back(self, cost: float, fold: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+        """The decisions for a fold's held rows."""
+        model = self.machine(cost, fold[0])
+        if self.likeness is not None:
+            return decisions(model, self.likeness[np.ix_(fold[1], model["support"])])
+        units, settings = self.task.units, self.settings
+        likeness = likeness_to(units[model["support"]].T, settings.kernel, settings.gamma)
+        return decisions(model, likeness(units[fold[1]]))
 
 
-def decisions(model: State, units: np.ndarray) -> np.ndarray:
+def likeness_to(vectors: np.ndarray, kernel: str, gamma: float) -> Scorer:
+    """From rows of units to the kernel's value with each vector, which is a column."""
+    if kernel == "linear":
+        exact = vectors.astype(float)
+        return lambda units: units @ exact
+    # Two more units make one product give −gamma·|x − v|².
+    longer = np.empty((len(vectors) + 2, vectors.shape[1]))
+    np.multiply(vectors, 2 * gamma, out=longer[:-2], dtype=float)
+    longer[-2], longer[-1] = -gamma * np.einsum("ij,ij->j", vectors, vectors, dtype=float), -gamma
+
+    def likeness(units: np.ndarray) -> np.ndarray:
+        squares = np.einsum("ij,ij->i", units, units, dtype=float)
+        exponents = np.vstack([units.T, np.ones(len(units)), squares]).T @ longer
+        return np.exp(exponents, out=exponents)
+
+    return likeness
+
+
+def decisions(model: State, likeness: np.ndarray) -> np.ndarray:
     """A column of numbers; or by row, class and rival, how far the class is ahead."""
-    vectors, duals, classes = model["vectors"].astype(float), model["duals"], len(model["counts"])
-    units, gamma, is_radial = units.astype(float), model["gamma"], model["kernel"] == "rbf"
-    if is_radial:  # two more units make one product give −gamma·|x − v|²
-        squares = np.square(vectors).sum(axis=0)
-        vectors = gamma * np.vstack([2 * vectors, -squares, -np.ones(len(squares))])
-        units = np.column_stack([units, np.ones(len(units)), np.square(units).sum(axis=1)])
+    duals, classes = model["duals"], len(model["counts"])
     edges = np.cumsum([0, *(model["counts"] or [duals.shape[1]])])
-    sums = np.empty((len(units), len(edges) - 1, len(duals)))
-    step = max(32, _CELLS_AT_ONCE // max(1, duals.shape[1]))
-    for first in range(0, len(units), step):
-        likeness = units[first : first + step] @ vectors
-        if is_radial:
-            np.exp(likeness, out=likeness)
-        for at, own in enumerate(map(slice, edges, edges[1:])):
-            sums[first : first + step, at] = likeness[:, own] @ duals[:, own].T
+    sums = np.stack([likeness[:, own] @ duals[:, own].T for own in map(slice, edges, edges[1:])], 1)
     if not classes:
         return sums[:, 0] + model["intercepts"]
     one, other = np.triu_indices(classes, 1)
-    leads = np.zeros((len(units), classes, classes))
+    leads = np.zeros((len(sums), classes, classes))
     leads[:, one, other] = sums[:, one, other - 1] + sums[:, other, one] + model["intercepts"]
     return leads - leads.transpose(0, 2, 1)
 
@@ -161,15 +211,16 @@ def _coupled(leads: np.ndarray, slope: float) -> np.ndarray:
     return softmax(-np.log(np.exp((-slope * leads).clip(-200, 200)).sum(axis=2)))
 
 
-def _choose(settings: SvmSettings, task: Task, context: Context) -> State:
+def _choose(trainer: _Trainer, context: Context) -> State:
     """The cost, and for classes the slope that turns leads into probabilities."""
+    settings, task = trainer.settings, trainer.task
     choice: State = {"cost": settings.cost or 1.0, "slope": 2.0, "tried": [], "losses": []}
     if len(task) < 20 or (settings.cost and not task.classes):
         return choice
-    if not (folds := list(task.folds(5 if len(task) < 1000 else 3))):
+    if not (folds := list(task.fold_rows(5 if len(task) < 1000 else 3))):
         return choice
-    answers = np.concatenate([held.answers for _learning, held in folds])
-    weights = np.concatenate([held.row_weights for _learning, held in folds])
+    rows = np.concatenate([held for _learning, held in folds])
+    answers, weights = task.answers[rows], task.row_weights[rows]
     held = Task(np.empty(0), answers, weights / weights.sum(), task.classes, task.inputs, 0)
     losses: dict[float, float] = {}
     best = np.empty(0)
@@ -177,9 +228,7 @@ def _choose(settings: SvmSettings, task: Task, context: Context) -> State:
     def is_better(cost: float) -> bool:
         nonlocal best
         context.progress(None, _("Trying a cost of {cost}", cost=cost))
-        found = np.concatenate(
-            [decisions(_machine(settings, cost, one, context), other.units) for one, other in folds]
-        )
+        found = np.concatenate(side_by_side(partial(trainer.held_back, cost), folds, task, context))
         losses[cost] = held.total(held.losses(_coupled(found, 4.0) if task.classes else found))
         # A higher cost takes longer, so it must earn its place.
         if len(best) and losses[cost] >= 0.99 * losses[choice["cost"]]:

@@ -11,6 +11,8 @@ from ponkan.streams.language import N_
 from ponkan.streams.lazy import np
 from ponkan.streams.settings import Settings, setting
 
+_FEWEST_SPARED = 50
+
 
 class SeedSettings(Settings):
     seed: int = setting(
@@ -48,9 +50,11 @@ class Task:
         return np.ones(len(self)) if self.weights is None else self.weights
 
     def take(self, rows: np.ndarray) -> Self:
+        """The rows at these positions."""
         weights = None if self.weights is None else self.weights[rows]
         originals = None if self.originals is None else self.originals[rows]
-        units, answers = self.units[rows], self.answers[rows]
+        # Units lie column by column, and are gathered quickest that way.
+        units, answers = self.units.T.take(rows, axis=1).T, self.answers[rows]
         return replace(self, units=units, answers=answers, weights=weights, originals=originals)
 
     def without_copies(self) -> Self:
@@ -69,12 +73,27 @@ class Task:
             rows = np.append(rows, order[self.answers[order].searchsorted(np.flatnonzero(absent))])
         return self.take(np.sort(rows))
 
+    def thinned(self, most: int, rows: np.ndarray) -> Self:
+        """About so many of these rows. Rare classes keep more than their share, at less weight."""
+        chances = np.full(len(rows), usual := most / len(rows))
+        if self.classes:
+            answers, spared = self.answers[rows], max(_FEWEST_SPARED, most / self.classes / 10)
+            chances = (spared / np.bincount(answers).clip(1)).clip(usual, 1)[answers]
+        is_kept = np.random.default_rng([self.seed, len(rows)]).random(len(rows)) < chances
+        sample, chances = self.take(rows[is_kept]), chances[is_kept]
+        if chances.max() == usual:
+            return sample
+        return replace(sample, weights=sample.row_weights * usual / chances)
+
     def folds(self, count: int) -> Iterator[tuple[Self, Self]]:
+        return ((self.take(learning), self.take(held)) for learning, held in self.fold_rows(count))
+
+    def fold_rows(self, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Rows to learn from and rows held back, in turn. A class of one row is never held back."""
         fold = self._fold_of_each(count)
         for number in range(count):
             if (held := fold == number).any():
-                yield self.take(~held), self.take(held)
+                yield np.flatnonzero(~held), np.flatnonzero(held)
 
     def losses(self, estimates: np.ndarray) -> np.ndarray:
         """For each row: whether it is wrong, or its squared error."""
@@ -99,4 +118,7 @@ class Task:
     def _shuffled(self) -> np.ndarray:
         """In random order within each class."""
         order = np.random.default_rng(self.seed).permutation(len(self))
-        return order[self.answers[order].argsort(kind="stable")] if self.classes else order
+        if not self.classes:
+            return order
+        classes = self.answers.astype(np.min_scalar_type(self.classes))  # which sort by counting
+        return order[classes[order].argsort(kind="stable")]

@@ -135,11 +135,24 @@ def explain(part: Part) -> list[Block]:
         *([_rules(reading, leaves, branches)] if len(leaves) > 1 else []),
         *gains(part),
     ]
+    if part.model.get("grown_on", 0) > part.model.get("rows_for_a_split", 0):
+        text = _(
+            "Where over {count} rows reach a split, its field was chosen on a random sample of "
+            "about that many. The shares and counts are those of all the training rows.",
+            count=part.model["rows_for_a_split"],
+        )
+        blocks.append(Text(text, "aside"))
     if part.model["losses"]:
         how = _(
             "Trees grown on part of the training rows were cut back step by step and tried on "
             "the rest. The final tree was cut back as far as did best."
         )
+        if part.model.get("grown_on", part.rows) < part.rows:
+            how = _(
+                "The tree grew on {count} of the training rows, and was cut back as far as did "
+                "best on the rest.",
+                count=part.model["grown_on"],
+            )
         blocks.append(trials(part, _("Pruning"), _("Leaves"), part.model["leaves"], how))
     return blocks
 

@@ -6,17 +6,23 @@ import atexit
 import os
 import sys
 import threading
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from ponkan.nodes.cores import core_count
 from ponkan.nodes.modeling.estimators.task import Task
+from ponkan.nodes.modeling.estimators.wording import SAMPLED
 from ponkan.streams.context import Context
-from ponkan.streams.errors import StreamError
+from ponkan.streams.errors import Cancelled, StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.settings import Settings, setting
 
-_LONGEST_SECONDS = 15 * 60
+T = TypeVar("T")
+R = TypeVar("R")
+
+_LONGEST_SECONDS, _QUICK_SECONDS = 15 * 60, 2 * 60
+_SAMPLES = (100_000, 50_000, 20_000, 10_000, 5000, 2000, 1000)
 _INTERRUPTED = 130  # the shell's status for Ctrl+C
 _FEWEST_CELLS_FOR_THREADS = 100_000
 
@@ -39,10 +45,12 @@ class SizeSettings(Settings):
         return min(rows, self.max_rows or rows)
 
 
-def refuse_long_run(settings: SizeSettings, rows: int, seconds: float) -> None:
-    """`seconds` comes from a count of operations, so that every machine decides alike."""
+def refuse_long_run(settings: SizeSettings, rows: int, seconds_for: Callable[[int], float]) -> None:
+    """`seconds_for` so many rows learned from counts operations, so every machine decides alike."""
+    seconds = seconds_for(settings.rows_used(rows))
     if seconds <= _LONGEST_SECONDS or settings.allow_long:
         return
+    quick = (sample for sample in _SAMPLES if seconds_for(sample) <= _QUICK_SECONDS)
     time = (
         _("{count:hour|hours}", count=round(seconds / 3600))
         if seconds > 5400
@@ -51,19 +59,22 @@ def refuse_long_run(settings: SizeSettings, rows: int, seconds: float) -> None:
     raise StreamError(
         _(
             "On {count:row|rows} this model may take about {time}, so it was not started. Lower "
-            "“Most training rows” (max_rows) to 20,000 or so, use Gradient Boosting, or turn on "
+            "“Most training rows” (max_rows) to {sample} or so, use Gradient Boosting, or turn on "
             "“Allow a long run” (allow_long).",
             count=rows,
             time=time,
+            sample=next(quick, _SAMPLES[-1]),
         )
     )
 
 
 def sampled(settings: SizeSettings, task: Task, context: Context) -> Task:
-    sample = task.sample(settings.rows_used(len(task)))
+    return noted_sample(task.sample(settings.rows_used(len(task))), task, context)
+
+
+def noted_sample(sample: Task, task: Task, context: Context) -> Task:
     if len(sample) < len(task):
-        text = N_("Learned from a random sample of {count} of the {total} training rows.")
-        context.note(text, count=len(sample), total=len(task))
+        context.note(SAMPLED, count=len(sample), total=len(task))
     return sample
 
 
@@ -85,40 +96,59 @@ def limited_threads(task: Task) -> Any:
 
 
 def fitted(estimator: Any, task: Task, context: Context) -> Any:
-    """Fits in a thread, since Python sees Ctrl+C only between its own instructions.
+    with limited_threads(task):
+        return side_by_side(lambda rows: estimator.fit(*rows.examples), [task], task, context)[0]
 
-    The library cannot be told to stop. Giving up on the thread at Stop would leave it running, so
-    this waits, and the desktop ends the whole worker instead.
+
+def side_by_side(
+    work: Callable[[T], R], jobs: Sequence[T], task: Task, context: Context, text: str = ""
+) -> list[R]:
+    """Does the jobs in threads, also since Python sees Ctrl+C only between its own instructions.
+
+    The library cannot be told to stop. Giving up on a thread at Stop would leave it running, so
+    this waits for the jobs in hand, and the desktop ends the whole worker instead.
     """
+    waiting, halt = iter(range(len(jobs))), threading.Event()
+    results: dict[int, R] = {}
     failures: list[Exception] = []
-    done = threading.Event()
 
-    def fit() -> None:
+    def serve(done: threading.Event) -> None:
         try:
-            estimator.fit(*task.examples)
+            while (at := next(waiting, None)) is not None and not halt.is_set():
+                results[at] = work(jobs[at])
         except Exception as error:
             failures.append(error)
+            halt.set()
         finally:
             done.set()
 
-    context.check()
-    with limited_threads(task):
-        try:
-            threading.Thread(target=fit, daemon=True).start()
+    def report() -> None:
+        return context.progress(len(results) / len(jobs), text) if text else context.check()
+
+    report()
+    ends = [threading.Event() for _thread in range(min(len(jobs), threads_for(task)))]
+    try:
+        for done in ends:
+            threading.Thread(target=serve, args=[done], daemon=True).start()
+        for done in ends:
             while not done.wait(0.1):  # Windows interrupts no wait without a time limit
-                pass
-        except KeyboardInterrupt:
-            atexit.register(_leave_at_once_unless, done)
-            raise
+                try:
+                    report()
+                except Cancelled:
+                    halt.set()
+    except KeyboardInterrupt:
+        halt.set()
+        atexit.register(_leave_at_once_unless, ends)
+        raise
     if failures:
         raise failures[0]
     context.check()
-    return estimator
+    return [results[at] for at in range(len(jobs))]
 
 
-def _leave_at_once_unless(done: threading.Event) -> None:
+def _leave_at_once_unless(ends: list[threading.Event]) -> None:
     """Python's orderly shutdown would pull the libraries from under a running fit, and crash."""
-    if not done.is_set():
+    if not all(done.is_set() for done in ends):
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(_INTERRUPTED)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ponkan.nodes.coding.coders import Coder
 from ponkan.nodes.coding.encoder import Encoder
 from ponkan.nodes.modeling.estimators.base import Part
-from ponkan.streams.language import _
+from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np
 from ponkan.streams.reports.blocks import (
     Block,
@@ -22,6 +22,7 @@ from ponkan.streams.reports.blocks import (
 )
 from ponkan.streams.values import plain, shown
 
+SAMPLED = N_("Learned from a random sample of {count} of the {total} training rows.")
 _FLOAT32_ERROR = 1.2e-7
 _MOST_FIELDS_LISTED = 30
 
@@ -95,6 +96,12 @@ def gains(part: Part) -> list[Block]:
     )
     table = Table([_("Field"), _("Share of the gain")], rows, look="bars")
     return [Section(_("Fields that the splits use"), [table, Text(caution, "aside")])]
+
+
+def sample_remark(part: Part, used: int | None) -> list[Block]:
+    if used is None or used >= part.rows:
+        return []
+    return [Text(_(SAMPLED, count=used, total=part.rows), "aside")]
 
 
 def made_of_rows(count: int) -> Text:
