@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
+from ponkan.nodes.fields.missing_codes import lone_code
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_
 from ponkan.streams.lazy import pd
@@ -18,11 +19,13 @@ LARGEST_SET = 250
 EMPTY = N_("it is empty")
 CONSTANT = N_("it has only one value")
 IDENTIFIER = N_("it is an identifier, with a different value in every row")
+REPEATED_IDENTIFIER = N_("it is named like an identifier, and few rows share a value")
 TOO_MANY = N_("it has more than 250 text values")
 MODEL_OUTPUT = N_("it holds an earlier model's output")
 
 # In a handful of rows, any field may happen to have no repeats.
 _FEWEST_ROWS_OF_IDENTIFIER = 10
+_FEWEST_ROWS_OF_LOOSE_IDENTIFIER = 30
 _FIRST_LOOK = 2000
 _GLANCE = 16
 # A target of whole numbers is a set if it has no more values than this, all of them small.
@@ -31,6 +34,8 @@ _CODES = range(21)
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|key)$|^id[\W_]|^(no\.?|index|row|#)$)|[a-z](Id|ID)$"
     r"|[^\x00-\x7f](?i:id)$|(编号|序号|学号|工号|卡号|账号|单号|证号|编码)$"
+    r"|(客户|用户|会员|流水|病历|住院|合同|考生?)号$|(手机|电话)号?$|号码$|身份证$"
+    r"|(?i:[\W_]no\.?$|(^|[\W_]|tele)phone([\W_]?number)?$|^unnamed: 0$)"
 )
 _TRUE_WORDS = {"1", "yes", "y", "true", "t", "on", "positive", "pos", "+", "是", "有", "真", "对"}
 _TRUE_WORDS |= {"阳性", "正", "正例"}
@@ -45,6 +50,8 @@ class Profile(TypedDict):
     values: list[Value]  # in order, and only those of what may be a flag or set
     bounds: list[Value] | None
     distinct: bool  # whole numbers or text, with no value twice
+    nearly_distinct: NotRequired[bool]  # named like an identifier, with two rows to a value at most
+    code: NotRequired[int]  # a number such as 999, far from the rest
 
 
 def profile(column: pd.Series, field: Field) -> Profile:
@@ -56,7 +63,9 @@ def profile(column: pd.Series, field: Field) -> Profile:
     # Most long columns show their kind in their first rows, which saves hashing the rest.
     head = valid[:_FIRST_LOOK]
     uniques = pd.unique(head)
-    maybe_distinct = len(uniques) == len(head) and _may_identify(head, field)
+    is_varied = 2 * len(uniques) >= len(head) >= _FEWEST_ROWS_OF_LOOSE_IDENTIFIER
+    is_named = is_varied and named_like_identifier(field.name)
+    maybe_distinct = (is_named or len(uniques) == len(head)) and _may_identify(head, field)
     if len(valid) > len(head) and (len(uniques) <= LARGEST_SET or maybe_distinct):
         uniques = pd.unique(valid)
     few = len(uniques) <= LARGEST_SET
@@ -68,9 +77,13 @@ def profile(column: pd.Series, field: Field) -> Profile:
         bounds=[plain(valid.min()), plain(valid.max())] if ordered else None,
         distinct=maybe_distinct and len(uniques) == len(valid),
     )
+    if is_named and maybe_distinct and len(uniques) < len(valid) <= 2 * len(uniques):
+        found["nearly_distinct"] = True
+    if field.is_numeric and found["bounds"] and (code := lone_code(valid, found["bounds"])):
+        found["code"] = code
     # The profile is saved in the stream file, where names and measurements do not belong.
     if field.storage == "string":
-        may_be_set = not _is_identifier(field, found)
+        may_be_set = not (_is_identifier(field, found) or "nearly_distinct" in found)
     else:
         may_be_set = len(uniques) <= _MOST_CODES
     if few and (may_be_set or field.is_categorical):
@@ -167,6 +180,8 @@ def _measure(field: Field, found: Profile) -> tuple[Measurement, str]:
     if field.role != "target" and not field.fixed:
         if _is_identifier(field, found):
             return "typeless", IDENTIFIER
+        if found.get("nearly_distinct"):
+            return "typeless", REPEATED_IDENTIFIER
         if MODEL_OUTPUT_NAME.match(field.name):
             return "typeless", MODEL_OUTPUT
     if size is None:
@@ -177,7 +192,8 @@ def _measure(field: Field, found: Profile) -> tuple[Measurement, str]:
         return "flag", ""
     if field.storage == "string" or field.fixed or field.role == "partition":
         return "set", ""
-    is_coded = size <= _MOST_CODES and all(value in _CODES for value in found["values"])
+    codes = (*_CODES, found.get("code"))
+    is_coded = size <= _MOST_CODES and all(value in codes for value in found["values"])
     return ("set" if field.role == "target" and is_coded else "range"), ""
 
 
@@ -195,4 +211,9 @@ def _is_identifier(field: Field, found: Profile) -> bool:
     if found["bounds"] is None:
         return True
     low, high = map(int, found["bounds"])
-    return high - low + 1 == found["count"]
+    count, span = found["count"], high - low + 1
+    if count < _FEWEST_ROWS_OF_LOOSE_IDENTIFIER:
+        return span == count
+    # A counter with rows taken out. Measurements as close as this would repeat, and a grid of
+    # 0, 2, 4… is wider. A first column with no name is most often a saved index.
+    return span < 2 * count - 1 or (field.name == "field1" and span < count**2 / 20)

@@ -61,7 +61,7 @@ def test_a_leak_of_a_class_too_rare_for_a_plain_sample():
     [
         ("serial", np.arange(300), {"measurement": "range"}),
         ("serial", np.arange(300) * 2, {}),
-        ("customer_id", RANDOM(0).integers(0, 1000, 300) * 977, {}),
+        ("customer_id", RANDOM(0).integers(0, 1000, 300) * 977, {"measurement": "range"}),
         ("who", [f"p{n}" for n in range(299)] + ["p0"], {"measurement": "set"}),
     ],
 )

@@ -73,6 +73,48 @@ def test_an_identifier_that_a_gap_made_real_is_left_out():
     assert "Left out id: it is an identifier" in notes(results)
 
 
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("id", [1, *range(1, 300)]),
+        ("学号", [f"S{n // 2}" for n in range(300)]),
+        ("serial", [n for n in range(400) if n % 4]),
+        ("field1", np.sort(np.random.default_rng(0).choice(3000, 300, replace=False))),
+        ("客户号", np.arange(300) * 9973),
+        ("phone", 13_800_000_000 + np.arange(300) * 9973),
+    ],
+)
+def test_an_imperfect_identifier_does_not_tell_the_class_in_a_sorted_table(name, values):
+    table = customers().assign(left=["no"] * 150 + ["yes"] * 150, **{name: values})
+    results = chain(table, targets("left"), "partition", "logistic", "analysis").run()
+    assert f"Left out {name}: " in notes(results)
+    assert results["analysis"]["comparisons"][1]["accuracy"] < 0.65
+
+
+def test_a_grid_and_a_shops_id_are_still_inputs():
+    table = customers().assign(dose=np.arange(300) * 2, shop_id=np.arange(300) % 40)
+    assert "Left out" not in notes(chain(table, targets("left"), "logistic").run())
+
+
+@pytest.mark.parametrize(("name", "code"), [("age", 999), ("spend", -99), ("visits", 9999)])
+def test_a_likely_code_for_missing_is_named_until_it_is_settled(name, code):
+    table = customers()
+    table.loc[::30, name] = code
+    assert f"{name} = {code}" in notes(chain(table, "type").run(), "warning")
+    for spec in {"blanks": [code]}, {"measurement": "range"}, {"role": "none"}:
+        assert not notes(chain(table, ("type", {"fields": {name: spec}})).run())
+    assert not notes(chain(customers().assign(age=np.arange(300) % 100), "type").run())
+
+
+def test_one_code_in_a_test_row_does_not_turn_classes_into_a_number():
+    table = customers().assign(plan=lambda t: t["age"] // 20)
+    tested = output(table, "partition")["Partition"] == "2_Testing"
+    table.loc[tested.idxmax(), "plan"] = 99
+    results = chain(table, targets("plan"), "partition", "decision_tree", "analysis").run()
+    assert results["analysis"]["comparisons"][1]["wrong"] == 1
+    assert "plan = 99" in notes(results, "warning")
+
+
 @pytest.mark.parametrize("size", [1e-300, 1e300])
 def test_bins_by_deviation_do_not_depend_on_the_unit(size):
     table, settings = customers(), {"fields": ["spend"], "method": "deviation", "labels": "numbers"}
