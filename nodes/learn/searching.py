@@ -8,6 +8,7 @@ from itertools import count, takewhile
 import numpy as np
 
 from ponkan.nodes.learn.classic import (
+    Split,
     full_stopping,
     record_run,
     split,
@@ -19,9 +20,12 @@ from ponkan.nodes.learn.learners import RecordLearner
 from ponkan.nodes.learn.network import Layer, Matrix, Network
 from ponkan.nodes.learn.recipe import MOST_WEIGHTS, Recipe, TooLargeError, given
 from ponkan.nodes.learn.training import Run, Stopping, Trained, Trainer, Trial
+from ponkan.nodes.learn.workspace import Integers
 
 _STAGE_RECORDS = 60_000  # records presented in a short stage, roughly
 _MOST_STAGE_CYCLES = 300
+_MOST_STAGE_ROWS, _MOST_ROWS_JUDGED = 200_000, 50_000
+_USUAL_INPUTS = 150  # with more, each record moves a net further, and a stage needs fewer
 _SEARCH_RATE = 0.05  # lower than bp's, so that chance blurs the comparisons less
 _TOLERANCE = 0.01
 _GROWTH_PERSISTENCE = 5
@@ -39,6 +43,7 @@ class Search:
     ) -> None:
         self.examples, self.recipe, self.random, self.trainer = examples, recipe, random, trainer
         self.rows = split(examples, recipe, random)
+        self._judged = self._some(self.rows[1], _MOST_ROWS_JUDGED)
         self.trials: list[Trial] = []
         self._guessing_error = 0.5 * float(examples.targets.var(axis=0).sum())
 
@@ -62,10 +67,13 @@ class Search:
         self, starts: Sequence[Network], length: int = 1, examples: Examples | None = None
     ) -> list[Run]:
         """Train for `length` short stages, keeping each net's best weights."""
-        cycles = length * int(np.clip(_STAGE_RECORDS // len(self.rows[0]), 2, _MOST_STAGE_CYCLES))
+        # Without held-back rows the training rows judge, and so must stay the same.
+        rows = self._some(self.rows[0], _MOST_STAGE_ROWS) if len(self._judged) else self.rows[0]
+        records = _STAGE_RECORDS * min(1, _USUAL_INPUTS / self.examples.inputs.shape[1])
+        cycles = length * int(np.clip(records // len(rows), 2, _MOST_STAGE_CYCLES))
         cycles = min(cycles, given(self.recipe.max_cycles, cycles))
         stopping = Stopping(cycles, persistence=cycles, max_seconds=self.recipe.max_seconds)
-        return self._train(starts, stopping, examples, last=False)
+        return self._train(starts, (rows, self._judged), stopping, examples, last=False)
 
     def record(self, runs: Sequence[Run], chosen: Sequence[Run]) -> None:
         self.trials += [trial(run, run in chosen) for run in runs if run.errors]
@@ -76,10 +84,12 @@ class Search:
         if not self.interrupted:
             stopping = full_stopping(self.examples, self.recipe)
             starts = [run.network() for run in leaders]
-            finals = self._train(starts, stopping, best.learner.examples, last=True)
+            finals = self._train(starts, self.rows, stopping, best.learner.examples, last=True)
             winner = min(finals, key=lambda run: run.error)
             keeps_last = not (stopping.persistence or len(self.rows[1]))
-            if winner.error <= best.error or (keeps_last and not self.interrupted):
+            # An error on a sample of the held-back rows cannot be set against one on all of them.
+            supersedes = len(self._judged) < len(self.rows[1]) and winner.kept_cycle
+            if winner.error <= best.error or supersedes or (keeps_last and not self.interrupted):
                 best = winner
             self.record(finals, [best])
         history = best.history()
@@ -88,14 +98,22 @@ class Search:
             history = replace(history, reason=self.trainer.interruption() or "persistence")
         return Trained(best.network(), (history,), tuple(self.trials))
 
+    def _some(self, rows: Integers, most: int) -> Integers:
+        return rows if len(rows) <= most else np.sort(self.random.choice(rows, most, replace=False))
+
     def _train(
-        self, starts: Sequence[Network], stopping: Stopping, examples: Examples | None, last: bool
+        self,
+        starts: Sequence[Network],
+        rows: Split,
+        stopping: Stopping,
+        examples: Examples | None,
+        last: bool,
     ) -> list[Run]:
         recipe, runs = self.recipe, []
         rate, momentum = given(recipe.learning_rate, _SEARCH_RATE), given(recipe.momentum, 0.9)
         for start, own in zip(starts, self.random.spawn(len(starts)), strict=True):
             learner = RecordLearner(start, given(examples, self.examples), rate, momentum)
-            runs.append(record_run(learner, self.rows, stopping, recipe, own))
+            runs.append(record_run(learner, rows, stopping, recipe, own))
         self.trainer.train(runs, last)
         return runs
 

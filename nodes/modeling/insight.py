@@ -80,11 +80,11 @@ def response(stream: Stream, node: str, field: str, monitor: Monitor | None = No
     schema = Schema((Field(field, coder.storage),))
     codes = coded(Encoder((coder,)), Data(pd.DataFrame({field: grid}), schema))
     units = coded(model.inputs, _sample(data, min(_ROWS_AVERAGED, _affordable(len(grid)))))
-    means = []
+    answers, means = model.varier(units), []
     for code in codes:
         context.check()
-        units[:, span] = code
-        means.append([answer.mean(axis=0) for answer in model.answers(units)])
+        same = np.tile(code, (len(units), 1))
+        means.append([answer.mean(axis=0) for answer in answers(span, same)])
 
     values = [plain(value) for value in grid]
     blocks: list[Block] = []

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from learn.test_kernels import FLAG, blocks, finite_differences, random_network, rows
 
-from ponkan.nodes.learn import training
+from ponkan.nodes.learn import searching, training
 from ponkan.nodes.learn.classic import scheduled_rate
 from ponkan.nodes.learn.examples import Examples
 from ponkan.nodes.learn.kohonen import Map, Phase, schedule, starting_map, train_map
@@ -207,3 +207,18 @@ def test_a_map_of_a_square_comes_out_untwisted():
 def test_the_u_matrix_is_the_mean_distance_from_the_neighbours():
     assert Map(3, np.array([[0.0, 1, 5]])).u_matrix().tolist() == [1, 2.5, 4]
     assert Map(2, np.array([[0.0, 0, 0, 3]])).u_matrix().tolist() == [1, 1, 1, 3]
+
+
+@pytest.mark.parametrize("method", ["dynamic", "prune"])
+def test_a_search_on_samples_of_a_long_table_ends_with_all_of_its_rows(method, monkeypatch):
+    monkeypatch.setattr(searching, "_MOST_STAGE_ROWS", 600)
+    monkeypatch.setattr(searching, "_MOST_ROWS_JUDGED", 200)
+    trained = fit(ring(3000), Recipe(method, max_cycles=100))
+    [history] = trained.histories
+    assert history.training_rows + history.held_back_rows == 3000
+    assert accuracy(trained.network, ring(seed=1)) > 0.93
+
+
+def test_a_stage_is_shorter_with_very_many_inputs():
+    narrow, wide = (fit(ring(250, noise), Recipe("dynamic", persistence=1)) for noise in (8, 1498))
+    assert wide.trials[0].cycles == narrow.trials[0].cycles // 10
