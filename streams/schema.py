@@ -72,6 +72,8 @@ class Prediction:
     before_partition: bool = False
     # The model fits its training rows closely by design, so figures on them say little.
     remembers_rows: bool = False
+    # The classes' probabilities are read from the units of their code.
+    from_code: bool = False
     footprint: Footprint | None = field(default=None, compare=False, repr=False)
     # The model is pinned or copied, and learned from other rows than those that reach it now.
     kept: bool = False

@@ -35,6 +35,7 @@ from ponkan.streams.values import labelled, shown
 
 ChartName = Literal["gains", "lift", "response", "profit", "roc", "precision_recall", "calibration"]
 _TOP_PERCENT = 20
+_MOST_CODED_EXACTLY = 4
 
 _ROUGH = N_(
     "{model} gives the probability of its predicted class alone, so other rows are ranked "
@@ -43,6 +44,10 @@ _ROUGH = N_(
 _COPIES = N_(
     "About {share} of the test rows are copies of training rows, and are left out here. Put a "
     "Distinct node above the Partition."
+)
+_CROWDED = N_(
+    "{model} has fewer output units than a ranking of every class needs, so these curves may "
+    "understate it. Give the target the coding Indicators in the Type node."
 )
 _ONE_SIDED = N_("{rows}: “{value}” is in every row or in none, so there is nothing to rank.")
 
@@ -198,6 +203,10 @@ class _Draft:
 
     def _score(self, entry: Entry, hit: Value, at: int) -> tuple[np.ndarray, bool]:
         """From 0 to 1 for each row, and whether that is the model's probability of a hit."""
+        about = entry.field.prediction
+        is_crowded = about and about.from_code and len(entry.field.values) > _MOST_CODED_EXACTLY
+        if about and is_crowded and self.data.schema[about.target].coding != "indicator":
+            self._warn(Message(_CROWDED, {"model": entry.field.name}))
         if (given := probability_of(hit, entry, self.data, self.context)) is not None:
             return given, True
         says_hit, confidence = entry.predicted == at, entry.confidence

@@ -8,13 +8,12 @@ import numpy as np
 from ponkan.nodes.learn.batch_layout import NUMBER, SEPARATE
 from ponkan.nodes.learn.batch_learner import Goals
 from ponkan.nodes.learn.examples import Examples
+from ponkan.nodes.learn.knockout import knockout
 from ponkan.nodes.learn.network import Layer, Matrix, class_probabilities
 
 _DOUBT = 0.25  # how far a fitted factor is expected to lie from its default
 _FLAG = np.array([[0.0], [1.0]])
 _NEWTON_STEPS = 8
-# How far below even odds a class's further units wake, and the usual strength of all their votes.
-_MARGINS, _GAINS = (2.0, 0.0), (0.1, 0.4, 0.3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,44 +114,38 @@ def _coding_layers(
     goals: Goals,
     codes: Sequence[Matrix | None],
     outputs: tuple[str, ...],
-) -> tuple[Layer, Layer]:
+) -> tuple[Layer, ...]:
     """From a layer with a unit for each class to the binary code, through ReLU units.
 
-    A class's units wake once it is plausible, and vote for the bits of its code. Any other
-    target's adder passes through as its positive and its negative part. `evidence` has one style.
+    A bit's adder is the best score among the classes that have the bit, less the best among the
+    rest, so the code is always the best class's. Any other target's adder passes through.
+    `evidence` has one style.
     """
-    sources: list[Matrix] = []
-    shifts: list[Matrix] = []
-    votes: list[Matrix] = []
-    first = 0
+    draws: list[dict[int, int]] = []
+    votes: list[Matrix] = []  # each draw's weight in the outputs
+    onto = iter(np.eye(len(outputs)))
     for target, labels, table in zip(goals.table, evidence.labels.T, codes, strict=True):
-        span = slice(target["first"], target["first"] + target["size"])
-        own, size = np.eye(goals.size)[:, span], 1 if table is None else table.shape[1]
-        onto = np.eye(len(outputs))[first : first + size]
-        first += size
-        if table is None or target["size"] == size:
-            parts = [(own, 0.0, onto), (-own, 0.0, -onto)]
-        else:
-            # The first margin is so wide that the likeliest class is always awake.
-            margins, signs = (np.log(len(table)) + 1.5, *_MARGINS), 2 * table - 1
-            gains = np.array(_GAINS)
-            if len(labels):
-                adders = evidence.adders[0, :, span]
-                terms = np.array([np.maximum(adders + margin, 0) @ signs for margin in margins])
-                gains = _fit_class(terms, table[labels.astype(int)], table, evidence.weights, gains)
-                gains[0] = max(gains[0], 0.01)
-                voted = np.tensordot(gains, terms, 1)
-                gains = gains * _honest_sharpness(voted, table, labels, evidence.weights)
-            pairs = zip(margins, gains, strict=True)
-            parts = [(own, margin, gain * signs @ onto) for margin, gain in pairs if gain]
-        for source, shift, vote in parts:
-            sources.append(source)
-            shifts.append(np.full(len(vote), shift))
-            votes.append(vote)
-    picks = np.hstack(sources)
+        own = np.arange(target["first"], target["first"] + target["size"])
+        if table is None or len(own) == table.shape[1]:
+            draws += [{0: unit} for unit in own.tolist()]
+            votes += [next(onto) for _unit in own]
+            continue
+        scores, factor = evidence.adders[0][:, own], 1.0
+        if len(labels):
+            leads = [scores[:, bit == 1].max(1) - scores[:, bit == 0].max(1) for bit in table.T]
+            factor = _honest_sharpness(np.transpose(leads), table, labels, evidence.weights)
+        for at, bit in enumerate(table.T):
+            # The other bits give the places, so that most matches serve several bits.
+            others = np.delete(table, at, axis=1).astype(int)
+            places = others @ 2 ** np.arange(others.shape[1])[::-1]
+            draws += [dict(zip(places[bit == b], own[bit == b], strict=True)) for b in (1, 0)]
+            vote = factor * next(onto)
+            votes += [vote, -vote]
+    (first, *later), winners = knockout(goals.size, draws)
     return (
-        Layer(last.weights @ picks, last.biases @ picks + np.concatenate(shifts), "relu"),
-        Layer(np.vstack(votes), np.zeros(len(outputs)), outputs),
+        Layer(last.weights @ first, last.biases @ first, "relu"),
+        *(Layer(weights, np.zeros(weights.shape[1]), "relu") for weights in later),
+        Layer(winners @ np.array(votes), np.zeros(len(outputs)), outputs),
     )
 
 
@@ -168,4 +161,4 @@ def _honest_sharpness(adders: Matrix, codes: Matrix, labels: Matrix, weights: Ma
         # The last term keeps the factor near 1 where few answers are wrong.
         return (confidence - right) ** 2 @ weights + np.log(factor) ** 2 / 2
 
-    return min(np.geomspace(0.7, 4, 19).tolist(), key=cost)
+    return min(np.geomspace(0.3, 4, 28).tolist(), key=cost)

@@ -66,6 +66,7 @@ class SupervisedNode(Node[S]):
     category = "modeling"
     letter: ClassVar[str]  # "N" gives $N-, $NC- and $NP-
     remembers_rows: ClassVar[bool] = False  # see Prediction
+    from_code: ClassVar[bool] = False  # likewise
 
     def scaling(self, settings: S) -> Scaling:
         return "standard"
@@ -124,8 +125,9 @@ class SupervisedNode(Node[S]):
             return schema.with_fields(added).but(complete=schema.complete and known)
         require_inputs(self.model_inputs(state), schema)
         targets = [_as_learned(coder, schema) for coder in Encoder.from_state(state["targets"])]
-        remembers = self.owner(settings, state)[0].remembers_rows
-        about = {"remembers_rows": remembers, "footprint": state.get("footprint")}
+        owner = self.owner(settings, state)[0]
+        about: State = {"remembers_rows": owner.remembers_rows, "from_code": owner.from_code}
+        about["footprint"] = state.get("footprint")
         return schema.with_fields(
             self._added_fields(settings, schema, targets, state["calibrated"], about)
         )

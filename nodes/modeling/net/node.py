@@ -39,6 +39,7 @@ class NeuralNet(SupervisedNode[NeuralNetSettings]):
     help = N_("Train a neural network to predict the targets, and add its predictions.")
     settings_type = NeuralNetSettings
     letter = "N"
+    from_code = True
 
     def scaling(self, settings: NeuralNetSettings) -> Scaling:
         return "tamed" if settings.method == "auto" else "unit"
