@@ -7,6 +7,7 @@ line by line, which is slower but can say where.
 from __future__ import annotations
 
 import csv
+import math
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -20,7 +21,7 @@ from pyarrow import csv as arrow_csv
 
 from ponkan.nodes.reading.cells import letters
 from ponkan.nodes.reading.grid import Layout, Row
-from ponkan.nodes.reading.raw import LONGEST_LINE
+from ponkan.nodes.reading.raw import LONGEST_LINE, WIDE
 from ponkan.nodes.reading.spans import Spans, split_block
 from ponkan.nodes.reading.text_file import TextFile
 from ponkan.streams.context import Context
@@ -100,7 +101,7 @@ class Body:
         line, met, held = self.layout.first_line, _Oddities(), b""
         unclosed: _OpenQuote | None = None
         # Each column costs something for each block.
-        size = BLOCK_BYTES * min(self.layout.width // 100 + 1, 8)
+        size = BLOCK_BYTES * min(math.isqrt(self.layout.width // 25) + 1, 16)
         for data, fraction in self.file.blocks(line, size):
             context.check()
             data, before = held + data, replace(met)
@@ -123,7 +124,7 @@ class Body:
         self._report(met, context)
 
     def _by_kernel(self, data: bytes, first: int) -> tuple[Block, int] | None:
-        if self.file.path.stat().st_size < BYTES_WORTH_COMPILING:
+        if self.layout.width >= WIDE or self.file.path.stat().st_size < BYTES_WORTH_COMPILING:
             return None
         if (columns := split_block(data, self.separator, self.layout.width)) is None:
             return None
@@ -139,7 +140,9 @@ class Body:
         try:
             table = arrow_csv.read_csv(
                 pa.BufferReader(data),
-                arrow_csv.ReadOptions(column_names=names),
+                arrow_csv.ReadOptions(
+                    column_names=names, block_size=max(2**20, 2**13 * len(names))
+                ),
                 arrow_csv.ParseOptions(
                     delimiter=self.separator,
                     quote_char='"' if quoted else False,
@@ -156,10 +159,11 @@ class Body:
             )
         except pa.ArrowInvalid:
             return None
-        if len(table) < _ROWS_WORTH_A_CHUNK * table.column(0).num_chunks:
+        if len(names) < WIDE and len(table) < _ROWS_WORTH_A_CHUNK * table.column(0).num_chunks:
             table = table.combine_chunks()
         columns, rows = table.columns, len(table)
-        broken = [column for column in columns if quoted and _has_line_break(column)]
+        may_break = quoted and not _is_row_to_line(data, rows)
+        broken = [column for column in columns if may_break and _has_line_break(column)]
         if not broken:
             # Arrow accepts a quote that never closes.
             if quoted and not data.endswith((b"\n", b"\r")):
@@ -245,11 +249,19 @@ class Body:
 def _has_spaced_quote(data: bytes, separator: str) -> bool:
     if b" " not in data:
         return False
-    codes = np.frombuffer(data, np.uint8)
-    if not ((codes[1:] == ord('"')) & (codes[:-1] == ord(" "))).any():
+    pairs = (np.frombuffer(data, "<u2", (len(data) - at) // 2, at) for at in (0, 1))
+    if not any((some == int.from_bytes(b' "', "little")).any() for some in pairs):
         return False
     text = pa.array([data], pa.large_binary())
     return bool(pc.match_substring_regex(text, f'[{separator}] +"')[0].as_py())
+
+
+def _is_row_to_line(data: bytes, rows: int) -> bool:
+    """True only if no value has a line break."""
+    codes = np.frombuffer(data, np.uint8)
+    if not data.endswith(b"\n") or np.count_nonzero(codes == ord("\n")) != rows:
+        return False
+    return b"\r" not in data or bool((codes[1:][codes[:-1] == ord("\r")] == ord("\n")).all())
 
 
 def _has_line_break(column: pa.ChunkedArray) -> bool:

@@ -61,6 +61,16 @@ def is_ascii(text: pa.Array) -> bool:
     return bool(letters(text)[1].max(initial=0) < 128)
 
 
+def some_texts(values: pa.Array, most: int) -> list[str]:
+    """Enough values to include this many distinct ones, in their order."""
+    if len(values) <= most:
+        return [text for text in values.to_pylist() if text is not None]
+    texts = pc.unique(values[: 2 * most]).drop_null()
+    if len(texts) < most and len(values) > 2 * most:
+        texts = pc.unique(values).drop_null()
+    return texts[:most].to_pylist()
+
+
 def _trimmed(text: pa.Array) -> pa.Array:
     data = letters(text)[1]
     is_bare = data.min(initial=127) > ord(" ") and data.max(initial=0) < 128
@@ -127,15 +137,6 @@ class Cells:
     def typed(self, which: np.ndarray) -> list[str]:
         """Some of these values, as they were typed."""
         return pc.unique(pc.utf8_trim(self._typed.filter(which), SPACES)).to_pylist()
-
-    def some_texts(self, most: int) -> list[str]:
-        """Enough values to include this many distinct ones, in the order of the rows."""
-        if len(self.values) <= most:
-            return [text for text in self.values.to_pylist() if text is not None]
-        texts = pc.unique(self.values[: 2 * most]).drop_null()
-        if len(texts) < most and len(self.values) > 2 * most:
-            texts = pc.unique(self.values).drop_null()
-        return texts[:most].to_pylist()
 
     def distinct(self, which: np.ndarray) -> int:
         return len(pc.unique(self.values.filter(which)[:_SAMPLE]))

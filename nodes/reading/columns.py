@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ponkan.nodes.reading import dates, numbers
-from ponkan.nodes.reading.cells import Cells, are_digits, holds, mask, matches, may_hold
+from ponkan.nodes.reading.cells import Cells, are_digits, holds, mask, matches, may_hold, some_texts
 from ponkan.nodes.reading.day_numbers import say_if_day_numbers
 from ponkan.nodes.reading.findings import MOST_COMPARED, Findings
 from ponkan.nodes.reading.frames import arrow_type
 from ponkan.nodes.reading.options import DATE_ORDER_NAMES, SourceSettings
-from ponkan.nodes.reading.plain import Early, Plain, read_plain
+from ponkan.nodes.reading.plain import Early, Kind, Plain, read_plain
 from ponkan.nodes.reading.spans import Spans
 from ponkan.streams.context import Context
 from ponkan.streams.language import N_, Message
@@ -21,9 +21,10 @@ from ponkan.streams.schema import Storage
 _TRUE, _FALSE = "(?i)^(true|t|yes|y|1|是|真)$", "(?i)^(false|f|no|n|0|否|假)$"
 _LETTERED_CODE = r"^[A-Za-z]+[-_]?\d+[A-Za-z]*$|^\d+[A-Z]$"
 _MOST_CODES = 10
-_DIGITS = "0123456789０１２３４５６７８９"
+DIGITS = "0123456789０１２３４５６７８９"
 # Of numbers and dates, only the likes of US$5 and March 3 start with a letter.
-_FIGURE_START = r"^([^A-Za-z]|[A-Z]{1,2}[$＄﹩]|[A-Za-z.]{3,9} \d)"
+_FIGURE_START = rf"^([^A-Za-z]|[A-Z]{{1,2}}[$＄﹩]|{dates.MONTH_START})"
+MAYBE_FIGURE = f"{numbers.MAYBE_NUMBER}|{dates.MAYBE_DATE}|{dates.HAS_CLOCK}"
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class TextColumn:
     plain_spaces: bool = True
     decided: Context = field(default_factory=Context)
     _parsed: dict[tuple[str, str], pa.Array] = field(default_factory=dict)
-    _plains: dict[bool, Plain | None] = field(default_factory=dict)
+    _plains: dict[Kind, Plain | None] = field(default_factory=dict)
 
     @cached_property
     def cells(self) -> Cells:
@@ -78,17 +79,24 @@ class TextColumn:
                 return Meaning("string")
             say_if_day_numbers(self.name, plain.column(), self.decided)
             return Meaning("real" if plain.is_real else "integer", habit.decimal)
-        if (plain := self._plain(dates=True)) and not plain.is_empty:
+        if (plain := self._plain("dates")) and not plain.is_empty:
             return Meaning("timestamp" if plain.has_clock else "date")
-        if not self._may_be_figures():
+        if self._plain("words") or not self._may_be_figures():
             return Meaning("string")
         return self._as_numbers(habit) or self._as_dates() or Meaning("string")
 
     def _may_be_figures(self) -> bool:
-        text = self.cells.values
-        return may_hold(text, _DIGITS) and bool(
-            are_digits(text) or (matches(text, _FIGURE_START).any() and holds(text, _DIGITS).any())
-        )
+        """False only if half the rows or more cannot be. The cheaper tests come first."""
+        cells, text = self.cells, self.cells.values
+        if not may_hold(text, DIGITS):
+            return False
+        if are_digits(text):
+            return True
+        if not matches(pc.unique(pc.utf8_slice_codeunits(text, 0, 3)), _FIGURE_START).any():
+            return False
+        likely = matches(text, MAYBE_FIGURE)
+        others = cells.count(cells.meaningful & ~likely)
+        return not others or cells.count(likely) > others
 
     def _has_day_numbers(self) -> bool:
         if found := bool(matches(self.cells.values, dates.DAY_NUMBER).any()):
@@ -98,16 +106,16 @@ class TextColumn:
             )
         return found
 
-    def _plain(self, dates: bool) -> Plain | None:
+    def _plain(self, kind: Kind) -> Plain | None:
         if isinstance(self.text, Early):
-            return self.text.plain if self.text.plain.are_dates == dates else None
-        if dates not in self._plains:
-            self._plains[dates] = read_plain(self.text, self.settings.missing, dates)
-        return self._plains[dates]
+            return self.text.plain if self.text.plain.kind == kind else None
+        if kind not in self._plains:
+            self._plains[kind] = read_plain(self.text, self.settings.missing, kind)
+        return self._plains[kind]
 
     def _plain_numbers(self, decimal: str) -> Plain | None:
-        plain = self._plain(dates=False)
-        return None if plain and plain.is_real and decimal == "," else plain
+        plain = self._plain("numbers")
+        return None if plain and decimal == "," and plain.is_real else plain
 
     def _values(self, meaning: Meaning) -> pa.Array:
         """Each distinct value in this storage, or null."""
@@ -269,19 +277,23 @@ class TextColumn:
         storage = meaning.storage
         if storage in ("integer", "real"):
             plain = self._plain_numbers(meaning.decimal)
+        elif storage == "string":
+            plain = self._plain("words") if self.plain_spaces else None
         else:
-            plain = self._plain(dates=True) if storage in ("date", "timestamp") else None
+            plain = self._plain("dates") if storage in ("date", "timestamp") else None
         if plain:
             column = plain.column()
             found.worded += plain.worded
             found.words |= plain.words
+            if storage == "string" and found.texts is not None:
+                found.add_texts(some_texts(plain.chunks[0].unique(), MOST_COMPARED + 1))
         else:
             cells = self.cells
             gaps = cells.declared_missing
             if storage == "string":
                 column = cells.as_text()
                 if found.texts is not None:
-                    found.add_texts(cells.some_texts(MOST_COMPARED + 1))
+                    found.add_texts(some_texts(cells.values, MOST_COMPARED + 1))
             else:
                 column = cells.spread(self._values(meaning))
                 gaps = gaps | (cells.present & ~cells.meaningful)

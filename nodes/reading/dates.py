@@ -24,8 +24,9 @@ _FORMS = (
     r"(?P<a>\d\d?)[-/.](?P<b>\d\d?)[-/.](?P<c>\d{4}|\d\d)",
 )
 MAYBE_DATE = (
-    r"(?i)^(\d+[-/.年]\d+[-/.月]\d|\d+(st|nd|rd|th)?[-/ ]?[a-z]{3,9}.*\d\d|[a-z.]{3,9} \d.* \d)"
+    r"^(?i:\d+[-/.年]\d+[-/.月]\d|\d+(st|nd|rd|th)?[-/ ]?[a-z]{3,9}.*\d\d|[a-z.]{3,9} \d.* \d)"
 )
+MONTH_START = f"(?i:{'|'.join(month[:3] for month in _MONTHS)})"
 NEEDS_ORDER = rf"^{_FORMS[-1]}"
 HAS_CLOCK = r"\d:\d\d"
 HAS_OFFSET = r":\d\d(\.\d+)? ?[-+]\d\d"

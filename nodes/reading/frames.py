@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 from ponkan.nodes.reading.names import unique_names
@@ -11,6 +12,7 @@ from ponkan.streams.lazy import np, pa, pc, pd
 from ponkan.streams.schema import Storage
 
 
+@cache
 def arrow_type(storage: Storage) -> pa.DataType:
     return {
         "integer": pa.int64(),
@@ -26,13 +28,29 @@ def null_column(rows: int, storage: Storage) -> pa.ChunkedArray:
     return pa.chunked_array([pa.nulls(rows, arrow_type(storage))])
 
 
+@cache
+def _text_dtype() -> pd.StringDtype:
+    return pd.StringDtype("pyarrow", np.nan)
+
+
 def as_values(column: pa.ChunkedArray) -> Any:
     """As `as_series`, but a bare array where one will do, which is much cheaper to make."""
     if pa.types.is_large_string(column.type):
-        return pd.arrays.ArrowStringArray(column, dtype=pd.StringDtype("pyarrow", np.nan))
-    if pa.types.is_boolean(column.type) or (column.null_count and pa.types.is_int64(column.type)):
+        return pd.arrays.ArrowStringArray(column, dtype=_text_dtype())
+    if pa.types.is_boolean(column.type):
         return as_series(column).array
+    if column.null_count and pa.types.is_int64(column.type):
+        values, gaps = column.fill_null(0).to_numpy(), column.is_null().to_numpy()
+        return pd.arrays.IntegerArray(values, gaps, copy=True)
     return column.to_numpy()
+
+
+def from_series(series: pd.Series) -> pa.Array | pa.ChunkedArray:
+    """NaN becomes null. Arrow takes the bare values several times as fast as their Series."""
+    if isinstance(series.dtype, np.dtype):
+        return pa.array(series.to_numpy(), from_pandas=True)
+    is_text = isinstance(series.dtype, pd.StringDtype)
+    return pa.array(series.array if is_text else series, from_pandas=True)
 
 
 def as_series(column: pa.ChunkedArray) -> pd.Series:
@@ -99,8 +117,8 @@ def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # Lists, records and raw bytes.
         shown = [None if value is None else str(value) for value in column.to_pylist()]
         text = pa.chunked_array([shown], pa.large_string())
-    empty = pc.equal(pc.binary_length(text), 0)
-    return pc.if_else(empty, None, text) if pc.any(empty).as_py() else text
+    lengths = pc.binary_length(text)
+    return pc.if_else(pc.equal(lengths, 0), None, text) if pc.min(lengths).as_py() == 0 else text
 
 
 def frame_columns(frame: pd.DataFrame, context: Context) -> dict[str, pa.ChunkedArray]:
@@ -109,7 +127,9 @@ def frame_columns(frame: pd.DataFrame, context: Context) -> dict[str, pa.Chunked
         spare = [level for level in named if frame.index.names[level] not in frame.columns]
         frame = frame.reset_index(spare, allow_duplicates=True) if spare else frame
     names = unique_names([_name(label) for label in frame.columns], context)
-    return {name: _from_pandas(frame.iloc[:, place]) for place, name in enumerate(names)}
+    return {
+        name: _from_pandas(own) for name, (_label, own) in zip(names, frame.items(), strict=True)
+    }
 
 
 def _name(label: object) -> str:
@@ -128,7 +148,7 @@ def _from_pandas(series: pd.Series) -> pa.ChunkedArray:
         codes = series.cat.codes.to_numpy(np.int64)
         return values.take(pa.array(codes, mask=codes < 0))
     try:
-        column = pa.array(series, from_pandas=True)
+        column = from_series(series)
     except (pa.ArrowException, OverflowError, TypeError):  # Values of several types.
         column = None
     if column is None or isinstance(series.dtype, pd.IntervalDtype):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -15,7 +16,7 @@ import pyarrow as pa
 from ponkan.nodes.reading.grid import as_array
 from ponkan.nodes.reading.options import SourceSettings
 from ponkan.nodes.reading.plain import Early, Plain, read_plain
-from ponkan.nodes.reading.raw import Raw, run_length
+from ponkan.nodes.reading.raw import WIDE, Raw, run_length
 from ponkan.nodes.reading.spans import Spans
 from ponkan.streams.context import Context
 
@@ -31,14 +32,14 @@ class _Column:
     sample: list[pa.Array] = field(default_factory=list)
 
     def start(self, text: pa.ChunkedArray, missing: tuple[str, ...]) -> None:
-        self.plain = read_plain(text, missing, False) or read_plain(text, missing, True)
+        self.plain = read_plain(text, missing, "numbers") or read_plain(text, missing, "dates")
         if self.plain is None or self.plain.is_empty:
             self.plain, self.text = None, _kept(text)
 
     def add(self, text: pa.ChunkedArray, missing: tuple[str, ...]) -> None:
         if self.text is not None:
             self.text += _kept(text)
-        elif self.plain and (more := read_plain(text, missing, self.plain.are_dates)):
+        elif self.plain and (more := read_plain(text, missing, self.plain.kind)):
             self.plain.extend(more)
         else:
             self.plain = None
@@ -49,6 +50,9 @@ def gathered(pieces: Pieces, settings: SourceSettings, context: Context) -> Raw:
     first, fraction = next(rest)
     if (second := next(rest, None)) is None:
         return first
+    rest = chain([(first, fraction), second], rest)
+    if len(first.columns) >= WIDE:
+        return _as_text(rest, context)
     chosen = {name for name, storage in settings.storage.items() if storage != "auto"}
     columns = {name: _Column([] if name in chosen else None) for name in first.columns}
     length = run_length(len(columns))
@@ -63,7 +67,7 @@ def gathered(pieces: Pieces, settings: SourceSettings, context: Context) -> Raw:
     # One piece is converted while the next is parsed.
     with ThreadPoolExecutor(2) as pool:
         work: list[Future[None]] = []
-        for piece, done in chain([(first, fraction), second], rest):
+        for piece, done in rest:
             for each in work:
                 each.result()
             texts = {name: piece.columns.pop(name) for name in columns}
@@ -84,6 +88,19 @@ def gathered(pieces: Pieces, settings: SourceSettings, context: Context) -> Raw:
             raw.columns[name] = lost[name] if name in lost else _chunked(column.text or ())
     raw.sample = [_chunked(column.sample) for column in columns.values()]
     return raw
+
+
+def _as_text(pieces: Iterable[tuple[Raw, float]], context: Context) -> Raw:
+    """A wide table's pieces have too few rows to be worth converting one by one."""
+    chunks: defaultdict[str, list[pa.Array]] = defaultdict(list)
+    lines = []
+    for piece, done in pieces:
+        for name in list(piece.columns):
+            chunks[name] += piece.columns.pop(name).chunks
+        lines.append(range(0) if piece.lines is None else piece.lines)
+        context.progress(done)
+    columns = {name: pa.chunked_array(some, pa.string()) for name, some in chunks.items()}
+    return replace(piece, columns=columns, lines=_joined(lines))
 
 
 class _Again:

@@ -13,7 +13,7 @@ from ponkan.nodes.reading.cells import MISSING_WORDS, SPACES
 from ponkan.nodes.reading.names import unique_names
 from ponkan.nodes.reading.numbers import parse_numbers
 from ponkan.nodes.reading.raw import Raw
-from ponkan.nodes.reading.spans import text_of
+from ponkan.nodes.reading.spans import Spans, text_of
 from ponkan.streams.context import Context
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
@@ -198,6 +198,8 @@ def drop_empty_rows(
     columns: list[pa.ChunkedArray], lines: range | np.ndarray, names: list[str], layout: Layout
 ) -> tuple[range | np.ndarray, int]:
     """Repeats of the header go too. Gives the lines that are left, and how many repeats went."""
+    if isinstance(columns[0], Spans) and not columns[0].may_be_blank_or(names[0]):
+        return lines, 0
     count = 0
     if len(columns) == 1:  # There an empty line is a gap, and "" a missing value.
         dropped = columns[0].is_null().to_numpy()

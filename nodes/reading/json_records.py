@@ -12,16 +12,18 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from ponkan.nodes.reading.loose import loose
+from ponkan.nodes.reading.flat_json import read_flat
+from ponkan.nodes.reading.loose import Loose, Numbers, loose
 from ponkan.nodes.reading.names import unique_names
 from ponkan.nodes.reading.options import SourceSettings
-from ponkan.nodes.reading.raw import Raw, check_area, check_width, damaged
-from ponkan.nodes.reading.text_file import survey
+from ponkan.nodes.reading.raw import MOST_CELLS, Raw, check_area, check_width, damaged
+from ponkan.nodes.reading.text_file import TextFile, is_packed, survey
 from ponkan.streams.context import Context
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 
 _START = 2_000_000  # characters, for a preview
+_FIRST_LOOK = 200  # records
 _GAP = re.compile(r"[\s,]*")
 _DECODER = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" else word)
 
@@ -29,19 +31,10 @@ _DECODER = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" el
 def read(path: Path, settings: SourceSettings, context: Context, rows: int | None) -> Raw:
     file = survey(path, settings.encoding, context, whole=rows is None)
     try:
-        with file.text() as stream:
-            text = stream.read(_START if rows else -1)
-            records = _first_records(text, rows) if rows and len(text) == _START else []
-            if not records:
-                records = _records(_all_values(text + stream.read()), path, context)[:rows]
-        del text
-        values = _columns(records, context)
+        columns = _loose_columns(file, settings, context, rows)
         raw = Raw({}, untyped=True, decisions={"encoding": file.encoding})
-        names = unique_names([name.strip() for name in values], context)
-        for name, cells in zip(names, values.values(), strict=True):
-            context.check()
-            column = loose(cells, settings.decimal)
-            raw.columns[name] = column.text
+        names = unique_names([name.strip() for name in columns], context)
+        for name, column in zip(names, columns.values(), strict=True):
             column.finish(raw, name)
     except json.JSONDecodeError as error:
         raise StreamError(
@@ -55,6 +48,43 @@ def read(path: Path, settings: SourceSettings, context: Context, rows: int | Non
     except (RecursionError, ValueError) as error:
         raise damaged(path, error) from None
     return raw
+
+
+def _loose_columns(
+    file: TextFile, settings: SourceSettings, context: Context, rows: int | None
+) -> dict[str, Loose | Numbers]:
+    with file.text() as stream:
+        start = stream.read(_START)
+        records = _first_records(start, rows or _FIRST_LOOK) if len(start) == _START else []
+        if not rows:
+            _check_count(file, context)
+            if records and (flat := read_flat(file, records, settings)):
+                return flat
+        if not (rows and records):
+            records = _records(_all_values(start + stream.read()), file.path, context)[:rows]
+    columns = {}
+    for name, values in _columns(records, context).items():
+        context.check()
+        columns[name] = loose(values, settings)
+    return columns
+
+
+def _check_count(file: TextFile, context: Context) -> None:
+    """Counts the keys, so that a file which is far too large is refused without being parsed."""
+    if file.path.stat().st_size < len('"":0') * MOST_CELLS and not is_packed(file.path):
+        return
+    count = 0
+    with file.open() as stream:
+        while block := stream.read(2**20):
+            context.check()
+            if (count := count + block.count(b'":')) > MOST_CELLS:
+                raise StreamError(
+                    _(
+                        "The JSON has more than {limit} values, which is the most that Ponkan "
+                        "reads in this format. Save the table as CSV or Parquet.",
+                        limit=MOST_CELLS,
+                    )
+                )
 
 
 def _all_values(text: str) -> list[Any]:

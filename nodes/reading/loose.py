@@ -1,6 +1,6 @@
 """Columns of Python values of any kind, as workbooks and JSON have them.
 
-They become text, so that they are judged by the same rules as a text file's columns.
+They are judged as text, by the same rules as a text file's columns.
 """
 
 from __future__ import annotations
@@ -10,13 +10,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ponkan.nodes.reading.cells import SPACES
-from ponkan.nodes.reading.numbers import decimal_shown
+from ponkan.nodes.reading.numbers import LONGEST_INTEGER, are_whole, decimal_shown, present
+from ponkan.nodes.reading.options import SourceSettings
+from ponkan.nodes.reading.plain import Early, Plain, hides_figures
 from ponkan.nodes.reading.raw import Raw, check_cell
 
 _LONGEST_WHOLE = 1e21
@@ -31,12 +34,51 @@ class Loose:
     decimal: str = ""
 
     def finish(self, raw: Raw, name: str, rows: Any = None) -> None:
-        """Tell `raw`, which holds these rows of the text, what the text cannot."""
+        """Give `raw` the column or, if it holds these rows of the text, what the text cannot."""
+        if rows is None:
+            raw.columns[name] = self.text
         if self.typed is not None:
             kept = self.typed if rows is None else self.typed.take(rows)
             raw.columns[name] = pa.chunked_array([kept])
         if self.decimal:
             raw.decimals[name] = self.decimal
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column of nothing else. Its text is made only if it is asked for."""
+
+    values: pa.Array  # of int64 if all are whole
+    settings: SourceSettings
+
+    @cached_property
+    def text(self) -> pa.ChunkedArray:
+        """Arrow alone would write 13800138000 with an exponent."""
+        numbers = self.values
+        if not pa.types.is_floating(numbers.type):
+            return _text(numbers.cast(pa.string()))
+        whole = pc.if_else(pc.equal(numbers, pc.floor(numbers)), numbers, None).cast(pa.int64())
+        return _text(pc.coalesce(whole.cast(pa.string()), numbers.cast(pa.string())))
+
+    def finish(self, raw: Raw, name: str, rows: Any = None) -> None:
+        kept = self if rows is None else Numbers(self.values.take(rows), self.settings)
+        if hides_figures(self.settings.missing):
+            raw.columns[name] = kept.text
+        else:
+            raw.columns[name] = Early(Plain("numbers", [kept.values]), lambda: kept.text)
+        if pa.types.is_floating(self.values.type):
+            raw.decimals[name] = "."
+
+
+def as_numbers(numbers: pa.Array, settings: SourceSettings) -> Numbers | None:
+    """From floats. None if any is not finite, or is too long to be anything but a code."""
+    if not abs(present(numbers)).max(initial=0) < LONGEST_INTEGER:
+        return None
+    return Numbers(numbers.cast(pa.int64()) if are_whole(numbers) else numbers, settings)
+
+
+def as_words(text: Sequence[str | None] | pa.Array) -> Loose:
+    return Loose(_text(text))
 
 
 def cell_text(value: Any, decimal: str = ".") -> str:
@@ -54,16 +96,14 @@ def cell_text(value: Any, decimal: str = ".") -> str:
     return "" if value is None else str(value)
 
 
-def loose(values: Sequence[Any], decimal: str) -> Loose:
-    """`decimal` is the user's choice, which bears on the values that are text."""
+def loose(values: Sequence[Any], settings: SourceSettings) -> Loose | Numbers:
     kinds = set(map(type, values)) - {type(None)}
     if kinds == {str}:
-        return Loose(_text(values))
+        return as_words(values)
     if kinds <= {int, float}:
-        with suppress(pa.ArrowInvalid, OverflowError):  # Too long to be anything but codes.
-            numbers = pa.array(values, pa.float64())
-            if (pc.max(pc.abs(numbers)).as_py() or 0) < 2**53:
-                return _numbers(numbers)
+        with suppress(pa.ArrowInvalid, OverflowError):
+            if numbers := as_numbers(pa.array(values, pa.float64()), settings):
+                return numbers
     if kinds == {date}:
         return Loose(_text(pa.array(values, pa.date32()).cast(pa.string())))
     if kinds == {bool}:
@@ -73,19 +113,10 @@ def loose(values: Sequence[Any], decimal: str) -> Loose:
         return Loose(_each(values), pa.array(lengths, pa.duration("us")))
     if not any(type(value) is float and not value.is_integer() for value in values):
         return Loose(_each(values))
-    if decimal == "auto":
+    if (decimal := settings.decimal) == "auto":
         words = pa.array([value for value in values if type(value) is str], pa.string())
         decimal = decimal_shown(pc.utf8_trim(words, SPACES)) or "."
     return Loose(_each(values, decimal), decimal=decimal)
-
-
-def _numbers(numbers: pa.Array) -> Loose:
-    """The quick way. Arrow alone would write 13800138000 with an exponent."""
-    whole = pc.equal(numbers, pc.floor(numbers))
-    digits = pc.if_else(whole, numbers, None).cast(pa.int64()).cast(pa.string())
-    if pc.all(whole, min_count=0).as_py():
-        return Loose(_text(digits))
-    return Loose(_text(pc.coalesce(digits, numbers.cast(pa.string()))), decimal=".")
 
 
 def _since_midnight(clock: time) -> timedelta:
@@ -97,6 +128,6 @@ def _each(values: Sequence[Any], decimal: str = ".") -> pa.ChunkedArray:
 
 
 def _text(values: Sequence[str | None] | pa.Array) -> pa.ChunkedArray:
-    text = pa.array(values, pa.string())
+    text = values if isinstance(values, pa.Array) else pa.array(values, pa.string())
     check_cell(pc.max(pc.utf8_length(text)).as_py() or 0)
     return text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])

@@ -8,6 +8,8 @@ from ponkan.streams.lazy import np, pa, pc
 CURRENCY = "(?:US\\$|HK\\$|R\\$|[$€£¥￥₹₩₽元])"
 # Written with care, these are codes: 007, +8613800000000, a card number.
 CODE = r"^0\d|^\+\d{8,}$|^\d{16,}$"
+# With no Latin or Chinese letter but those of exponents and currencies.
+MAYBE_NUMBER = r"^([^A-Za-z一-龥]|[eEUSHKR元])*$"
 LONGEST_INTEGER = 10**15
 _VOTERS = 20_000
 
@@ -79,6 +81,10 @@ def decimal_shown(text: pa.Array) -> str | None:
     return None if points == commas else "." if points > commas else ","
 
 
+def present(numbers: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    return (numbers.drop_null() if numbers.null_count else numbers).to_numpy()
+
+
 def are_whole(numbers: pa.Array | pa.ChunkedArray) -> bool:
-    whole = pc.and_(pc.equal(numbers, pc.floor(numbers)), pc.less(pc.abs(numbers), LONGEST_INTEGER))
-    return pc.all(whole).as_py() is not False
+    values = present(numbers)
+    return bool((values == np.floor(values)).all() and abs(values).max(initial=0) < LONGEST_INTEGER)

@@ -41,7 +41,9 @@ def chunks(path: Path, settings: SourceSettings, context: Context) -> Iterator[t
         with pq.ParquetFile(path, buffer_size=2**16, pre_buffer=False) as file:
             about, done = file.metadata, 0
             check_width(about.num_columns)
-            for batch in file.iter_batches(CELLS_AT_ONCE // max(about.num_columns, 1) + 1):
+            # Each column costs something for each chunk.
+            cells = CELLS_AT_ONCE * min(about.num_columns // 200 + 1, 10)
+            for batch in file.iter_batches(cells // max(about.num_columns, 1) + 1):
                 raw = _raw(pa.table(batch), Context() if done else context)
                 raw.lines, done = range(done + 1, done + len(batch) + 1), done + len(batch)
                 yield raw, done / about.num_rows

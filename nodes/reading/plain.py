@@ -9,20 +9,23 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Literal
 
 from ponkan.nodes.reading.cells import letters, may_hold
 from ponkan.nodes.reading.numbers import LONGEST_INTEGER
 from ponkan.nodes.reading.spans import Spans, text_of
 from ponkan.streams.lazy import np, pa, pc
 
-_USUAL_WORDS = ("", "?", "NA", "N/A", "NaN", "nan", "NULL", "null", "None")
+Kind = Literal["numbers", "dates", "words"]
+
+USUAL_WORDS = ("", "?", "NA", "N/A", "NaN", "nan", "NULL", "null", "None")
 _FIRST_LOOK = 100
 _FIGURE = re.compile(r"\s*[-+.\d]")
 
 
 @dataclass
 class Plain:
-    are_dates: bool
+    kind: Kind
     chunks: list[pa.Array] = field(default_factory=list)
     # The missing values that were written as words: how many, and the words.
     worded: int = 0
@@ -44,9 +47,10 @@ class Plain:
         return any(pa.types.is_floating(chunk.type) for chunk in self.chunks)
 
     def column(self) -> pa.ChunkedArray:
-        kind = (
-            pa.timestamp("us") if self.are_dates else pa.float64() if self.is_real else pa.int64()
-        )
+        if len(self.chunks) == 1:
+            return pa.chunked_array(self.chunks)
+        kind = pa.float64() if self.is_real else pa.int64()
+        kind = pa.timestamp("us") if self.kind == "dates" else kind
         return pa.chunked_array([c if c.type == kind else c.cast(kind) for c in self.chunks], kind)
 
 
@@ -61,23 +65,22 @@ class Early:
         return sum(map(len, self.plain.chunks))
 
 
-def read_plain(
-    column: pa.ChunkedArray | Spans, missing: Sequence[str], dates: bool
-) -> Plain | None:
+def read_plain(column: pa.ChunkedArray | Spans, missing: Sequence[str], kind: Kind) -> Plain | None:
     """None unless every value is a plain number (or date), or a usual spelling of "missing"."""
-    if any(map(str.isdigit, "".join(missing))):
+    if kind == "words" or hides_figures(missing):
         return None
+    dates = kind == "dates"
     if isinstance(column, Spans) and not dates and (simple := column.numbers()):
         return _completed(*simple, column, missing)
-    words = [*_USUAL_WORDS, *missing]
+    words = [*USUAL_WORDS, *missing]
     initials = "".join({word[:1] for word in words})
     first = column[0].as_py() if len(column) else None
     if first and not _FIGURE.match(first) and first.strip() not in words:
         return None
     # A failing cast still visits every value.
-    if len(column) > 10 * _FIRST_LOOK and not read_plain(column[:_FIRST_LOOK], missing, dates):
+    if len(column) > 10 * _FIRST_LOOK and not read_plain(column[:_FIRST_LOOK], missing, kind):
         return None
-    plain = Plain(dates)
+    plain = Plain(kind)
     for chunk in filter(len, text_of(column).chunks):
         text = _without_words(chunk, words, initials, plain)
         if (values := _as_dates(text) if dates else _as_numbers(text)) is None:
@@ -88,13 +91,18 @@ def read_plain(
     return plain
 
 
+def hides_figures(missing: Sequence[str]) -> bool:
+    """Whether a number or a date may stand for a missing value, which only its text shows."""
+    return any(map(str.isdigit, "".join(missing)))
+
+
 def _completed(
     values: np.ndarray, is_real: bool, rest: np.ndarray, column: Spans, missing: Sequence[str]
 ) -> Plain | None:
     """Adds the rows that the compiled loop left, such as 1e-5 and NA."""
-    plain, gaps = Plain(False), None
+    plain, gaps = Plain("numbers"), None
     if len(rest):
-        if (others := read_plain(column.text(rest), missing, False)) is None:
+        if (others := read_plain(column.text(rest), missing, "numbers")) is None:
             return None
         plain, is_real = others, is_real or others.is_real
         values[rest] = others.column().fill_null(0).to_numpy()

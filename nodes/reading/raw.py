@@ -10,10 +10,11 @@ from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
 from ponkan.streams.lazy import np, pa
 
-MOST_COLUMNS = 20_000
+MOST_COLUMNS = 60_000  # Tables of genes have up to 55,000.
 LONGEST_LINE = 4_000_000  # characters, and so the longest cell too
 MOST_BYTES = 4_000_000_000  # unpacked
 MOST_CELLS = 50_000_000  # of a sheet or of JSON, which take far more room in memory than on disk
+WIDE = 400  # columns, from which what each one costs outweighs what its rows do
 
 
 @dataclass

@@ -18,9 +18,9 @@ intrinsic: Any = extending.intrinsic
 trailing_zeros: Any = numbers.trailing_zeros
 
 _QUOTE, _NEWLINE, _RETURN, _SPACE, _MINUS, _POINT, _ZERO = b'"\n\r -.0'
-# Up to here the digits and the power of ten are both exact, so their quotient is rightly rounded.
-_MOST_DIGITS = 15
-_POWERS = 10.0 ** np.arange(9)
+_MOST_BEFORE, _MOST_AFTER, _MOST_DIGITS = 15, 20, 18  # around the point, and without leading zeros
+_POWERS = np.array([float(10**count) for count in range(_MOST_AFTER + 1)])
+_TENS = 10 ** np.arange(_MOST_DIGITS + 1, dtype=np.int64)
 _MASKS = np.array([2 ** (8 * count) - 1 for count in range(9)], np.uint64).view(np.int64)
 _MIXER = 0x2545F4914F6CDD1D
 _WORD = ir.IntType(64)
@@ -60,6 +60,16 @@ def _put_word(_typing: Any, data: Any, at: Any, word: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(data, types.int64, types.int64), lower
+
+
+@intrinsic
+def _fused(_typing: Any, one: Any, other: Any, added: Any) -> Any:
+    """A product and a sum, rounded once."""
+
+    def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.fma(*values)
+
+    return types.float64(types.float64, types.float64, types.float64), lower
 
 
 @helper
@@ -175,6 +185,27 @@ def _digits(data: np.ndarray, at: int) -> tuple[int, int]:
     return _wrapped(word * 10000, word >> 32) & 0xFFFFFFFF, count
 
 
+@helper
+def _appended(data: np.ndarray, at: int, value: int) -> tuple[int, int]:
+    """`value` with the digits from `at` on, and where they end or would be too many."""
+    while True:
+        more, count = _digits(data, at)
+        if not count or value >= _TENS[np.uintp(_MOST_DIGITS - count)]:
+            return value, at
+        value, at = value * _TENS[np.uintp(count)] + more, at + count
+        if count < 8:
+            return value, at
+
+
+@helper
+def _quotient(digits: int, power: float) -> float:
+    """Rightly rounded. Digits that no float holds are mended by the division's exact remainder,
+    which errs by less than a decimal of `_MOST_AFTER` places can lie from a rounding boundary."""
+    rounded = float(digits)
+    rough = rounded / power
+    return rough + (_fused(-rough, power, rounded) + (digits - int(rounded))) / power
+
+
 @exact_kernel
 def read_numbers(
     data: np.ndarray, ends: np.ndarray, place: int, width: int, values: np.ndarray, rest: np.ndarray
@@ -189,15 +220,17 @@ def read_numbers(
         at += data[np.uintp(at)] == _SPACE
         sign = np.int64(data[np.uintp(at)]) - _ZERO  # Below zero for a minus.
         at += data[np.uintp(at)] == _MINUS
-        whole, before = _digits(data, at)
+        digits, point = _appended(data, at, 0)
+        before = point - at
         is_simple = (before == 1) | ((before > 1) & (data[np.uintp(at)] != _ZERO))  # 07 is a code.
-        at, number = at + before, float(whole)
+        is_simple &= before <= _MOST_BEFORE
+        at, number = point, float(digits)
         is_real = data[np.uintp(at)] == _POINT
         if is_real:
-            fraction, after = _digits(data, at + 1)
-            is_simple &= (after > 0) & (before + after <= _MOST_DIGITS)
-            power = _POWERS[np.uintp(after)]
-            at, number = at + 1 + after, (number * power + fraction) / power
+            digits, at = _appended(data, point + 1, digits)
+            after = at - point - 1
+            is_simple &= (after > 0) & (after <= _MOST_AFTER) & (before < _MOST_BEFORE)
+            number = _quotient(digits, _POWERS[np.uintp(min(after, _MOST_AFTER))])
         if is_simple & (at == end):
             values[row] = math.copysign(number, sign)
             has_point |= is_real

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ponkan.streams.lazy import np, pa, pc
+from ponkan.streams.lazy import np, pa
 
 _SPARE = 64
 _MOST_CODES = 2048
@@ -35,6 +35,14 @@ class Spans:
 
     def text(self, rows: np.ndarray) -> pa.ChunkedArray:
         return pa.chunked_array([self._copied(rows * self.width + self.place)])
+
+    def may_be_blank_or(self, text: str) -> bool:
+        """False only if no cell is blank or is this text. Looks at first characters alone."""
+        starts = self.ends[self.place : -1 : self.width] + 1
+        starts += self.data.take(starts) == ord('"')
+        firsts, ends = self.data.take(starts), self.ends[self.place + 1 :: self.width]
+        suspect = (firsts <= ord('"')) | (firsts == (text or " ").encode()[0]) | (starts == ends)
+        return bool(suspect.any())
 
     def compact(self) -> pa.ChunkedArray:
         """As a dictionary where values repeat, and otherwise as text."""
@@ -109,7 +117,10 @@ def _as_arrow(
 
 
 def _is_utf8(data: bytes) -> bool:
+    ends = pa.py_buffer(np.array([0, len(data)], np.int32))
     try:
-        return data.isascii() or bool(pc.cast(pa.array([data], pa.binary()), pa.string()))
+        if not data.isascii():
+            pa.StringArray.from_buffers(1, ends, pa.py_buffer(data)).validate(full=True)
     except pa.ArrowInvalid:
         return False
+    return True

@@ -80,7 +80,7 @@ def read(path: Path, settings: SourceSettings, context: Context, rows: int | Non
         if rows is None:
             row_bytes = sum(max(width, 8) for width in about.variable_storage_width.values())
             check_size(max(path.stat().st_size, (about.number_rows or 0) * row_bytes))
-        used = _encoding(path, load, context) if encoding == "auto" else encoding
+        used = _encoding(path, load, about, context) if encoding == "auto" else encoding
     except _FAILURES as error:
         raise damaged(path, error) from None
     try:
@@ -104,7 +104,7 @@ def read(path: Path, settings: SourceSettings, context: Context, rows: int | Non
     return raw
 
 
-def _encoding(path: Path, load: Reader, context: Context) -> str:
+def _encoding(path: Path, load: Reader, about: Any, context: Context) -> str:
     """The file's own word, except that old files say Western, or nothing, whatever they hold."""
     said = ""
     with suppress(*_FAILURES, LookupError):
@@ -113,9 +113,10 @@ def _encoding(path: Path, load: Reader, context: Context) -> str:
         return "gb18030"
     if said not in ("", "ascii", "cp1252", "iso8859-1"):
         return said
-    data, about = load(encoding="ISO-8859-1", row_limit=_EVIDENCE_ROWS)
+    worded = [name for name, kind in about.readstat_variable_types.items() if kind == "string"]
+    data = load(encoding="ISO-8859-1", row_limit=_EVIDENCE_ROWS)[0] if worded else {}
     labels = (labels.values() for labels in about.variable_value_labels.values())
-    groups = (data, about.column_labels, *labels, *data.values())
+    groups = (about.column_names, about.column_labels, *labels, *(data[n] for n in worded))
     texts = {t: None for group in groups for t in group if isinstance(t, str) and not t.isascii()}
     usual = "cp1252" if said in ("cp1252", "iso8859-1") else "utf-8"
     if not texts:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 from ponkan.nodes.cores import core_count
+from ponkan.nodes.reading.alike import read_alike
 from ponkan.nodes.reading.cells import SPACES
 from ponkan.nodes.reading.columns import Habit, Meaning, TextColumn
 from ponkan.nodes.reading.findings import Findings
@@ -96,6 +98,7 @@ class Interpreter:
         self, settings: SourceSettings, state: State | None, wanted: Collection[str] | None = None
     ) -> None:
         self._settings, self._is_judging, self._wanted = settings, state is None, wanted
+        self._with_mark = {mark: settings.but(decimal=mark) for mark in ".,"}
         self._naming = Context()
         self.absent: list[str] = []
         self.columns = {
@@ -114,6 +117,9 @@ class Interpreter:
             _match_names(raw, list(self.columns), self._naming)
         self.absent = [name for name in self.columns if name not in raw.columns]
         names = [name for name in self.columns if self._wanted is None or name in self._wanted]
+        if raw.untyped:
+            loose = (name for name in names if name in raw.columns and name not in raw.verbatim)
+            raw.columns |= read_alike({n: raw.columns[n] for n in loose}, self._settings.missing)
 
         def read(name: str) -> Any:
             return as_values(self._converted(name, raw, rows, habit))
@@ -157,11 +163,11 @@ class Interpreter:
                 return column
             # Text is the way from any storage to any other, with the same warnings as for a file.
             column, meaning = _as_text(column), Meaning(wanted)
-        own = settings.but(decimal=raw.decimals[name]) if raw.decimals.get(name) else settings
+        own = self._with_mark[mark] if (mark := raw.decimals.get(name)) else settings
         lines = range(1, rows + 1) if raw.lines is None else raw.lines
         plain_spaces = not meaning or meaning.plain_spaces or meaning.storage != "string"
         text = TextColumn(name, column, lines, own, plain_spaces)
-        if mark := raw.decimals.get(name):
+        if mark:
             meaning = replace(meaning or text.judge(Habit(mark, proven=True)), decimal=mark)
         meaning = meaning or text.judge(habit)
         column = text.convert(meaning, known.findings)
@@ -187,9 +193,12 @@ def _summed(notes: list[Note]) -> list[Note]:
 
 
 def _is_text(column: pa.ChunkedArray | Early) -> bool:
-    if isinstance(column, Early | Spans) or column.type == pa.dictionary(pa.int16(), pa.string()):
-        return True
-    return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+    return isinstance(column, Early | Spans) or column.type in _text_types()
+
+
+@cache
+def _text_types() -> tuple[pa.DataType, ...]:
+    return pa.string(), pa.large_string(), pa.dictionary(pa.int16(), pa.string())
 
 
 def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -209,7 +218,8 @@ def _habit(raw: Raw, settings: SourceSettings) -> Habit:
     if settings.decimal != "auto":
         return Habit(settings.decimal, True, separator)
     shown = None
-    text = raw.sample or [text_of(c) for c in raw.columns.values() if raw.untyped and _is_text(c)]
+    loose = (c for c in raw.columns.values() if raw.untyped and not isinstance(c, Early))
+    text = raw.sample or [text_of(column) for column in loose if _is_text(column)]
     if text and (rows := len(text[0])):
         # Runs of rows from all through the file.
         length = run_length(len(text))

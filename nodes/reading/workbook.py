@@ -194,7 +194,7 @@ def _table(grid: _Grid, settings: SourceSettings, context: Context, rows: int | 
         context.note(N_("Skipped the remarks below the table, from line {line}."), line=first + end)
     for name, values in zip(layout.names, body, strict=True):
         context.check()
-        column = loose(values[:end], settings.decimal)
+        column = loose(values[:end], settings)
         # A title may stand in a column of its own.
         if name or not pc.all(pc.ascii_is_space(column.text), min_count=0).as_py():
             columns.append(column)

@@ -1,7 +1,9 @@
 """A file read in chunks gives what it gives whole."""
 
 import gzip
+import math
 import random
+from decimal import Decimal
 
 import pandas as pd
 import pyarrow as pa
@@ -9,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from helpers import write_lines
 
-from ponkan.nodes.reading import blocks, columns, gathering, parquet
+from ponkan.nodes.reading import blocks, columns, gathering, parquet, table
 from ponkan.nodes.reading.options import SourceSettings
 from ponkan.nodes.sources.source import Source, StartAgain, read_table
 from ponkan.streams import StreamError
@@ -93,6 +95,34 @@ def test_every_way_of_reading_gives_the_same_rows_and_notes(tmp_path, monkeypatc
     assert outcome(whole, settings) == judged
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_columns_read_together_are_read_as_each_is_alone(tmp_path, monkeypatch, seed):
+    r = random.Random(seed)
+    more = [
+        lambda r: r.choice(["1", "2", "3.0"]),
+        lambda r: r.choice(["1.0", "NA", "2.0", ""]),
+        lambda r: r.choice(["1", "2", "?"]),
+        lambda r: r.choice(["1"] * 30 + ["2.5"]),
+        lambda r: f"2024-01-02 0{r.choice('0' * 50 + '7')}:00:00",
+        lambda r: r.choice(["2024-01-02"] * 50 + ["2024-01-02 07:00:00"]),
+        lambda r: r.choice(["a b ", "A b", "?", "", "March 3 2020"]),
+        lambda r: r.choice(["unknown", *map(str, range(30))]),
+    ]
+    kinds = r.choices(KINDS + more, k=80)
+    state = read_table(messy_file(r, tmp_path / "a.csv", kinds, 0), Context()).state
+    settings = messy_file(r, tmp_path / "b.csv", kinds, r.choice([0, 0.002]))
+    with monkeypatch.context() as alone:
+        alone.setattr(table, "read_alike", lambda *_: {})
+        alone.setattr(columns.TextColumn, "_may_be_figures", lambda _: True)
+        judged, held = outcome(whole, settings), outcome(whole, settings, state)
+    assert not isinstance(judged, str)
+    assert (outcome(whole, settings), outcome(whole, settings, state)) == (judged, held)
+    for module in (blocks, gathering):
+        monkeypatch.setattr(module, "WIDE", 10)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 8000)
+    assert outcome(whole, settings) == judged
+
+
 def test_numbers_are_read_again_when_the_end_shows_a_decimal_comma(tmp_path, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 50)
     path = write_lines(tmp_path / "a.csv", "a;b / " + "1.200;1 / " * 40 + "1.200;1,5")
@@ -126,8 +156,8 @@ def test_only_wanted_columns_are_read_and_a_total_is_left_out(tmp_path, monkeypa
 def test_parquet_comes_in_chunks(tmp_path, monkeypatch, rows):
     monkeypatch.setattr(parquet, "CELLS_AT_ONCE", 30)
     settings, state = trained(tmp_path, "x,n,m / 1.5,1,1", "")
-    table = {"x": [1.5, float("inf")] * 20, "n": [1.0] * 39 + [1.5], "m": ["1"] * 38 + ["x"] * 2}
-    pq.write_table(pa.table(table)[:rows], settings.path)
+    values = {"x": [1.5, float("inf")] * 20, "n": [1.0] * 39 + [1.5], "m": ["1"] * 38 + ["x"] * 2}
+    pq.write_table(pa.table(values)[:rows], settings.path)
     assert outcome(in_chunks, settings, state) == outcome(whole, settings, state)
     assert not rows or "“x” on line 39" in " ".join(in_chunks(settings, state)[1])
 
@@ -136,6 +166,12 @@ def test_compiled_reading_gives_the_numbers_that_python_does(tmp_path, monkeypat
     monkeypatch.setattr(blocks, "BYTES_WORTH_COMPILING", 0)
     r = random.Random(0)
     texts = [f"{r.gauss(0, 10 ** r.randint(0, 9)):.{r.randint(0, 9)}f}" for _row in range(5000)]
+    texts += [repr(r.gauss(0, 10 ** r.randint(-4, 12))) for _row in range(5000)]
+    # Halfway between two floats, or as near as these digits come.
+    for _row in range(5000):
+        number = r.uniform(1, 10) * 10 ** r.randint(-3, 13)
+        middle = Decimal(number) + Decimal(math.ulp(number)) / 2
+        texts.append(f"{Decimal(f'{middle:.{r.randint(15, 19)}e}'):f}")
     words = [f"a long text that differs {r.randrange(3000):04} only in its middle" for _ in texts]
     lines = (f'{text},"{word}",{word[:27]}' for text, word in zip(texts, words, strict=True))
     path = write_lines(tmp_path / "a.csv", "x,many,few / " + " / ".join(lines))

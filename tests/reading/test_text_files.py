@@ -116,7 +116,7 @@ def test_each_decision_can_be_overruled(tmp_path):
         ("a,b / " + "1,x / " * 200 + '2,"y / 3,z', "opens on line 202 and never closes"),
         ('"a,b" / "1,2"', "Each whole line is in quotes"),
         (" ", "is empty"),
-        ("," * raw.MOST_COLUMNS + "a", "reads up to 20,000"),
+        ("," * raw.MOST_COLUMNS + "a", "reads up to 60,000"),
         ("a" * (raw.LONGEST_LINE + 1), "more than 4,000,000 characters"),
     ],
     ids=range(7),
