@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -48,8 +48,8 @@ class Session:
         """The `identity` of each table that a query would read, through views too."""
         raise NotImplementedError
 
-    def check_names(self, names: Iterable[str]) -> None:
-        """Refuse names that the database would alter."""
+    def check_names(self, table: str, fields: Sequence[str]) -> None:
+        """Refuse names that the database would alter, or has no room for."""
 
     @property
     def schema(self) -> str | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -219,8 +219,8 @@ class _Postgresql(Session):
         self._described(query)  # Planning it locks them.
         return self._identities("relation FROM pg_locks WHERE pid = pg_backend_pid()")
 
-    def check_names(self, names: Iterable[str]) -> None:
-        if long := [name for name in names if len(name.encode()) > _LONGEST_NAME]:
+    def check_names(self, table: str, fields: Sequence[str]) -> None:
+        if long := [name for name in (table, *fields) if len(name.encode()) > _LONGEST_NAME]:
             raise StreamError(
                 _(
                     "PostgreSQL would cut {names} short: a name holds 63 letters, or 21 Chinese "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 
 import pyarrow as pa
@@ -17,6 +18,7 @@ from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 
 _FIRST_LOOK = 200
+_FIGURE_START = re.compile(r"(?i)[-+.\d]|nan|inf")
 
 
 def read(
@@ -46,6 +48,8 @@ def read(
 def _hides_values(column: Column) -> bool:
     """Whether declared text looks like numbers or dates, as in a table imported from a file."""
     if column.is_loose or not pa.types.is_large_string(column.values.type):
+        return False
+    if len(column.values) and not _FIGURE_START.match(column.values[0].as_py() or "0"):
         return False
     start = column.values[:_FIRST_LOOK].drop_null().combine_chunks()
     if len(start) and not matches(start, CODE).any():

@@ -6,6 +6,7 @@ import re
 import sqlite3
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -108,7 +109,7 @@ class _Sqlite(Session):
         while cells := list(chain.from_iterable(cursor.fetchmany(most_rows or _rows_of(width)))):
             for place, column in enumerate(chunks):
                 column.append(_array(cells[place::width]))
-                size += column[-1].nbytes
+                size += column[-1].get_total_buffer_size()
             check_size(size)
             count += len(cells) // width
             self.context.progress(text=_("Read {count:row|rows}", count=count))
@@ -122,6 +123,17 @@ class _Sqlite(Session):
         """A view tells them. It also takes nothing but a SELECT, so no ATTACH or VACUUM INTO."""
         self._driver.execute(f"CREATE TEMP VIEW ponkan_query AS {query}")
         return [row[2] for row in self._driver.execute("PRAGMA temp.table_info(ponkan_query)")]
+
+    def check_names(self, table: str, fields: Sequence[str]) -> None:
+        if len(fields) > (most := self._driver.getlimit(sqlite3.SQLITE_LIMIT_COLUMN)):
+            raise StreamError(
+                _(
+                    "There are {count} fields, and a SQLite table holds at most {limit}. Leave "
+                    "some out, or export as CSV or Parquet.",
+                    count=len(fields),
+                    limit=most,
+                )
+            )
 
     def identity(self, table: str) -> Hashable:
         return table.encode().lower()  # SQLite ignores case in ASCII alone.
@@ -159,7 +171,7 @@ class _Sqlite(Session):
 
 
 def _rows_of(width: int) -> int:
-    return max(_CELLS_AT_ONCE // width, 200)
+    return max(_CELLS_AT_ONCE // width, 500)
 
 
 def _plain(column: pa.ChunkedArray) -> list[Any]:
@@ -180,13 +192,17 @@ def _array(values: Sequence[Any]) -> pa.Array:
     return pa.array(texts, pa.string())
 
 
-def _column(name: str, declared: str, chunks: list[pa.Array]) -> Column:
+@lru_cache
+def _declared_type(declared: str) -> pa.DataType | None:
     fitting = (kind for words, kind in _DECLARED.items() if re.search(words, declared.upper()))
-    wanted = next(fitting, None)
-    found = {chunk.type for chunk in chunks} - {pa.null()}
+    return next(fitting, None)
+
+
+def _column(name: str, declared: str, chunks: list[pa.Array]) -> Column:
+    wanted, found = _declared_type(declared), {chunk.type for chunk in chunks} - {pa.null()}
 
     def joined(kind: pa.DataType) -> pa.ChunkedArray:
-        return pa.chunked_array([chunk.cast(kind) for chunk in chunks], kind)
+        return pa.chunked_array([c if c.type == kind else c.cast(kind) for c in chunks], kind)
 
     if not found:
         return Column(name, joined(wanted or pa.large_string()))

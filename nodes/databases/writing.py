@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from ponkan.nodes.databases.connection import Session, connected
 from ponkan.nodes.databases.options import DatabaseExportSettings, DatabaseSettings, Place
-from ponkan.nodes.reading.frames import arrow_type
+from ponkan.nodes.reading.frames import arrow_type, from_series
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
@@ -22,6 +22,7 @@ from ponkan.streams.language import _
 from ponkan.streams.schema import Field
 
 _CELLS_AT_ONCE = 400_000
+_FEWEST_ROWS_AT_ONCE = 1000
 _TYPES: dict[str, Any] = {
     "integer": sa.BigInteger,
     "real": sa.Double,
@@ -34,7 +35,7 @@ _TYPES: dict[str, Any] = {
 
 def write(settings: DatabaseExportSettings, data: Data, context: Context) -> None:
     with connected(settings, context, writing=True) as session:
-        session.check_names([settings.table, *data.schema.names])
+        session.check_names(settings.table, data.schema.names)
         columns = [sa.Column(f.name, _type_of(f, data, settings), quote=True) for f in data.schema]
         table = sa.Table(settings.table, sa.MetaData(), *columns, schema=session.schema, quote=True)
         if not session.has(settings.table):
@@ -132,7 +133,7 @@ def _may_share(source: DatabaseSettings, place: Place) -> bool:
 
 
 def _chunks(data: Data, context: Context) -> Iterator[pa.Table]:
-    step = max(_CELLS_AT_ONCE // len(data.schema.names), 1)
+    step = max(_CELLS_AT_ONCE // len(data.schema.names), _FEWEST_ROWS_AT_ONCE)
     for start in range(0, len(data), step):
         context.progress(start / len(data))
         rows = data.frame.iloc[start : start + step]
@@ -140,7 +141,8 @@ def _chunks(data: Data, context: Context) -> Iterator[pa.Table]:
 
 
 def _values(series: pd.Series, field: Field) -> pa.Array:
-    values = pa.array(series, from_pandas=True).cast(arrow_type(field.storage), safe=False)
+    values, kind = from_series(series), arrow_type(field.storage)
+    values = values if values.type == kind else values.cast(kind, safe=False)
     if field.storage == "date":
         return values.cast(pa.date32())
     if field.storage == "time":

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
+from ponkan.nodes.reading.cells import letters, matches, may_hold
+from ponkan.nodes.reading.frames import from_series
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_
-from ponkan.streams.lazy import pa, pc
+from ponkan.streams.lazy import np, pa, pc
 from ponkan.streams.schema import Schema
 
 GUARDED = N_(
@@ -24,9 +27,10 @@ GUARDED = N_(
 # A sign alone, or before a plain number, is no formula.
 _FORMULA = r"^[\t\r]|^\s*[=@＝＠]|^\s*[-+＋－]\s*\S"
 _NUMBER = r"^[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?%?$"
-_ESCAPED_IN_JSON = r'["\\\x00-\x1f]'
+_FORMULA_STARTS = "\t\n\f\r =@-+＝".encode()[:-2]  # first bytes
 _quoted = json.JSONEncoder(ensure_ascii=False).encode
-_ROWS_AT_ONCE = 50_000
+_CELLS_AT_ONCE = 600_000
+_FEWEST_ROWS_AT_ONCE = 500
 _FIRST_LOOK = 5000
 
 
@@ -45,9 +49,9 @@ Writer = Callable[[Path, Iterable[Data], Job], None]
 
 def as_arrow(data: Data) -> pa.Table:
     """Dates become dates, which a frame holds as timestamps."""
-    columns = {}
+    columns, held = {}, dict(data.frame.items())
     for column in data.schema:
-        values = pa.array(data.frame[column.name], from_pandas=True)
+        values = from_series(held[column.name])
         if pa.types.is_timestamp(values.type):
             kind = pa.date32() if column.storage == "date" else pa.timestamp("us")
             values = values.cast(kind, safe=False)
@@ -78,8 +82,7 @@ def write_delimited(separator: str, path: Path, chunks: Iterable[Data], job: Job
         file.write("\ufeff".encode())  # Without this mark, Excel garbles all but ASCII.
         file.write(header)
         for table in map(as_arrow, chunks):
-            starts = range(0, len(table), _ROWS_AT_ONCE)
-            for text, count in pool.map(lines, (table.slice(n, _ROWS_AT_ONCE) for n in starts)):
+            for text, count in pool.map(lines, _pieces(table)):
                 file.write(text)
                 guarded += count
     if guarded:
@@ -87,6 +90,11 @@ def write_delimited(separator: str, path: Path, chunks: Iterable[Data], job: Job
             GUARDED,
             count=guarded,
         )
+
+
+def _pieces(table: pa.Table) -> Iterator[pa.Table]:
+    rows = max(_CELLS_AT_ONCE // table.num_columns, _FEWEST_ROWS_AT_ONCE)
+    return (table.slice(start, rows) for start in range(0, len(table), rows))
 
 
 def _lines(table: pa.Table, separator: str, guard: bool) -> tuple[pa.Buffer, int]:
@@ -112,11 +120,19 @@ def _lines(table: pa.Table, separator: str, guard: bool) -> tuple[pa.Buffer, int
 
 
 def _guarded(text: pa.ChunkedArray) -> tuple[pa.ChunkedArray, int]:
+    if not any(map(_may_start_formula, text.chunks)):
+        return text, 0
     if not pc.any(pc.match_substring_regex(pc.unique(text), _FORMULA)).as_py():
         return text, 0
     risky = pc.and_not(*(pc.match_substring_regex(text, form) for form in (_FORMULA, _NUMBER)))
     marked = pc.binary_replace_slice(text, 0, 0, "'")
     return pc.if_else(risky, marked, text), pc.sum(risky).as_py()
+
+
+def _may_start_formula(text: pa.Array) -> bool:
+    starts, data = letters(text)
+    firsts = data.take(starts[:-1], mode="clip").tobytes() if len(data) else b""
+    return any(byte in firsts for byte in _FORMULA_STARTS)
 
 
 def _without_zero_fraction(text: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -154,33 +170,47 @@ def write_sav(path: Path, chunks: Iterable[Data], job: Job) -> None:
 def write_json(as_lines: bool, path: Path, chunks: Iterable[Data], job: Job) -> None:
     """An object to a line, with or without an array around them."""
     opening, between, closing = ("", "\n", "\n") if as_lines else ("[\n", ",\n", "\n]\n")
+    names = enumerate(job.schema.names)
+    keys = pa.array([f"{', ' if at else '{'}{_quoted(n)}: " for at, n in names], pa.large_string())
     with path.open("wb") as file, ThreadPoolExecutor(min(pa.cpu_count(), 4)) as pool:
         file.write(opening.encode())
         lead = b""
         for table in map(as_arrow, chunks):
-            batches = filter(len, table.to_batches(_ROWS_AT_ONCE))
-            for text in pool.map(partial(_objects, between=between), batches):
+            for text in pool.map(partial(_objects, keys=keys, between=between), _pieces(table)):
                 job.context.check()
                 file.writelines([lead, text])
                 lead = between.encode()
         file.write(closing.encode())
 
 
-def _objects(batch: pa.RecordBatch, between: str) -> pa.Buffer:
-    parts = []
-    for at, (name, column) in enumerate(zip(batch.schema.names, batch.columns, strict=True)):
-        parts += [f"{', ' if at else '{'}{_quoted(name)}: ", _json_text(column).fill_null("null")]
-    rows = pa.LargeListArray.from_arrays([0, len(batch)], _joined(*parts, "}"))
-    return pc.binary_join(rows, pa.scalar(between, pa.large_string()))[0].as_buffer()
+def _objects(table: pa.Table, keys: pa.Array, between: str) -> pa.Buffer:
+    """Columns of one type are made into text together, end to end, which spares a wide table."""
+    columns, rows, places = table.columns, len(table), defaultdict(list)
+    for place, column in enumerate(columns):
+        places[column.type].append(place)
+    for alike in places.values():
+        text = _json_text(pa.concat_arrays([c for place in alike for c in columns[place].chunks]))
+        for turn, place in enumerate(alike):
+            columns[place] = text.slice(turn * rows, rows)
+    end, nothing = pa.array(["}" + between, ""], pa.large_string())
+    parts = chain.from_iterable(zip(keys, columns, strict=True))
+    objects = pc.binary_join_element_wise(
+        *parts, end, nothing, null_handling="replace", null_replacement="null"
+    )
+    return pa.py_buffer(letters(objects)[1][: -len(between)])
 
 
 def _json_text(column: pa.Array) -> pa.Array:
     kind = column.type
     if pa.types.is_floating(kind):
-        text = pc.if_else(pc.is_finite(column), column, None).cast(pa.string())
+        values = column.to_numpy(zero_copy_only=False)
+        text = pa.array(values, mask=~np.isfinite(values)).cast(pa.large_string())
+        if not (whole := values == np.floor(values)).any():
+            return text
         # So that a real is read back as one.
-        is_digits = pc.ascii_is_decimal(pc.ascii_ltrim(text, "-"))
-        return _joined(text, pc.if_else(is_digits, ".0", ""))
+        bare = text.filter(whole)
+        is_digits = pc.ascii_is_decimal(pc.ascii_ltrim(bare, "-"))
+        return pc.replace_with_mask(text, whole, _joined(bare, pc.if_else(is_digits, ".0", "")))
     if pa.types.is_duration(kind):
         return _joined('"', _clock_text(column), '"')
     text = column.cast(pa.large_string())
@@ -188,8 +218,10 @@ def _json_text(column: pa.Array) -> pa.Array:
         return text
     if pa.types.is_timestamp(kind):
         text = pc.replace_substring(_without_zero_fraction(text), " ", "T")
-    elif pc.any(pc.match_substring_regex(text, _ESCAPED_IN_JSON)).as_py():
-        return pa.array([t if t is None else _quoted(t) for t in text.to_pylist()], text.type)
+    elif letters(text)[1].min(initial=ord(" ")) < ord(" ") or may_hold(text, '"\\'):
+        odd = matches(text, r'["\\\x00-\x1f]')
+        escaped = [_quoted(each)[1:-1] for each in text.filter(odd).to_pylist()]
+        text = pc.replace_with_mask(text, odd, pa.array(escaped, text.type))
     return _joined('"', text, '"')
 
 

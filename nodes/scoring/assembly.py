@@ -66,11 +66,11 @@ class Assembly:
             elif not np.array_equal(rows, np.arange(len(own))):
                 own = own.take(rows)
             index = own.index
-        columns = {
-            field.name: (own if is_own else result.frame)[name].set_axis(index)
-            for field, is_own, name in self._columns
-        }
-        return Data(pd.DataFrame(columns, copy=False), self._schema)
+        added = result.frame[[name for _field, is_own, name in self._columns if not is_own]]
+        both = pd.concat([own, added.set_axis(index)], axis=1) if self._has_rows else added
+        places = np.argsort([not is_own for _field, is_own, _name in self._columns], stable=True)
+        frame = both.iloc[:, np.argsort(places)].set_axis(self._schema.names, axis=1)
+        return Data(frame, self._schema)
 
     def _make_names_unique(self, route: Route, receipt: Receipt) -> None:
         used, renamed = {field.name for field, _own, _name in self._columns}, []

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from ponkan.nodes.reading.formats import TEXT, format_of
 from ponkan.nodes.reading.frames import frame_columns
@@ -28,7 +29,6 @@ from ponkan.streams.errors import StreamError, with_suggestion
 from ponkan.streams.language import _
 from ponkan.streams.lazy import pd
 from ponkan.streams.schema import Field, Schema
-from ponkan.streams.values import storage_of
 
 # Settings that tell how one file is laid out, rather than what its values mean.
 _LAYOUT = ("sheet", "range", "encoding", "separator", "widths", "header_row")
@@ -80,17 +80,14 @@ class NewFile:
         texts = {field.name for field in trained if field.storage == "string"}
         others = self._passengers.read(chunk.rest, self._settings, texts)
         own = {new: old for old, new in names.items()}
-        columns, fields = {}, []
-        for name in chunk.names:
-            old = own.get(name, name)
-            field = trained[old] if old in trained else Field(name)
-            if old in others:
-                columns[name], storage = others[old], self._passengers.storage(old)
-                field = field if storage == field.storage else Field(name, storage)
-            else:
-                columns[name], field = required[old], as_read(field, required[old])
-            fields.append(field.but(name=name))
-        frame = pd.DataFrame(columns, copy=False)
+        read, fields = {field.name: field for field in as_read(trained, required)}, []
+        olds = [own.get(name, name) for name in chunk.names]
+        for name, old in zip(chunk.names, olds, strict=True):
+            field = read.get(old) or (trained[old] if old in trained else Field(name))
+            if old in others and (storage := self._passengers.storage(old)) != field.storage:
+                field = Field(name, storage)
+            fields.append(field if name == field.name else field.but(name=name))
+        frame = beside(required, others)[olds].set_axis(chunk.names, axis=1)
         return Batch(required, frame, Schema(tuple(fields)), names, chunk.fraction)
 
     def _chunks(self, context: Context) -> Iterator[Chunk]:
@@ -139,10 +136,17 @@ def frame_batch(route: Route, frame: pd.DataFrame, context: Context, is_written:
     return Batch(required, frame.set_axis(own, axis=1), schema, names, 1)
 
 
-def as_read(field: Field, column: pd.Series) -> Field:
-    """Whole numbers in training may have fractions now."""
-    is_wider = field.storage == "integer" and storage_of(column) == "real"
-    return replace(field, storage="real") if is_wider else field
+def as_read(trained: Schema, frame: pd.DataFrame) -> Iterator[Field]:
+    """The frame's fields. Whole numbers in training may have fractions now."""
+    for name, dtype in frame.dtypes.items():
+        field = trained[name]
+        is_wider = field.storage == "integer" and dtype.kind == "f"
+        yield replace(field, storage="real") if is_wider else field
+
+
+def beside(frame: pd.DataFrame, more: Mapping[str, Any]) -> pd.DataFrame:
+    """Without taking the frame apart, which is slow if it is wide."""
+    return pd.concat([frame, pd.DataFrame(more, frame.index, copy=False)], axis=1)
 
 
 def of_required(notes: list[Note]) -> list[Note]:

@@ -12,9 +12,10 @@ from ponkan.nodes.scoring.route import Route, Skip
 from ponkan.streams.context import Context, Note
 from ponkan.streams.data import Data
 from ponkan.streams.language import Message, _
+from ponkan.streams.lazy import np
 from ponkan.streams.node import is_model
 from ponkan.streams.reports.blocks import Block, Cell, Report, Table, Text
-from ponkan.streams.values import natural_key, shown, typed
+from ponkan.streams.values import natural_key, shown, typed, without_blanks
 
 _SUMMED = ("count", "total")
 # They tell of the first case met.
@@ -49,12 +50,16 @@ class Receipt:
         self.add_notes(node, (note for note in notes if "count" in note.message.values))
 
     def add_ranges(self, node: str, data: Data, coders: Iterable[Mapping[str, Any]]) -> None:
+        columns = dict(data.frame.items())
         for coder in coders:
             known = data.schema[coder["name"]]
             if known.bounds and coder["scheme"] == "continuous":
                 low, high = (typed(bound, known.storage) for bound in known.bounds)
-                values = data.valid(known.name)
-                values = values.to_numpy() if values.dtype in ("int64", "float64") else values
+                values = without_blanks(columns[known.name], known)
+                if isinstance(values.dtype, np.dtype):  # Bare arrays compare far more quickly.
+                    values = values.to_numpy()
+                    if known.is_temporal:
+                        low, high = np.array([low, high], values.dtype)
                 self.outside[node, known.name] += int((values < low).sum() + (values > high).sum())
 
     def add(self, other: Receipt) -> None:

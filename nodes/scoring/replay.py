@@ -7,7 +7,7 @@ from dataclasses import replace
 from ponkan.nodes.modeling.nugget import NuggetSettings, is_imported, opened
 from ponkan.nodes.reading.table import LACKS_FIELDS
 from ponkan.nodes.scoring.assembly import ROW, Assembly
-from ponkan.nodes.scoring.new_data import Batch, as_read, of_required, refuse_absent
+from ponkan.nodes.scoring.new_data import Batch, as_read, beside, of_required, refuse_absent
 from ponkan.nodes.scoring.passengers import nulls
 from ponkan.nodes.scoring.receipt import Receipt
 from ponkan.nodes.scoring.route import Route, Stage
@@ -49,16 +49,13 @@ class Replay:
         """Fields that nothing reads keep their places, so that added ones get the same names."""
         source, given, rows = self._route.source, batch.required, len(batch.frame)
         if source.node.id not in self._schemas:
-            read = (as_read(source.schema[name], given[name]) for name in given)
+            read = as_read(source.schema, given)
             self._schemas[source.node.id] = source.schema.with_fields([*read, ROW])
-        empty = {
-            s: nulls(rows, s) for s in {f.storage for f in source.schema if f.name not in given}
-        }
-        columns = {
-            f.name: given[f.name] if f.name in given else empty[f.storage] for f in source.schema
-        }
-        frame = pd.DataFrame({**columns, ROW.name: np.arange(rows)}, copy=False)
-        return Data(frame, self._schemas[source.node.id])
+        unread = [field for field in source.schema if field.name not in given]
+        empty = {storage: nulls(rows, storage) for storage in {field.storage for field in unread}}
+        more = {field.name: empty[field.storage] for field in unread} | {ROW.name: np.arange(rows)}
+        schema = self._schemas[source.node.id]
+        return Data(beside(given, more)[schema.names], schema)
 
     def _applied(self, stage: Stage, flowing: dict[str, Data]) -> Data:
         node, receipt = stage.node, self._receipt

@@ -1,9 +1,10 @@
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pandas as pd
 import pytest
@@ -345,3 +346,12 @@ def test_a_password_in_a_setting_is_refused_and_not_repeated(sqlite, ponkan, ass
     done = ponkan("run", "s.ponkan", "--save", "--set", f"db.{assignment}")
     assert done.code == 1 and "cannot go in a setting" in done.err
     assert "s3cret" not in done.err + done.out + (tmp_path / "s.ponkan").read_text("utf-8")
+
+
+def test_more_fields_than_sqlite_holds_are_refused_with_the_limit(tmp_path):
+    with closing(sqlite3.connect(":memory:")) as connection:
+        most = connection.getlimit(sqlite3.SQLITE_LIMIT_COLUMN)
+    frame, path = pd.DataFrame([range(most + 1)]), tmp_path / "a.db"
+    with pytest.raises(StreamError, match=f"holds at most {most:,}"):
+        chain(frame, ("database_export", {"path": path, "table": "t"})).run()
+    assert not path.exists()
