@@ -9,7 +9,7 @@ from typing import Literal, Self
 import pydantic
 
 from ponkan.nodes.outputs.auditing import audited
-from ponkan.nodes.outputs.figures import Figures
+from ponkan.nodes.outputs.figures import Figures, each_field
 from ponkan.nodes.outputs.generating import AuditRows
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
@@ -27,7 +27,7 @@ from ponkan.streams.reports.blocks import (
     cell_text,
 )
 from ponkan.streams.reports.thumbnails import Thumbnail
-from ponkan.streams.schema import MEASUREMENT_NAMES, Schema
+from ponkan.streams.schema import MEASUREMENT_NAMES, Field, Schema
 from ponkan.streams.settings import Settings, setting
 
 _SUMMARY = {
@@ -106,13 +106,12 @@ class DataAudit(Node[AuditSettings]):
     ) -> Report:
         data = inputs[0]
         names = list(dict.fromkeys(settings.fields)) or data.schema.names
-        settled = []
-        fields: list[Figures] = []
-        for name in names:
-            context.progress(len(fields) / len(names))
-            field, figures = audited(data, data.schema[name], settings.by, settings.reaches)
-            settled.append(field)
-            fields.append(figures)
+
+        def audit(name: str) -> tuple[Field, Figures]:
+            return audited(data, data.schema[name], settings.by, settings.reaches)
+
+        found = list(each_field(audit, names, len(data), context))
+        settled, fields = [field for field, _figures in found], [each for _field, each in found]
         complete = _complete_rows(data, fields)
         rows = AuditRows.of(data.schema.with_fields(settled), fields)
         summary = Table(

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
+from ponkan.nodes.cores import each_block
 from ponkan.nodes.fields.measuring import LARGEST_SET, profile, settle
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
@@ -17,6 +18,7 @@ from ponkan.streams.reports.blocks import Cell, Text
 from ponkan.streams.schema import Field, Schema, Value
 from ponkan.streams.values import as_numbers, natural_key, plain, summable
 
+T = TypeVar("T")
 Figures = dict[str, Any]
 SIGNIFICANT = 0.05
 
@@ -89,6 +91,16 @@ def _candidates(schema: Schema) -> Iterator[Field]:
 def numbers_of(data: Data, names: Iterable[str]) -> dict[str, np.ndarray]:
     """With NaN for what is null or blank."""
     return {name: summable(as_numbers(data.valid(name)), name) for name in names}
+
+
+def each_field(
+    work: Callable[[str], T], names: Sequence[str], rows: int, context: Context
+) -> Iterator[T]:
+    """`work` on each name in order, on every core if the table is long."""
+    numbered = ((slice(at, at + 1), name) for at, name in enumerate(names))
+    for done, found in each_block(lambda _at, name: work(name), numbered, rows):
+        context.progress(done.stop / len(names))
+        yield found
 
 
 def present(values: np.ndarray) -> np.ndarray:

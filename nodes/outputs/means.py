@@ -14,6 +14,7 @@ from ponkan.nodes.outputs.figures import (
     Remarks,
     default_category,
     default_numbers,
+    each_field,
     groups_of,
     is_number,
     mean_and_deviation,
@@ -117,10 +118,12 @@ def _between_groups(
     if left_out := int((groups.codes < 0).sum()):
         remarks.note(N_("Left out {count:row|rows} with a missing value."), count=left_out)
     names = list(dict.fromkeys(settings.fields)) or default_numbers(data, group)
-    fields = []
-    for name, values in numbers_of(data, names).items():
-        remarks.context.check()
-        fields.append({"name": name, **_analysis_of_variance(values, groups)})
+    columns = numbers_of(data, names)
+
+    def analyse(name: str) -> Figures:
+        return {"name": name, **_analysis_of_variance(columns[name], groups)}
+
+    fields = list(each_field(analyse, names, len(data), remarks.context))
 
     labels = [labelled(value, data.schema[group].value_labels) for value in groups.values]
     tests = [

@@ -11,6 +11,7 @@ from ponkan.nodes.outputs.figures import (
     Figures,
     Remarks,
     default_numbers,
+    each_field,
     is_number,
     mean_and_deviation,
     numbers_of,
@@ -103,10 +104,11 @@ class Statistics(Node[StatisticsSettings]):
         data, remarks = inputs[0], Remarks(context)
         names = list(dict.fromkeys(settings.fields)) or default_numbers(data)
         columns = numbers_of(data, dict.fromkeys([*names, *_partners(settings)]))
-        fields = []
-        for name in names:
-            context.check()
-            fields.append({"name": name, **_summary(columns[name])})
+
+        def summarise(name: str) -> Figures:
+            return {"name": name, **_summary(columns[name])}
+
+        fields = list(each_field(summarise, names, len(data), context))
         rows = FieldRows(data.schema, names)
         blocks: list[Block] = [
             Table(

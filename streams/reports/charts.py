@@ -230,5 +230,9 @@ def picture_of(
             figure = tree_figure(chart)
         else:
             figure = diagram_figure(chart) if isinstance(chart, Diagram) else figure_of(chart, view)
+        if layout := figure.get_layout_engine():
+            # Left to `savefig`, laying out would cost a whole drawing that is thrown away.
+            layout.execute(figure)
+            figure.set_layout_engine(None)
         figure.savefig(picture, format=format, dpi=200)
     return picture.getvalue()

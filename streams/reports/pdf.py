@@ -41,7 +41,7 @@ def as_pdf(title: str, reports: Sequence[Report]) -> bytes:
     if [report.title for report in reports] != [title]:
         _paragraph(paper, title, 20, bold=True)
     for report in reports:
-        _heading(paper, report.title, level=0)
+        _heading(paper, report, level=0)
         _draw(paper, report.blocks)
     return bytes(paper.output())
 
@@ -57,7 +57,7 @@ def _draw(paper: Paper, blocks: Sequence[Block]) -> None:
             case Text():
                 _paragraph(paper, block.text, 8.5, colour=MUTED if block.tone == "aside" else INK)
             case Section():
-                _heading(paper, block.title, level=1)
+                _heading(paper, block, level=1)
                 _draw(paper, block.blocks)
             case Beside():
                 _beside(paper, block.blocks)
@@ -105,9 +105,10 @@ def _beside(paper: Paper, blocks: Sequence[Block]) -> None:
     paper.set_y(bottom)
 
 
-def _heading(paper: Paper, title: str, level: int) -> None:
+def _heading(paper: Paper, part: Report | Section, level: int) -> None:
+    title, has_picture = part.title, bool(part.blocks) and isinstance(part.blocks[0], Chart)
     paper.ln(4 if level else 10)
-    paper.make_room(130)
+    paper.make_room(_TALLEST_PICTURE + 40 if has_picture else 130)
     paper.start_section(title, level)
     _paragraph(paper, title, 10 if level else 14, bold=True)
     paper.fill(MARGIN, paper.y - 4, paper.epw, 0.5 if level else 1.2, RULE if level else ACCENT)

@@ -20,7 +20,6 @@ _STARTS = 10
 _STARTS_WHILE_CHOOSING = 3
 _ROWS_JUDGED = 2000  # the silhouette compares every pair of rows
 _ROWS_FOR_STARTS = 5000
-_ROWS_FOR_SETTLING = 100_000  # from there, all of a long table's rows need only a few rounds
 # Rounds come in spells, between which Stop is heard.
 _SPELLS, _ROUNDS = 6, 50
 
@@ -54,9 +53,6 @@ def _cluster(units: np.ndarray, k: int | None, seed: int, context: Context) -> C
         fitted = _best_start(units[np.sort(order)], k, _STARTS, seed, context)
         if len(order) < len(units):
             with threadpool_limits(2, user_api="openmp"):
-                if len(units) > 2 * _ROWS_FOR_SETTLING:
-                    some = np.sort(random.choice(len(units), _ROWS_FOR_SETTLING, replace=False))
-                    fitted = _settle(units[some], fitted.cluster_centers_, context)
                 fitted = _settle(units, fitted.cluster_centers_, context)
         silhouette = _silhouette(distances, fitted.labels_[judged])
     sizes = np.bincount(fitted.labels_, minlength=k)
