@@ -19,7 +19,7 @@ LARGEST_SET = 250
 EMPTY = N_("it is empty")
 CONSTANT = N_("it has only one value")
 IDENTIFIER = N_("it is an identifier, with a different value in every row")
-REPEATED_IDENTIFIER = N_("it is named like an identifier, and few rows share a value")
+REPEATED_IDENTIFIER = N_("it looks like an identifier, since few rows share a value")
 TOO_MANY = N_("it has more than 250 text values")
 MODEL_OUTPUT = N_("it holds an earlier model's output")
 
@@ -50,7 +50,7 @@ class Profile(TypedDict):
     values: list[Value]  # in order, and only those of what may be a flag or set
     bounds: list[Value] | None
     distinct: bool  # whole numbers or text, with no value twice
-    nearly_distinct: NotRequired[bool]  # named like an identifier, with two rows to a value at most
+    nearly_distinct: NotRequired[bool]  # an identifier but for some repeats
     code: NotRequired[int]  # a number such as 999, far from the rest
 
 
@@ -77,7 +77,11 @@ def profile(column: pd.Series, field: Field) -> Profile:
         bounds=[plain(valid.min()), plain(valid.max())] if ordered else None,
         distinct=maybe_distinct and len(uniques) == len(valid),
     )
-    if is_named and maybe_distinct and len(uniques) < len(valid) <= 2 * len(uniques):
+    # People's names, a few of which happen to repeat, would each get a unit of their own.
+    is_names = is_varied and few and field.storage == "string" and len(uniques) > 0.8 * len(valid)
+    if (is_names or (is_named and maybe_distinct)) and len(uniques) < len(valid) <= 2 * len(
+        uniques
+    ):
         found["nearly_distinct"] = True
     if field.is_numeric and found["bounds"] and (code := lone_code(valid, found["bounds"])):
         found["code"] = code

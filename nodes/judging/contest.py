@@ -55,6 +55,8 @@ class Contest:
     without_actual: int
     # How many test and validation rows are in no group, since a model has trained on them.
     learned: int = 0
+    # How many more are in none since they are a Balance's copies.
+    balanced: int = 0
 
     @property
     def unseen(self) -> Group | None:
@@ -136,6 +138,9 @@ def contest_of(data: Data, fields: list[Field]) -> Contest:
         groups=[group for group in groups if group.rows.any()],
         without_actual=int((~known).sum()),
     )
+    if contest.unseen and (originals := data.originals()) is not None:
+        once = contest.without_learned(pd.Index(originals).duplicated())
+        contest = replace(once, learned=0, balanced=once.learned)
     for about in (field.prediction for field in fields):
         footprint = about and about.footprint
         if about and footprint and (about.kept or about.before_partition or footprint["continued"]):

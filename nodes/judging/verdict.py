@@ -54,6 +54,11 @@ def flattery(contest: Contest, entry: Entry, is_unseen: bool) -> str:
             "same values.",
             count=contest.learned,
         )
+    if contest.balanced:
+        return _(
+            "{count:test row is|test rows are} not counted, as copies that a Balance node made.",
+            count=contest.balanced,
+        )
     return ""
 
 

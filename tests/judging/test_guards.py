@@ -89,6 +89,14 @@ def test_balances_copies_stay_on_one_side():
     assert "copies" not in guards(table, "left", "partition", "balance", NET)
 
 
+def test_balances_copies_of_test_rows_are_not_counted():
+    table = customers(600).query("left == 'no' or age % 5 == 0")
+    results = chain(table, targets("left"), "balance", "partition", "logistic", "analysis").run()
+    tested = results["logistic"].query("Partition == '2_Testing'").drop_duplicates("$Original")
+    wanted = pd.crosstab(tested["left"], tested["$L-left"]).to_numpy().tolist()
+    assert results["analysis"]["comparisons"][1]["matrix"] == wanted
+
+
 @pytest.mark.parametrize("method", ["boost", "reduce"])
 def test_below_a_balance_the_guess_to_beat_is_still_the_common_class(method):
     table = customers(600).query("left == 'yes' or age % 3 == 0")

@@ -291,4 +291,5 @@ def test_adult_is_cleaned_binned_balanced_aggregated_and_joined():
         plain_test["marital-status"].isin(married)
     )
     np.testing.assert_allclose(test.hours_Mean, plain_test["mean"])
-    assert not notes(results, "warning")
+    (warning,) = notes(results, "warning").splitlines()
+    assert "capital-gain = 99999" in warning

@@ -78,6 +78,7 @@ def test_an_identifier_that_a_gap_made_real_is_left_out():
     [
         ("id", [1, *range(1, 300)]),
         ("学号", [f"S{n // 2}" for n in range(300)]),
+        ("姓名", [f"同学{n - (n % 10 == 1)}" for n in range(270)] + [None] * 30),
         ("serial", [n for n in range(400) if n % 4]),
         ("field1", np.sort(np.random.default_rng(0).choice(3000, 300, replace=False))),
         ("客户号", np.arange(300) * 9973),
