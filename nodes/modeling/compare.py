@@ -54,6 +54,7 @@ _TITLES: dict[str, str] = {
 }
 # Their time grows with the square of the rows. Counted, not timed, so all machines decide alike.
 _MOST_ROWS = {"svm": 8000, "knn": 50_000}
+_MOST_FIELDS_LEARNED = 225_000  # by all models in all folds: 5,000 inputs, by default
 _FEWEST_ROWS_OF_A_FOLD = 2
 
 _CANNOT = N_("Not tried, since they cannot predict this kind of target: {models}.")
@@ -84,7 +85,10 @@ class _TrialSettings(Settings):
     slow: bool = setting(
         False,
         N_("Try slow models too"),
-        N_("Also try an SVM on over 8,000 rows, and nearest neighbours on over 50,000."),
+        N_(
+            "Also try an SVM on over 8,000 rows, nearest neighbours on over 50,000, and any "
+            "number of inputs."
+        ),
         expert=True,
     )
     seed: int = setting(
@@ -121,6 +125,7 @@ class Compare(SupervisedNode[CompareSettings]):
         return super().configure(settings, inputs, state)
 
     def fit(self, settings: CompareSettings, inputs: Sequence[Data], context: Context) -> State:
+        _refuse_too_many_fields(settings, inputs[0].schema)
         # What is wrong for every model is said once, before any is tried.
         taught = prepare(inputs[0], "standard", trial_context(context)).data
         trial = _Trial(settings, taught, context)
@@ -176,6 +181,20 @@ class Compare(SupervisedNode[CompareSettings]):
         figures = {"winner": kind.type_id, "verdict": ranking_words(trial, titles)}
         data = {**own.data, **trial, **figures, "skipped": skipped}
         return Report(_(self.title), blocks, data, own.offers)
+
+
+def _refuse_too_many_fields(settings: CompareSettings, schema: Schema) -> None:
+    count = sum(field.measurement != "typeless" for field in schema.with_role("input"))
+    limit = _MOST_FIELDS_LEARNED // (len(settings.models) * settings.folds)
+    if count > limit and not settings.slow:
+        text = _(
+            "Comparing on {count} inputs would take long, so it was not started: with these "
+            "models and folds the limit is {limit}. Put a Feature Selection above, tick fewer "
+            "models, or turn on “Try slow models too”.",
+            count=count,
+            limit=limit,
+        )
+        raise StreamError(text)
 
 
 def _kind(name: str, settings: CompareSettings) -> tuple[SupervisedNode[Any], Any]:

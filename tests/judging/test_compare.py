@@ -108,6 +108,16 @@ def test_a_select_of_the_training_rows_still_leaves_rows_to_test_on():
     assert len(stream.run()["compare"]) == stream.describe("compare")["rows"]
 
 
+def test_too_many_inputs_are_refused_and_feature_selection_is_a_way_out(monkeypatch):
+    monkeypatch.setattr("ponkan.nodes.modeling.compare._MOST_FIELDS_LEARNED", 10)
+    node = ("compare", {"models": ["naive_bayes"]})
+    with pytest.raises(StreamError, match=r"the limit is 2\. Put a Feature Selection"):
+        compared("left", node).run()
+    assert "$X-left" in compared("left", ("compare", node[1] | {"slow": True})).run()["compare"]
+    fewer = ("feature_selection", {"choose": "top", "top": 2})
+    assert "$X-left" in compared("left", fewer, node).run()["compare"]
+
+
 def test_a_slow_kind_is_skipped_and_a_large_table_sampled():
     node = ("compare", {"models": ["svm", "naive_bayes"], "max_rows": 500})
     stream = compared("left", node, table=customers(9000))

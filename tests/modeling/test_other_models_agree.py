@@ -11,10 +11,9 @@ from threadpoolctl import threadpool_limits
 
 from ponkan.nodes.coding.coders import Oddities
 from ponkan.nodes.coding.encoder import Encoder
-from ponkan.nodes.modeling.estimators import knn, logistic, pruning, random_forest
+from ponkan.nodes.modeling.estimators import knn, logistic, pruning, random_forest, trees
 from ponkan.nodes.modeling.estimators import svm as svm_node
 from ponkan.nodes.modeling.estimators.task import Task
-from ponkan.nodes.modeling.estimators.trees import grown
 from ponkan.nodes.modeling.trained import TrainedModel, coded
 from ponkan.nodes.modeling.what_if import what_if
 from ponkan.streams import Stream
@@ -82,8 +81,9 @@ def test_a_tree_is_the_librarys_at_the_cost_that_it_chose(tmp_path, target):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("drawn", [300, 100])
-def test_a_forest_is_the_librarys(tmp_path, monkeypatch, target, drawn):
+@pytest.mark.parametrize(("drawn", "swept"), [(300, 0), (100, 1000)])
+def test_a_forest_is_the_librarys(tmp_path, monkeypatch, target, drawn, swept):
+    monkeypatch.setattr(trees, "_MOST_NODES_SWEPT", swept)
     monkeypatch.setattr(random_forest, "_FEW_DRAWN", drawn)
     model, units = reloaded(tmp_path, "random_forest", target, trees=7, min_leaf=2)
     if target == "spend":
@@ -268,7 +268,7 @@ def test_all_prunings_judged_at_once_match_growing_each():
         return tree.DecisionTreeClassifier(ccp_alpha=cost, random_state=0).fit(*rows.examples)
 
     trials = [
-        (pruning.CountedTree(grown(grow(task.take(learning)).tree_), task, learning), held)
+        (pruning.CountedTree(trees.grown(grow(task.take(learning)).tree_), task, learning), held)
         for learning, held in task.fold_rows(10)
     ]
     choice = pruning.choose_cost(trials, task)

@@ -48,6 +48,38 @@ def add_leaves(
 
 
 @kernel
+def sweep_leaves(
+    columns: np.ndarray,
+    roots: np.ndarray,
+    unit: np.ndarray,
+    threshold: np.ndarray,
+    right: np.ndarray,
+    leaf: np.ndarray,
+    values: np.ndarray,
+    places: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """As `add_leaves`, for small trees and from units by column.
+
+    Every split is put to every row, in vectors, and moves on those that stand at it.
+    """
+    width = values.shape[1]
+    for tree in range(len(roots)):
+        for row in range(len(places)):
+            places[row] = roots[tree]
+        for node in range(roots[tree], roots[tree + 1] if tree + 1 < len(roots) else len(unit)):
+            here, leap = np.uint32(node), np.uint32(right[node] - node)
+            own, cut = columns[unit[node]], threshold[node]
+            for row in range(len(places) if leap else 0):
+                step = np.uint32(1) if own[row] <= cut else leap
+                places[row] += step * np.uint32(places[row] == here)
+        for each in range(width):
+            column = np.uint64(tree * width % totals.shape[1] + each)
+            for row in range(len(places)):
+                totals[row, column] += values[leaf[places[row]], each]
+
+
+@kernel
 def find_nearest(
     queries: np.ndarray,
     tiles: np.ndarray,

@@ -24,7 +24,7 @@ _TRIED = (1, 2, 3, 4, 5, 7, 9, 11, 15, 19, 25, 31, 41, 51)
 _ROWS_TRIED = 3000
 _MOST_COPIES_PASSED_OVER = 200
 _PRODUCTS_A_SECOND = 5e9
-_SECONDS_IN_A_TREE, _SLOWING_BY_A_FIELD = 5e-6, 1.6
+_SECONDS_IN_A_TREE, _SLOWING_BY_A_RANGE = 4e-6, 1.9
 _MANY_UNITS, _FEWEST_FILLED = 256, 0.1
 _ROWS_AT_ONCE = 2048
 _FAR = 1e37
@@ -62,10 +62,7 @@ class NearestNeighbours(EstimatorNode[KnnSettings]):
         return False
 
     def check_size(self, settings: KnnSettings, rows: int, inputs: Encoder) -> None:
-        fields = len(inputs.coders)
-        refuse_long_run(
-            settings, rows, lambda kept: rows * _seconds_for_a_row(kept, inputs.size, fields)
-        )
+        refuse_long_run(settings, rows, lambda kept: rows * _seconds_for_a_row(kept, inputs))
 
     def train_part(self, settings: KnnSettings, task: Task, context: Context) -> State:
         task = sampled(settings, task, context)
@@ -76,6 +73,7 @@ class NearestNeighbours(EstimatorNode[KnnSettings]):
             "answers": task.answers.astype(np.int16 if task.classes else float),
             "votes": settings.votes,
             "k": min(settings.k, len(task)) or 1,
+            "defeats_tree": _defeats_tree(len(task), task.inputs),
             "tried": [],
             "losses": [],
         }
@@ -91,7 +89,7 @@ class NearestNeighbours(EstimatorNode[KnnSettings]):
         return model
 
     def scorer(self, model: State) -> Scorer:
-        search, classes = _searcher(model["units"], model["k"]), len(model.get("classes", ()))
+        search, classes = _searcher(model, model["k"]), len(model.get("classes", ()))
         return lambda units: _vote(model, classes, units, search(units))
 
     def explain(self, part: Part) -> list[Block]:
@@ -121,7 +119,7 @@ def _chosen_k(model: State, task: Task) -> State:
     # A row's copies are left out with it, or they would always make the smallest k look best.
     originals = np.arange(len(task)) if task.originals is None else task.originals
     copies = min(int(np.bincount(originals).max()), _MOST_COPIES_PASSED_OVER)
-    nearest = _searcher(model["units"], min(tried[-1] + copies, len(task)))(held.units)
+    nearest = _searcher(model, min(tried[-1] + copies, len(task)))(held.units)
     is_itself = originals[nearest] == originals[: len(held), None]
     others = np.take_along_axis(nearest, is_itself.argsort(axis=1, kind="stable"), axis=1)
     votes = (_vote(model, task.classes, held.units, others[:, :k]) for k in tried)
@@ -135,18 +133,28 @@ def _suits_tree(rows: int, units: int) -> bool:
     return rows >= max(20_000, 200 * 2**units)
 
 
-def _seconds_for_a_row(kept: int, units: int, fields: int) -> float:
-    if _suits_tree(kept, units):
-        return _SECONDS_IN_A_TREE * _SLOWING_BY_A_FIELD**fields
-    return kept * (fields + 4) / _PRODUCTS_A_SECOND
+def _defeats_tree(rows: int, inputs: Encoder) -> bool:
+    """Ranges spread the rows in every direction, and so cost a tree far more than sets do."""
+    return rows < 4000 * 2 ** sum(coder.is_number for coder in inputs)
 
 
-def _searcher(stored: np.ndarray, k: int) -> Search:
+def _seconds_for_a_row(kept: int, inputs: Encoder) -> float:
+    seconds = kept * (len(inputs.coders) + 4) / _PRODUCTS_A_SECOND
+    if not _suits_tree(kept, inputs.size):
+        return seconds
+    ranges = sum(coder.is_number for coder in inputs)
+    return min(seconds, _SECONDS_IN_A_TREE * _SLOWING_BY_A_RANGE**ranges)
+
+
+def _searcher(model: State, k: int) -> Search:
     """From rows of units to the positions of their k nearest, nearest first."""
+    stored = model["units"]
     size, count = stored.shape
     if size >= _MANY_UNITS and np.count_nonzero(stored) >= _FEWEST_FILLED * stored.size:
         return _by_products(stored, k)
-    return _by_tree(stored, k) if _suits_tree(count, size) else _by_loop(stored, k)
+    # Saved with the model, since the two may choose differently among equally near rows.
+    is_tree = _suits_tree(count, size) and not model.get("defeats_tree")
+    return _by_tree(stored, k) if is_tree else _by_loop(stored, k)
 
 
 def _by_tree(stored: np.ndarray, k: int) -> Search:

@@ -24,6 +24,7 @@ from ponkan.streams.node import State
 _BELOW_ALL = -3e38
 _PIECE = 1024  # rows that stay in the processor's cache while every tree passes over them
 _FEWEST_WALKS_FOR_THREADS = 200_000
+_MOST_NODES_SWEPT = 1000  # in a tree, on average
 
 
 class Grown(NamedTuple):
@@ -99,22 +100,26 @@ class Trees:
 
     def totals(self, units: np.ndarray, columns: int = 0) -> np.ndarray:
         """The sum of the leaves that each row reaches. Trees of one value fill columns in turn."""
-        from ponkan.nodes.modeling.estimators.kernels import LANES, add_leaves
+        from ponkan.nodes.modeling.estimators.kernels import LANES, add_leaves, sweep_leaves
 
         columns = columns or self.values.shape[1]
         if self.unit.max() >= units.shape[1] or columns % self.values.shape[1]:
             raise _damaged()
         nodes = (self.roots, self.unit, self.threshold, self.right, self.leaf, self.values)
         totals = np.zeros((-(-len(units) // LANES) * LANES, columns))
+        are_small = len(self.unit) <= _MOST_NODES_SWEPT * len(self.roots)
 
         def add(first: int) -> None:
             own, piece = totals[first : first + _PIECE], units[first : first + _PIECE]
-            rows = np.zeros((len(own), units.shape[1]), np.float32)
+            rows = np.zeros((len(own), units.shape[1]), np.float32, "F" if are_small else "C")
             rows[: len(piece)] = piece
-            add_leaves(rows, *nodes, np.empty(LANES, np.uint64), own)
+            if are_small:
+                sweep_leaves(rows.T, *nodes, np.empty(len(own), np.uint32), own)
+            else:
+                add_leaves(rows, *nodes, np.empty(LANES, np.uint64), own)
 
         firsts = range(0, len(units), _PIECE)
-        if len(self.roots) * len(units) < _FEWEST_WALKS_FOR_THREADS:
+        if len(self.roots) * len(units) < _FEWEST_WALKS_FOR_THREADS * (10 if are_small else 1):
             list(map(add, firsts))
         else:
             with ThreadPoolExecutor(core_count()) as pool:
