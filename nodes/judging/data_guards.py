@@ -75,9 +75,10 @@ def without_copied(data: Data, contest: Contest, context: Context) -> tuple[Cont
     fields = _inputs(data)
     if not (fields and (share := _share_copied(data, contest, fields, context))):
         return contest, None
-    copied, taught = np.zeros(len(data), bool), contest.groups[0].rows
-    tested = np.logical_or.reduce([group.rows for group in contest.groups[1:]])
-    copied[_with_twins(data, contest, fields, *map(np.flatnonzero, (tested, taught)), 1)] = True
+    copied, taught = np.zeros(len(data), bool), np.flatnonzero(contest.groups[0].rows)
+    unseen = [group.rows for group in contest.groups if group.purpose != "training"]
+    tested = np.flatnonzero(np.logical_or.reduce(unseen))
+    copied[_with_twins(data, contest, fields, tested, taught, 1)] = True
     message = Message(_COPIES, {"share": cell_text(Percent(round(share, 2)))})
     fair = contest.without_learned(copied)
     # The alarm counts them already, unless nothing is left to test on.
