@@ -106,7 +106,8 @@ class Body:
             context.check()
             data, before = held + data, replace(met)
             try:
-                found = self._by_kernel(data, line) or self._by_arrow(data, line)
+                even = _single_spaced(data) if self.separator == " " else data
+                found = even and (self._by_kernel(even, line) or self._by_arrow(even, line))
                 block, count = found or self._by_line(data, line, met)
             except _OpenQuote as error:  # It may close in the next block.
                 if len(held) > 4 * LONGEST_LINE:
@@ -133,8 +134,8 @@ class Body:
     def _by_arrow(self, data: bytes, first: int) -> tuple[Block, int] | None:
         """The block and how many lines it takes, or None if it is irregular in any way."""
         quoted = b'"' in data  # Parsing is quicker if not.
-        # Arrow takes neither of these separators, nor a space before an opening quote.
-        if self.separator in " ，" or (quoted and _has_spaced_quote(data, self.separator)):
+        # Arrow takes neither this separator, nor a space before an opening quote.
+        if self.separator == "，" or (quoted and _has_spaced_quote(data, self.separator)):
             return None
         names = [str(place) for place in range(self.layout.width)]
         try:
@@ -244,6 +245,18 @@ class Body:
                 ),
                 line=min(met.swallowing.values()),
             )
+
+
+def _single_spaced(data: bytes) -> bytes | None:
+    """With one space between values and none around a line. None if quotes or tabs complicate."""
+    if b'"' in data or b"\t" in data:
+        return None
+    codes = np.frombuffer(b"\n%b\n" % data, np.uint8)
+    for neighbours in (slice(None, -2), slice(2, None)):  # Those before, and then those after.
+        beside = codes[neighbours]
+        spare = (beside == ord(" ")) | (beside == ord("\n")) | (beside == ord("\r"))
+        codes = codes[np.concatenate([[True], ~(spare & (codes[1:-1] == ord(" "))), [True]])]
+    return codes[1:-1].tobytes()
 
 
 def _has_spaced_quote(data: bytes, separator: str) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, islice, pairwise
 from statistics import median
 
@@ -69,15 +69,24 @@ def read(file: TextFile, settings: SourceSettings, context: Context, rows: int |
     layout = find_layout(head, settings.header_row, context)
     body = pa.chunked_array([lines[layout.first_line - 1 - titles :][:rows]], pa.string())
     columns = []
-    for start, stop in cuts[: layout.width]:
-        cells = pc.replace_substring(pc.utf8_slice_codeunits(body, start, stop), _FILLER, "")
-        cells = pc.ascii_trim_whitespace(cells)
+    for cells in islice(_cut(body, widths), layout.width):
+        cells = pc.ascii_trim_whitespace(pc.replace_substring(cells, _FILLER, ""))
         columns.append(pc.if_else(pc.equal(cells, ""), None, cells))
     if not settings.widths:
         context.note(N_("Read as fixed-width text, with columns of {widths}."), widths=list(widths))
     raw = tidied(columns, range(layout.first_line, layout.first_line + len(body)), layout, context)
     raw.decisions |= {"encoding": file.encoding, "separator": "fixed", "widths": tuple(widths)}
     return raw
+
+
+def _cut(text: pa.ChunkedArray, widths: Sequence[int]) -> Iterator[pa.ChunkedArray]:
+    """By halves, because each cut counts characters from the start of the text."""
+    if len(widths) == 1:
+        yield text
+        return
+    left, right = widths[: len(widths) // 2], widths[len(widths) // 2 :]
+    yield from _cut(pc.utf8_slice_codeunits(text, 0, sum(left)), left)
+    yield from _cut(pc.utf8_slice_codeunits(text, sum(left), sum(widths)), right)
 
 
 def _cleaned(lines: list[str]) -> list[str]:

@@ -220,17 +220,26 @@ def read_numbers(
         at += data[np.uintp(at)] == _SPACE
         sign = np.int64(data[np.uintp(at)]) - _ZERO  # Below zero for a minus.
         at += data[np.uintp(at)] == _MINUS
-        digits, point = _appended(data, at, 0)
-        before = point - at
+        digits, before = _digits(data, at)
+        point = at + before
+        if before == 8:
+            digits, point = _appended(data, point, digits)
+            before = point - at
         is_simple = (before == 1) | ((before > 1) & (data[np.uintp(at)] != _ZERO))  # 07 is a code.
         is_simple &= before <= _MOST_BEFORE
         at, number = point, float(digits)
         is_real = data[np.uintp(at)] == _POINT
         if is_real:
-            digits, at = _appended(data, point + 1, digits)
-            after = at - point - 1
-            is_simple &= (after > 0) & (after <= _MOST_AFTER) & (before < _MOST_BEFORE)
-            number = _quotient(digits, _POWERS[np.uintp(min(after, _MOST_AFTER))])
+            fraction, after = _digits(data, point + 1)
+            if (after < 8) & (before <= 8):  # Both sides are exact, so it is rightly rounded.
+                power = _POWERS[np.uintp(after)]
+                at, number = point + 1 + after, (number * power + fraction) / power
+            else:
+                digits, at = _appended(data, point + 1, digits)
+                after = at - point - 1
+                is_simple &= (after <= _MOST_AFTER) & (before < _MOST_BEFORE)
+                number = _quotient(digits, _POWERS[np.uintp(min(after, _MOST_AFTER))])
+            is_simple &= after > 0
         if is_simple & (at == end):
             values[row] = math.copysign(number, sign)
             has_point |= is_real

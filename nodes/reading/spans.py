@@ -77,7 +77,7 @@ def split_block(data: bytes, separator: str, width: int) -> list[Spans] | None:
     """None unless each line is a row, and no cell holds a quote or a line break."""
     from ponkan.nodes.reading.span_kernels import split
 
-    if width == 1 or separator == " " or not separator.isascii() or not _is_utf8(data):
+    if width == 1 or not separator.isascii() or not _is_utf8(data):
         return None
     block = b"".join((data, b"" if data.endswith(b"\n") else b"\n", bytes(_SPARE)))
     padded, size = np.frombuffer(block, np.uint8), len(block) - _SPARE

@@ -123,6 +123,20 @@ def test_columns_read_together_are_read_as_each_is_alone(tmp_path, monkeypatch, 
     assert outcome(whole, settings) == judged
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("compiled", [False, True])
+def test_runs_of_spaces_separate_as_one_comma_does(tmp_path, monkeypatch, end, compiled):
+    r = random.Random(0)
+    rows = [["n", "x", "town"], *([str(n), str(n / 8), r.choice(["a", "北京"])] for n in range(50))]
+    lines = [" " * r.randint(0, 2) + (" " * r.randint(1, 4)).join([*row, ""]) for row in rows]
+    (tmp_path / "a.dat").write_bytes(end.join(lines).encode())
+    clean = write_lines(tmp_path / "a.csv", " / ".join(map(",".join, rows)))
+    monkeypatch.setattr(blocks, "BYTES_WORTH_COMPILING", 0 if compiled else 10**9)
+    monkeypatch.setattr(blocks.Body, "_by_line", None)
+    spaced = SourceSettings(path=str(tmp_path / "a.dat"), separator=" ")
+    assert outcome(whole, spaced) == outcome(whole, SourceSettings(path=str(clean)))
+
+
 def test_numbers_are_read_again_when_the_end_shows_a_decimal_comma(tmp_path, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 50)
     path = write_lines(tmp_path / "a.csv", "a;b / " + "1.200;1 / " * 40 + "1.200;1,5")
