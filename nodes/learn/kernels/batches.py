@@ -9,6 +9,7 @@ from typing import Any
 
 from ponkan.nodes.learn.kernels.batch_errors import judge
 from ponkan.nodes.learn.kernels.compiling import helper, kernel
+from ponkan.nodes.learn.kernels.fetching import fetch_row
 from ponkan.nodes.learn.kernels.lanes import (
     flush_denormals,
     get,
@@ -22,11 +23,23 @@ from ponkan.nodes.learn.kernels.lanes import (
     sqrt,
     store,
     total,
+    turn,
 )
 from ponkan.nodes.learn.kernels.products import GATED, PLAIN, RECTIFIED, multiply
 from ponkan.nodes.learn.workspace import LANES, Floats, Integers
 
 _MEAN_MEMORY = 0.9
+_MOST_FETCHED = 512  # along longer rows, the processor looks ahead by itself
+
+
+@helper
+def _starts(rows: Integers, first: int, columns: int) -> tuple[int, ...]:
+    """Where eight records begin. The last one stands in for any beyond it."""
+
+    def start(record: int) -> int:
+        return rows[min(first + record, len(rows) - 1)] * columns
+
+    return start(0), start(1), start(2), start(3), start(4), start(5), start(6), start(7)
 
 
 @helper
@@ -41,10 +54,18 @@ def _present(
     """Turn records into signals, eight at a time."""
     columns, pitch = inputs.shape[1], signals.shape[1]
     for first in range(0, len(rows), LANES):
-        for record in range(LANES):
-            start = rows[min(first + record, len(rows) - 1)] * columns
-            for column in range(columns):
-                put(scratch, column * LANES + record, get(inputs, start + column))
+        if columns <= _MOST_FETCHED:
+            for ahead in range(first + LANES, min(first + 2 * LANES, len(rows))):
+                fetch_row(inputs, rows[ahead])
+        starts = _starts(rows, first, columns)
+        if columns < LANES:
+            for record, start in enumerate(starts):
+                for column in range(columns):
+                    put(scratch, column * LANES + record, get(inputs, start + column))
+        else:
+            for left in range(0, columns, LANES):
+                column = min(left, columns - LANES)  # the last square may overlap the one before
+                turn(inputs, column, starts, scratch, column * LANES)
         level = spread(0.0)
         for index in range(len(ramps)):
             ramp = ramps[index]

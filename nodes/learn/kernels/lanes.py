@@ -172,6 +172,32 @@ def store(_typing: Any, array: Any, position: Any, value: Any) -> Any:
 
 
 @intrinsic
+def turn(_typing: Any, source: Any, position: Any, starts: Any, target: Any, place: Any) -> Any:
+    """Transpose the square whose rows lie at `position` + each of eight `starts`, into `place`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def lanes(at: int, shift: Any) -> Any:
+            array = context.make_array(signature.args[at])(context, builder, values[at])
+            address = builder.gep(array.data, [builder.add(values[at + 1], shift)], inbounds=True)
+            return builder.bitcast(address, FLOATS.as_pointer())
+
+        offsets = cgutils.unpack_tuple(builder, values[2])
+        rows = [builder.load(lanes(0, offset), align=4) for offset in offsets]
+        for bit in (1, 2, 4):  # Each round swaps one bit of a number's row with that of its lane.
+            low = [lane + (LANES - bit if lane & bit else 0) for lane in range(LANES)]
+            orders = [ir.Constant(_WORDS, [lane + by for lane in low]) for by in (0, bit)]
+            rows = [
+                builder.shuffle_vector(rows[at & ~bit], rows[at | bit], orders[bool(at & bit)])
+                for at in range(LANES)
+            ]
+        for at, row in enumerate(rows):
+            builder.store(row, lanes(3, values[4].type(at * LANES)), align=4)
+        return context.get_dummy_value()
+
+    return types.none(source, types.intp, starts, target, types.intp), lower
+
+
+@intrinsic
 def get(_typing: Any, array: Any, position: Any) -> Any:
     """One number. Indexing would first test whether the position counts from the end."""
 
