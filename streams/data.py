@@ -14,6 +14,8 @@ from ponkan.streams.values import plain, shown, without_blanks
 
 Purpose = Literal["training", "testing", "validation"]
 
+_MOST_ROWS_KEPT = 5000  # picking so few rows again would cost more than keeping them
+
 # How a partition field of the user's own may name its parts: by a word, or else by its number.
 _NAMES: dict[Purpose, tuple[str, ...]] = {
     "training": ("1", "train", "learn", "训练"),
@@ -58,6 +60,10 @@ class Data:
 
     def where(self, rows: np.ndarray) -> Data:
         return Data(self.frame[rows].reset_index(drop=True), self.schema)
+
+    def at(self, rows: np.ndarray) -> Data:
+        """The rows with these numbers."""
+        return Data(self.frame.take(rows).reset_index(drop=True), self.schema)
 
     def span(self, first: int, stop: int) -> Data:
         return Data(self.frame.iloc[first:stop].reset_index(drop=True), self.schema)
@@ -117,9 +123,10 @@ class _Chosen(Data):
 
     _whole: pd.DataFrame
     _rows: np.ndarray
+    _kept: dict[str, pd.Series]
 
     def __init__(self, whole: pd.DataFrame, rows: np.ndarray, schema: Schema) -> None:
-        self.__dict__.update(_whole=whole, _rows=rows, schema=schema)
+        self.__dict__.update(_whole=whole, _rows=rows, schema=schema, _kept={})
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -129,13 +136,23 @@ class _Chosen(Data):
         return len(self._rows)
 
     def column(self, name: str) -> pd.Series:
-        return pd.Series(self._whole[name].values.take(self._rows), name=name, copy=False)
+        if name in self._kept:
+            return self._kept[name]
+        column = pd.Series(self._whole[name].values.take(self._rows), name=name, copy=False)
+        if len(self) <= _MOST_ROWS_KEPT:
+            self._kept[name] = column
+        return column
+
+    def at(self, rows: np.ndarray) -> Data:
+        return Data(self._whole, self.schema).at(self._rows[rows])
 
     def span(self, first: int, stop: int) -> Data:
         return Data(self._whole.take(self._rows[first:stop]).reset_index(drop=True), self.schema)
 
     def with_schema(self, schema: Schema) -> Data:
-        return _Chosen(self._whole, self._rows, schema)
+        chosen = _Chosen(self._whole, self._rows, schema)
+        chosen._kept.update(self._kept)
+        return chosen
 
 
 def purpose_of(value: Value, field: str) -> Purpose:

@@ -99,7 +99,7 @@ class Encoder:
     def __iter__(self) -> Iterator[Coder]:
         return iter(self.coders)
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [coder.name for coder in self]
 

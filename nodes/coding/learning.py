@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 from ponkan.nodes.coding.coders import MOST_VALUES, STANDARD_LIMIT, Coder, Scaling, numbers_of
@@ -93,7 +94,7 @@ def _equally_full(data: Data, fields: Sequence[Field]) -> Iterator[tuple[list[Fi
     for count in np.unique(counts[counts > 0]):
         alike = counts == count
         own = numbers if alike.all() and count == len(data) else numbers[valid & alike[:, None]]
-        yield [fields[at] for at in np.flatnonzero(alike)], own.reshape(-1, count)
+        yield list(compress(fields, alike)), own.reshape(-1, count)
 
 
 def _learn_ranges(fields: list[Field], numbers: np.ndarray, scaling: Scaling) -> Iterator[Coder]:

@@ -48,4 +48,4 @@ class Scales:
 
 
 def _count(flags: np.ndarray) -> list[int]:
-    return [np.count_nonzero(row) for row in flags]  # many times quicker than along an axis
+    return [int(np.count_nonzero(row)) for row in flags]  # many times quicker than along an axis

@@ -54,10 +54,16 @@ def auto(
         cuts, goals = ramps.find_cuts(examples.inputs, random), Goals(examples, _crowded(examples))
     plain = ramps.unchanged(examples.inputs.shape[1])
     signals = [style.signals(cuts) if cuts else plain for style in styles]
+    widths = recipe.hidden or _hidden(len(examples), goals.size)
+    sizes = [[int(own["is_last"].sum()), *widths, goals.size] for own in signals]
+    # The limit is on the joined network, so a very wide table gets fewer nets of each style.
+    folds = min(folds, MOST_WEIGHTS // sum(a * b for own in sizes for a, b in pairwise(own)))
+    if not folds:
+        raise TooLargeError
     grid = [
         [
-            _run(examples, goals, own, style, recipe, split, random.spawn(1)[0])
-            for style, own in zip(styles, signals, strict=True)
+            _run(examples, goals, own, shape, style, recipe, split, random.spawn(1)[0])
+            for style, own, shape in zip(styles, signals, sizes, strict=True)
         ]
         for split in examples.splits(given(recipe.holdout, percent) / 100, folds, random)
     ]
@@ -95,6 +101,7 @@ def _run(
     examples: Examples,
     goals: Goals,
     signals: np.ndarray,
+    sizes: list[int],
     style: Style,
     recipe: Recipe,
     split: tuple[Integers, Integers],
@@ -113,8 +120,7 @@ def _run(
         gain_lasso=style.tuning.gain_lasso * restraint,
         averaging=1 / float(np.clip(3 * steps, 20, 1000)),
     )
-    hidden = recipe.hidden or _hidden(len(examples), goals.size)
-    start = _random_start([int(signals["is_last"].sum()), *hidden, goals.size], random)
+    start = _random_start(sizes, random)
     batch = math.ceil(len(rows) / steps)
     learner = BatchLearner(start, examples, batch, tuning, signals, goals, bool(len(held_back)))
     persistence = int(np.clip(600 // steps, 6 if steps < 1000 else 2, 30))
@@ -129,8 +135,6 @@ def _hidden(rows: int, outputs: int) -> tuple[int, ...]:
 
 
 def _random_start(sizes: list[int], random: np.random.Generator) -> Network:
-    if sum(inputs * size for inputs, size in pairwise(sizes)) > MOST_WEIGHTS:
-        raise TooLargeError
     blocks = [
         random.uniform(-1, 1, (below + 1, size)) / below**0.5 for below, size in pairwise(sizes)
     ]

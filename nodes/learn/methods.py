@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ponkan.nodes.cores import single_blas
 from ponkan.nodes.learn.auto import auto
 from ponkan.nodes.learn.classic import bp, perceptron
 from ponkan.nodes.learn.examples import Examples
@@ -18,7 +19,8 @@ def fit(
     examples: Examples, recipe: Recipe, watch: Watcher | None = None, threads: int | None = None
 ) -> Trained:
     random = np.random.default_rng(recipe.seed)
-    return METHODS[recipe.method](examples, recipe, random, Trainer(watch, threads))
+    with single_blas():
+        return METHODS[recipe.method](examples, recipe, random, Trainer(watch, threads))
 
 
 METHODS: dict[str, Callable[[Examples, Recipe, np.random.Generator, Trainer], Trained]] = {

@@ -13,7 +13,7 @@ from ponkan.nodes.learn.blocks import Block, find_blocks, pack, unpack
 
 Matrix = NDArray[np.float64]
 
-_UNITS_AT_ONCE = 2**16  # a layer's outputs for so few rows stay in the processor's cache
+_UNITS_AT_ONCE = 2**18  # a layer's outputs for so few rows stay in the processor's cache
 
 
 def _relu(adders: Matrix, out: Matrix | None = None) -> Matrix:
@@ -87,9 +87,8 @@ class Layer:
         adders += self.biases
         return adders
 
-    def outputs(self, inputs: Matrix, room: Matrix) -> Matrix:
-        """Worked out within `room` where that can be: fresh memory costs more than the sums."""
-        adders = self.add_up(inputs, room)
+    def activate_in_place(self, adders: Matrix) -> Matrix:
+        """Overwrites the adders where it can: fresh memory costs more than the sums."""
         if isinstance(self.activation, str) and self.activation in _IN_PLACE:
             return _IN_PLACE[self.activation](adders, adders)
         return self.activate(adders)
@@ -119,7 +118,7 @@ class Network:
         for first in range(0, len(inputs), at_once):
             signals = inputs[first : first + at_once]
             for layer, room in zip(self.layers[:-1], rooms, strict=False):
-                signals = layer.outputs(signals, room)
+                signals = layer.activate_in_place(layer.add_up(signals, room))
             adders[first : first + at_once] = self.layers[-1].add_up(signals, rooms[-1])
         return adders
 

@@ -20,7 +20,6 @@ from ponkan.streams.schema import Field, Schema
 TYPELESS = N_("it is typeless")
 NO_VARIETY = N_("it has fewer than two values in the training rows")
 _BOTH = N_("its role is Both, which only association models use")
-_FEW_ROWS = 5000
 
 
 @dataclass(frozen=True)
@@ -111,8 +110,6 @@ def learn_inputs(data: Data, scaling: Scaling, context: Context) -> Encoder:
 def settled(data: Data, context: Context) -> Data:
     """Training rows with every field measured, as far as can be by these rows alone."""
     require_rows(len(data))
-    if len(data) <= _FEW_ROWS:  # One copy of them costs less than picking them for each look.
-        data = Data(data.frame, data.schema)
     schema = measured(data)
     fields = []
     for field in schema.with_role("input", "target"):

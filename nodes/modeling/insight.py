@@ -123,9 +123,8 @@ def _affordable(variants: int) -> int:
 def _sample(data: Data, most: int) -> Data:
     if len(data) <= most:
         return data
-    rows = np.zeros(len(data), bool)
-    rows[np.random.default_rng(0).choice(len(data), most, replace=False)] = True
-    return data.where(rows)
+    rows = np.sort(np.random.default_rng(0).choice(len(data), most, replace=False))
+    return data.at(rows)
 
 
 def _ranking(target: str, shares: dict[str, float]) -> list[Block]:

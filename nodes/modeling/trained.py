@@ -116,7 +116,7 @@ def rows_reaching(stream: Stream, node: str, monitor: Monitor | None = None) -> 
         )
         raise StreamError(text) from None
     rows = data.training_rows()
-    return data.where(rows) if rows.any() and not rows.all() else data
+    return data.training() if rows.any() and not rows.all() else data
 
 
 def _input_of(stream: Stream, node: str, monitor: Monitor | None) -> Data:

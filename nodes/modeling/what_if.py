@@ -51,8 +51,10 @@ def questions(stream: Stream, node: str) -> list[Question]:
 def what_if(stream: Stream, node: str, record: Mapping[str, Any]) -> Report:
     """`record` holds values, or their text, by field. One that is absent or empty is missing."""
     model, context = TrainedModel.of(stream, node), Context(node)
+    known = set(model.inputs.names)
     for field in record:
-        require_input(model, field)
+        if field not in known:
+            require_input(model, field)
     frame = pd.DataFrame({c.name: [_value(c, record.get(c.name))] for c in model.inputs})
     data = Data(frame, Schema(tuple(Field(coder.name, coder.storage) for coder in model.inputs)))
     # Scored as any row is, so that the form cannot disagree with the stream.

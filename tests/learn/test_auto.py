@@ -3,12 +3,12 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from ponkan.nodes.learn import ramps
+from ponkan.nodes.learn import auto, ramps
 from ponkan.nodes.learn.batch_learner import BatchLearner, Goals, Tuning
 from ponkan.nodes.learn.examples import Examples
 from ponkan.nodes.learn.methods import fit
 from ponkan.nodes.learn.network import Layer, Network, class_probabilities, merge
-from ponkan.nodes.learn.recipe import Recipe
+from ponkan.nodes.learn.recipe import Recipe, TooLargeError
 
 FLAG = np.array([[0.0], [1.0]])
 
@@ -118,3 +118,14 @@ def test_layers_that_are_asked_for_are_the_whole_network():
     x = np.random.default_rng(6).normal(size=(100, 3))
     examples = Examples(x, binary(6)[np.arange(100) % 6], (binary(6),))
     assert fit(examples, Recipe(hidden=[7, 5], max_cycles=2)).network.sizes == (3, 7, 5, 3)
+
+
+def test_a_very_wide_table_gets_fewer_nets_and_then_none(monkeypatch):
+    x = np.random.default_rng(0).normal(size=(60, 600))
+    examples, recipe = Examples(x, x[:, :1] > 0, (FLAG,)), Recipe(max_cycles=1, holdout=0)
+    monkeypatch.setattr(auto, "MOST_WEIGHTS", 200_000)
+    network = fit(examples, recipe).network
+    assert 100_000 < sum(np.count_nonzero(layer.weights) for layer in network.layers) <= 200_000
+    monkeypatch.setattr(auto, "MOST_WEIGHTS", 50_000)
+    with pytest.raises(TooLargeError):
+        fit(examples, recipe)

@@ -81,7 +81,8 @@ class NeuralNet(SupervisedNode[NeuralNetSettings]):
         except TooLargeError:
             raise StreamError(
                 _(
-                    "The network would have more than {limit} weights. Use smaller hidden layers.",
+                    "The network would have more than {limit} weights. Use smaller hidden layers, "
+                    "or fewer inputs.",
                     limit=MOST_WEIGHTS,
                 )
             ) from None
@@ -131,9 +132,13 @@ class NeuralNet(SupervisedNode[NeuralNetSettings]):
             return super().varier(model, targets, units)
         adders = first.add_up(units)
         rest = self.predictor({**model, "network": Network(tuple(above)).to_state()}, targets)
-        return lambda span, other: rest(
-            first.activate(adders + (first.weights[span].T @ (other - units[:, span]).T).T)
-        )
+        room = np.empty_like(adders)
+
+        def vary(span: slice, other: np.ndarray) -> Sequence[Estimate]:
+            np.dot(first.weights[span].T, (other - units[:, span]).T, out=room.T)
+            return rest(first.activate_in_place(np.add(room, adders, out=room)))
+
+        return vary
 
     def summary(self, state: State) -> list[Block]:
         anatomy = Anatomy(state)
