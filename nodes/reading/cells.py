@@ -115,9 +115,11 @@ class Cells:
     def spread(self, by_value: pa.Array) -> pa.ChunkedArray:
         """One item for each row, from one for each value."""
         if self._is_compact:
-            take = repeated_text if pa.types.is_large_string(by_value.type) else pc.take
             pairs = zip(self._codes.chunks, self._column.chunks, strict=True)
-            return pa.chunked_array([take(by_value.take(own), c.indices) for own, c in pairs])
+            parts = [(by_value.take(own), chunk.indices) for own, chunk in pairs]
+            if pa.types.is_large_string(by_value.type):
+                return pa.chunked_array([repeated_text(parts)])
+            return pa.chunked_array([values.take(codes) for values, codes in parts])
         return by_value.take(self._codes) if self._shared else pa.chunked_array([by_value])
 
     def as_text(self) -> pa.ChunkedArray:

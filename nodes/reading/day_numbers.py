@@ -14,6 +14,7 @@ _DATE_NAME = re.compile(
 )
 _POSSIBLE = 10_000, 70_000  # 1927 to 2091
 _LIKELY = 18_264, 51_136  # 1950 to 2040
+_FIRST_LOOK = 1000
 _ZERO = date(1899, 12, 30)
 
 
@@ -24,9 +25,10 @@ def say_if_day_numbers(name: str, numbers: pa.Array | pa.ChunkedArray, context: 
         return
     is_named = bool(_DATE_NAME.search(name))
     low, high = _POSSIBLE if is_named else _LIKELY
-    ends = pc.min_max(numbers).as_py()
-    if not low <= ends["min"] <= ends["max"] < high:
-        return
+    for some in (numbers[:_FIRST_LOOK], numbers):
+        ends = pc.min_max(some).as_py()
+        if ends["min"] is not None and not low <= ends["min"] <= ends["max"] < high:
+            return
     # Prices and wages tend to be round, and days do not.
     if is_named or (numbers.drop_null().to_numpy() % 10).any():
         day = int(ends["max"])

@@ -27,7 +27,7 @@ def read_flat(
     if (schema := _schema(first)) is None:
         return None
     with file.text() as text:
-        data = text.buffer.read() if file.encoding == "utf-8" else text.read().encode()
+        data = bytes(text.buffer.read()) if file.encoding == "utf-8" else text.read().encode()
     data = data.removeprefix(codecs.BOM_UTF8)
     codes = np.frombuffer(data, np.uint8)
     pieces = (codes[at : at + 2**18] for at in range(0, len(codes), 2**18))

@@ -113,7 +113,8 @@ def loose(values: Sequence[Any], settings: SourceSettings) -> Loose | Numbers:
         return Loose(_each(values), pa.array(lengths, pa.duration("us")))
     if not any(type(value) is float and not value.is_integer() for value in values):
         return Loose(_each(values))
-    if (decimal := settings.decimal) == "auto":
+    decimal: str = settings.decimal
+    if decimal == "auto":
         words = pa.array([value for value in values if type(value) is str], pa.string())
         decimal = decimal_shown(pc.utf8_trim(words, SPACES)) or "."
     return Loose(_each(values, decimal), decimal=decimal)

@@ -164,8 +164,8 @@ def total(lengths: np.ndarray, codes: np.ndarray) -> int:
 def copy_values(
     data: np.ndarray, starts: np.ndarray, codes: np.ndarray, offsets: np.ndarray, text: np.ndarray
 ) -> None:
-    """Lays out, as Arrow does, the value that each code stands for."""
-    offsets[0] = size = 0
+    """Lays out, as Arrow does, the value that each code stands for, from the first offset on."""
+    size = offsets[0]
     for row in range(len(codes)):
         code = np.uintp(codes[row])
         length = starts[code + np.uintp(1)] - starts[code]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -39,7 +40,8 @@ class Spans:
     def may_be_blank_or(self, text: str) -> bool:
         """False only if no cell is blank or is this text. Looks at first characters alone."""
         starts = self.ends[self.place : -1 : self.width] + 1
-        starts += self.data.take(starts) == ord('"')
+        firsts = self.data.take(starts)
+        starts += (firsts == ord('"')) | (firsts == ord(" "))
         firsts, ends = self.data.take(starts), self.ends[self.place + 1 :: self.width]
         suspect = (firsts <= ord('"')) | (firsts == (text or " ").encode()[0]) | (starts == ends)
         return bool(suspect.any())
@@ -93,17 +95,22 @@ def text_of(column: pa.ChunkedArray | Spans) -> pa.ChunkedArray:
     return column.cast(pa.string()) if pa.types.is_dictionary(column.type) else column
 
 
-def repeated_text(values: pa.Array, codes: pa.Array) -> pa.Array:
-    """`values.take(codes)` for the codes of `Spans.compact`, several times as fast."""
+def repeated_text(parts: Sequence[tuple[pa.Array, pa.Array]]) -> pa.Array:
+    """Each part's `values.take(codes)`, end to end, for the codes of `Spans.compact`."""
     from ponkan.nodes.reading.span_kernels import copy_values, total
 
-    pieces = [(value or "").encode() for value in values.to_pylist()]
-    starts, rows = np.cumsum([0, *map(len, pieces)]), codes.to_numpy()
-    data = np.frombuffer(b"".join((*pieces, bytes(_SPARE))), np.uint8)
-    size = total(np.diff(starts), rows)
-    offsets, text = np.empty(len(rows) + 1, np.int64), np.empty(size + _SPARE, np.uint8)
-    copy_values(data, starts, rows, offsets, text)
-    return _as_arrow(pa.large_string(), offsets, text, values.null_count > 0)
+    jobs = []
+    for values, codes in parts:
+        pieces = [(value or "").encode() for value in values.to_pylist()]
+        data = np.frombuffer(b"".join((*pieces, bytes(_SPARE))), np.uint8)
+        jobs.append((data, np.cumsum([0, *map(len, pieces)]), codes.to_numpy()))
+    size = sum(total(np.diff(starts), rows) for _data, starts, rows in jobs)
+    offsets = np.empty(sum(len(codes) for _values, codes in parts) + 1, np.int64)
+    text, offsets[0], done = np.empty(size + _SPARE, np.uint8), 0, 0
+    for data, starts, rows in jobs:
+        copy_values(data, starts, rows, offsets[done:], text)
+        done += len(rows)
+    return _as_arrow(pa.large_string(), offsets, text, any(v.null_count for v, _codes in parts))
 
 
 def _as_arrow(
