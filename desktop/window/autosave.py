@@ -13,6 +13,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import cast
 
 from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 
@@ -45,8 +46,9 @@ class Autosave(QObject):
 
     def watch(self, document: Document) -> None:
         self._copies[document] = self._folder / f"{secrets.token_hex(4)}.ponkan"
-        document.changed.connect(lambda: self._touch(document))
-        document.saved_changed.connect(lambda: self._touch(document))
+        # Not a lambda that names the document, which would keep it alive after it is closed.
+        document.changed.connect(self._touch_sender)
+        document.saved_changed.connect(self._touch_sender)
         self._touch(document)
 
     def forget(self, document: Document) -> None:
@@ -99,6 +101,9 @@ class Autosave(QObject):
         document.history.resetClean()
         self.watch(document)
         return document
+
+    def _touch_sender(self) -> None:
+        self._touch(cast(Document, self.sender()))
 
     def _touch(self, document: Document) -> None:
         if document in self._copies:

@@ -65,6 +65,7 @@ class Workspace(QObject):
         self.documents.remove(document)
         self.autosave.forget(document)
         self.removed.emit(document)
+        document.history.clear()  # whose edits would keep it, and its models, in memory
 
     def _add(self, document: Document) -> Document:
         self.documents.append(document)

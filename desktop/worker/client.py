@@ -196,6 +196,7 @@ def _end(job: Job, how: str, *details: Any) -> None:
     job.active = False
     getattr(job, how).emit(*details)
     job.ended.emit()
+    job.deleteLater()  # Python's collector cannot see what its connections hold.
 
 
 def _write(connection: Any, outbox: SimpleQueue[Any], process: Any) -> None:

@@ -1,5 +1,7 @@
+import gc
 import os
 import signal
+import weakref
 
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QContextMenuEvent
@@ -23,6 +25,22 @@ def test_stop_ends_the_run_and_keeps_no_model(user, endless):
     assert not user.document.status("net").trained
     assert not user.page.banner.text
     assert not user.window.status.stop.isVisible()
+
+
+def test_a_closed_stream_and_its_models_leave_memory(user, saved):
+    user.open(saved)
+    user.page.canvas.append("table")
+    user.document.history.undo()
+    user.run()
+    closed = weakref.ref(user.document)
+    user.window.workspace.remove(user.document)
+    user.window.new_stream()
+
+    def is_gone():
+        gc.collect()
+        return closed() is None
+
+    user.wait(is_gone)
 
 
 def test_stop_and_keep_the_best_goes_on_to_the_report(user, endless):
