@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import UserDict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
@@ -46,6 +47,12 @@ class NuggetSettings(ScoringSettings, _FileSettings):
     model: dict[str, Any] = setting(
         {}, N_("Model"), N_("The copy of a trained model."), editor="hidden"
     )
+
+    # Checked once, since it reads megabytes. The underscore keeps it out of the settings.
+    @cached_property
+    def _is_whole(self) -> bool:
+        complete = {"type", "settings", "state", "digest"} <= self.model.keys()
+        return complete and digest(self.model["state"]) == self.model["digest"]
 
     def key(self, *affects: Affects) -> dict[str, Any]:
         """The state's digest stands for it, or every edit in the window would read megabytes."""
@@ -173,8 +180,7 @@ def opened(
         raise StreamError(
             _("This nugget holds no model. Choose a PMML file, or copy a trained modeling node.")
         )
-    complete = {"type", "settings", "state", "digest"} <= model.keys()
-    if not complete or digest(model["state"]) != model["digest"]:
+    if not settings._is_whole:
         raise StreamError(_("This nugget's model is damaged. Make the nugget again."))
     if is_imported(settings):
         return ImportedNet(), own, cast(State, _SavedState(model["state"]))
