@@ -13,7 +13,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 # Longer than any pause that the window makes between two parts of one piece of work.
-QUIET = 0.07
+QUIET_TICKS = 35
 
 
 def logged(log, sign, function, *arguments):
@@ -81,22 +81,22 @@ class Survey:
         self.window, self.workspace = self.watched.window, self.watched.desktop.workspace
         self.case = ""
 
-    def step(self, name, action, is_done=lambda: True, is_needed=False):
+    def step(self, name, action, is_needed=False):
         """Do something, wait until the window is at rest, and print what it cost."""
         watched, worker = self.watched, self.worker
         yield (stage := f"{self.case}, {name}")
         worker.problems.clear()
-        began = watched.last_busy = time.monotonic()
+        began = time.monotonic()
+        watched.note_busy()
         action()
 
         def is_at_rest():
-            now = time.monotonic()
-            if worker.active or not is_done():
-                watched.last_busy = now
-            return now > min(watched.last_busy + QUIET, began + self.limit)
+            if worker.active:
+                watched.note_busy()
+            return watched.idle_ticks > QUIET_TICKS or time.monotonic() > began + self.limit
 
         yield is_at_rest
-        ended, is_cut_off = watched.last_busy, bool(worker.active) or not is_done()
+        ended, is_cut_off = watched.last_busy, watched.idle_ticks <= QUIET_TICKS
         remark = "cut off" if is_cut_off else " ".join(worker.problems[:1])
         added = ended - began - own_work(self.log, began, ended)
         print(json.dumps([stage, ended - began, added, *watched.stalls[stage], remark]), flush=True)

@@ -18,6 +18,10 @@ def pause(seconds):
     return lambda: time.monotonic() > end
 
 
+def _clocks():
+    return time.monotonic(), time.process_time(), time.thread_time()
+
+
 class Watched:
     def __init__(self, worker):
         self.app, self.worker, self.loop = QApplication([]), worker, QEventLoop()
@@ -28,7 +32,7 @@ class Watched:
         # By stage, the longest gap; and the most CPU time within a gap, which leaves out what
         # other programs took. Every thread counts, since one that holds the GIL stops the window.
         self.stalls = defaultdict(lambda: (0.0, 0.0))
-        self.last_busy = 0.0
+        self.last_busy, self.idle_ticks = 0.0, 0
         self.faults = []
         sys.excepthook = self._fault
 
@@ -38,7 +42,7 @@ class Watched:
         timer.start()
         QTimer.singleShot(300, self.app, lambda: self.app.exit())
         self.app.exec()  # until the window is drawn, which is the start-up benchmark's business
-        self._last = time.monotonic(), time.process_time()
+        self._last = _clocks()
         timer.timeout.connect(self.tick)
         try:
             for wanted in job:
@@ -55,13 +59,17 @@ class Watched:
 
     def tick(self):
         """Also heard in the event loops that saving and opening run while they wait."""
-        now = time.monotonic(), time.process_time()
-        gap, cpu = now[0] - self._last[0], now[1] - self._last[1]
+        now = _clocks()
+        gap, cpu, own_cpu = (new - old for new, old in zip(now, self._last, strict=True))
         longest = self.stalls[self.stage]
         self.stalls[self.stage] = max(longest[0], gap), max(longest[1], min(gap, cpu))
         self._last = now
-        if cpu > IDLE_TICK:
-            self.last_busy = now[0]
+        self.idle_ticks += 1
+        if own_cpu > IDLE_TICK:  # nobody waits for autosave's thread
+            self.note_busy()
+
+    def note_busy(self):
+        self.last_busy, self.idle_ticks = time.monotonic(), 0
 
     def _fault(self, *fault):
         self.faults.append(fault)

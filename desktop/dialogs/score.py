@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from ponkan.desktop.dialogs.inquiry import Inquiry
 from ponkan.desktop.dialogs.widgets import Combo, Label, button, column, row
 from ponkan.desktop.document import Document, Output
 from ponkan.desktop.reports.view import ReportView
@@ -26,9 +27,8 @@ from ponkan.desktop.worker import scoring
 from ponkan.desktop.worker.client import Job
 from ponkan.nodes.exports.formats import FORMATS
 from ponkan.nodes.reading.formats import FILE_TYPES
-from ponkan.nodes.scoring.route import find_route, last_models, sources_of
+from ponkan.nodes.scoring.route import last_models, sources_of
 from ponkan.streams.context import Progress
-from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
 from ponkan.streams.node import is_model
 from ponkan.streams.reports.blocks import Report
@@ -42,6 +42,7 @@ class ReceiptWindow(NodeWindow):
         self.setWindowTitle(output.report.title)
         self.view = ReportView(document, output, self)
         self.column.addWidget(self.view)
+        self.view.setFocus()
 
 
 class ScoreDialog(QDialog):
@@ -54,6 +55,9 @@ class ScoreDialog(QDialog):
         self._job: Job | None = None
         self._suggested = self._confirmed = ""
         self._is_ready = False
+        self._inquiry = Inquiry(document.worker, "query", self)
+        self._inquiry.answered.connect(self._show_needs)
+        self._inquiry.failed.connect(self._refuse)
         self.node, self.source = Combo(), Combo()
         self.data, self.output = QLineEdit(), QLineEdit()
         self.needs, self.message = Label(role="muted"), Label(role="error")
@@ -99,7 +103,7 @@ class ScoreDialog(QDialog):
         layout.setContentsMargins(20, 16, 20, 14)
         self.setLayout(layout)
         self.ok.setDefault(True)
-        self.resize(660, 380)
+        self.resize(660, 320)
 
     def _add_row(self, title: str, editor: QWidget, browse: QPushButton | None = None) -> None:
         editor.setAccessibleName(title)
@@ -120,20 +124,21 @@ class ScoreDialog(QDialog):
 
     def _check(self) -> None:
         stream, node = self._document.stream, self.node.currentData()
-        needs, problem = "", ""
-        try:
-            if node and any(
-                self._document.steps[id].needs_fit for id in stream.graph.order([node])
-            ):
-                raise StreamError(_("The model is not trained, or is out of date. Run it first."))
-            route = find_route(stream.graph, stream.memory, node, self.source.currentData())
-            needs = _(
-                "The file needs these columns, in any order: {fields}.", fields=route.required
-            )
-        except StreamError as error:
-            problem = str(error)
-        self._is_ready = not problem
-        self.needs.say(needs)
+        self._is_ready = True
+        self.needs.say("")
+        self.message.say("")
+        if node and any(self._document.steps[id].needs_fit for id in stream.graph.order([node])):
+            self._inquiry.stop()
+            self._refuse(_("The model is not trained, or is out of date. Run it first."))
+        else:
+            self._inquiry.ask(scoring.needed, stream, node, self.source.currentData(), at_once=True)
+            self._enable()
+
+    def _show_needs(self, fields: list[str]) -> None:
+        self.needs.say(_("The file needs these columns, in any order: {fields}.", fields=fields))
+
+    def _refuse(self, problem: str) -> None:
+        self._is_ready = False
         self.message.say(problem, "error")
         self._enable()
 

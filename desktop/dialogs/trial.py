@@ -52,7 +52,10 @@ class Trial(QObject):
         steps, memory = self._document.steps, self._memory()
         above = [steps[source] for source in graph.inputs(node)]
         self._above = graph.order([node])[:-1]
-        earlier = self._step or steps.get(node)
+        earlier = steps.get(node)
+        # Until something is changed, the document has done the work.
+        if not earlier or earlier.needs_fit or earlier.settings is not graph[node].settings:
+            earlier = self._step or earlier
         self._step = step = plan_step(graph[node], above, memory, pinned_keys(graph), earlier)
         unready = step.error or step.blocked or any(steps[n].needs_fit for n in self._above)
         self.awaits_server = any(self._document.must_ask(graph[n]) for n in self._above)

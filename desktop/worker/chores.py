@@ -10,11 +10,13 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from ponkan.desktop.worker.drawing import Request, draw
 from ponkan.desktop.worker.session import Session
 from ponkan.streams.context import Context
 from ponkan.streams.errors import StreamError
 from ponkan.streams.graph import Placed
 from ponkan.streams.lazy import pd
+from ponkan.streams.reports.blocks import Chart, Series
 from ponkan.streams.stream import Stream
 
 _MOST_FOLDERS = 300
@@ -29,10 +31,12 @@ class Moved:
 
 
 def warm_up(session: Session) -> None:
-    """Run the usual stream on a few rows, so that imports and kernels are ready for the first."""
+    """Run the usual stream and draw a chart, so that imports and kernels are ready."""
     rows = range(40)
     frame = pd.DataFrame({"x": [n % 7 / 2 for n in rows], "y": ["ab"[n % 7 > 3] for n in rows]})
     Stream.new(frame, "y").run()
+    chart = Chart([Series("line", [0, 1], [0, 1])])
+    draw(session, chart, Request(200, 200, 1, False, "#ffffff"))
 
 
 def find_moved(

@@ -1,4 +1,4 @@
-"""The job that scores new data."""
+"""The jobs that score new data."""
 
 from __future__ import annotations
 
@@ -6,8 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ponkan.desktop.worker.session import Session, Snapshot
+from ponkan.nodes.scoring.route import find_route
 from ponkan.streams.reports.blocks import Report
 from ponkan.streams.stream import Stream
+
+
+def needed(session: Session, snapshot: Snapshot, node: str | None, source: str | None) -> list[str]:
+    """The columns that new data must have. Raises if this node cannot score."""
+    return list(find_route(snapshot.graph, session.memory_of(snapshot), node, source).required)
 
 
 def score(

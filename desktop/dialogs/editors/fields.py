@@ -13,6 +13,8 @@ from ponkan.desktop.dialogs.widgets import Combo, Label, button, column, row
 from ponkan.streams.language import _
 from ponkan.streams.schema import MEASUREMENT_NAMES, STORAGE_NAMES, Field
 
+_LONG_LIST = 50
+
 
 def offered(editor: Editor) -> dict[str, Field]:
     accepts, fields = editor.info.hint.accepts, editor.draft.fields
@@ -80,6 +82,8 @@ class FieldsEditor(Editor):
 
     def build(self) -> None:
         self._chosen: dict[str, None] = {}
+        # What was chosen on opening, which heads a long list. Rows do not move as they are ticked.
+        self._first: tuple[str, ...] = ()
         self._fields: dict[str, Field] = {}
         self.grid = Grid(
             _(self.info.title),
@@ -102,6 +106,7 @@ class FieldsEditor(Editor):
 
     def set_value(self, value: Any) -> None:
         self._chosen = dict.fromkeys(value or ())
+        self._first = tuple(self._chosen)
         self.refresh()
 
     def offer(self) -> tuple[dict[str, Field], str]:
@@ -110,7 +115,8 @@ class FieldsEditor(Editor):
 
     def refresh(self) -> None:
         self._fields, self.grid.empty_text = self.offer()
-        self.grid.set_keys([*self._fields, *(n for n in self._chosen if n not in self._fields)])
+        first = self._first if len(self._fields) > _LONG_LIST else ()
+        self.grid.set_keys(list(dict.fromkeys([*first, *self._fields, *self._chosen])))
         self.count.say(_("{count} chosen", count=len(self._chosen)))
 
     def _is_chosen(self, name: str) -> bool:

@@ -24,7 +24,7 @@ from ponkan.streams.schema import STORAGE_NAMES
 @for_hint("type_grid")
 class TypeGrid(Editor):
     large = True
-    room = (1260, 540)
+    room = (1340, 540)
 
     def build(self) -> None:
         self.sheet = Sheet()

@@ -84,4 +84,6 @@ def totals(fields: Iterable[Field]) -> str:
 
 
 def _brief(value: Value) -> str:
-    return f"{value:.7g}" if isinstance(value, float) else shown(value)
+    if not isinstance(value, float):
+        return shown(value)
+    return f"{value:.4g}" if abs(value) < 10 else f"{value:.7g}"

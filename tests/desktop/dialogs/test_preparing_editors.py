@@ -43,6 +43,16 @@ def test_reclassify_lists_the_values_and_groups_those_selected(document_of, open
     assert applied(dialog).values == {"north": "polar", "south": "polar", "west": "east"}
 
 
+def test_chosen_fields_head_a_long_list_and_ticking_moves_none(document_of, opened, tmp_path):
+    names = [f"x{n}" for n in range(80)]
+    path = write_lines(tmp_path / "wide.csv", f"{','.join(names)} / {','.join('1' * 80)}")
+    dialog = opened(document_of(("aggregate", {"by": ["x70"]}), path=path), "aggregate")
+    grid = dialog.form.rows["by"].editor.grid
+    click_cell(grid, "x1", "")
+    assert grid.keys == ["x70", *names[:70], *names[71:]]
+    assert applied(dialog).by == ("x70", "x1")
+
+
 def test_merge_shows_its_inputs_in_order_and_their_common_fields(worker, opened, data_file):
     stream = chain(data_file)
     prices = write_lines(data_file.with_name("prices.csv"), "plan,price / basic,5 / plus,9")

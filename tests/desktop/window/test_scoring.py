@@ -19,7 +19,7 @@ def test_scoring_new_data_ends_in_a_receipt(user, saved):
     user.run()
 
     dialog = opened(user)
-    assert "age, visits" in dialog.needs.text()
+    user.wait(lambda: "age, visits" in dialog.needs.text())
     user.will_answer(new)
     user.click(dialog.browse[0])
     user.click(dialog.ok)
