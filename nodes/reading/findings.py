@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 
 from ponkan.streams.context import Context
 from ponkan.streams.errors import StreamError
@@ -12,6 +15,9 @@ from ponkan.streams.language import N_, Message, _
 from ponkan.streams.schema import STORAGE_NAMES, Storage
 
 MOST_COMPARED = 2000
+_WITH_UNIT = re.compile(r"-?\d+(?:\.\d+)?( ?(?:[^\W\d_]|[°℃²³/]){1,6})")
+# Fewer different values may as well be a set.
+_FEWEST_AMOUNTS, _AMOUNTS_LOOKED_AT = 12, 40
 
 
 @dataclass
@@ -28,10 +34,12 @@ class Findings:
     has_fractions: bool = False  # in a column of integers
     # The distinct texts, or None once they are too many to compare.
     texts: dict[str, None] | None = field(default_factory=dict)
+    first_texts: list[str] = field(default_factory=list)
 
     def add_texts(self, texts: Iterable[str]) -> None:
         if self.texts is not None:
             self.texts |= dict.fromkeys(texts)
+            self.first_texts = list(islice(self.texts, _AMOUNTS_LOOKED_AT))
             if len(self.texts) > MOST_COMPARED:
                 self.texts = None
 
@@ -39,6 +47,8 @@ class Findings:
         """Raises if most values do not fit a storage that the user did not choose."""
         self._report_strays(name, storage, is_chosen, context)
         self._report_lookalikes(name, context)
+        if not is_chosen:
+            self._report_unit(name, context)
         if self.percentages:
             say = context.note if self.percentages == self.good else context.warn
             say(N_("In “{field}”, percentages are read as shares: 25% is 0.25."), field=name)
@@ -78,6 +88,24 @@ class Findings:
             ),
             **facts,
         )
+
+    def _report_unit(self, name: str, context: Context) -> None:
+        """Only the user can tell 33岁, an age, from 33班, a class."""
+        if len(self.first_texts) < _FEWEST_AMOUNTS:
+            return
+        found = [match for text in self.first_texts if (match := _WITH_UNIT.fullmatch(text or ""))]
+        for unit, count in Counter(match[1] for match in found).most_common(1):
+            if count >= 0.8 * len(self.first_texts):
+                context.warn(
+                    N_(
+                        "“{field}” is kept as text, because its numbers carry a unit, as in "
+                        "“{value}”. If they are amounts, have a Filler replace every value with: "
+                        "{formula}"
+                    ),
+                    field=name,
+                    value=next(match[0] for match in found if match[1] == unit),
+                    formula=f'to_real(replace("{unit}", "", @FIELD))',
+                )
 
     def _report_lookalikes(self, name: str, context: Context) -> None:
         """The first values that differ only in case, width or a full stop."""

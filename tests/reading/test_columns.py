@@ -222,6 +222,19 @@ def test_what_may_be_day_numbers_is_pointed_out(tmp_path, lines, level):
     assert said == ([level] if level else [])
 
 
+@pytest.mark.parametrize("unit", ["岁", " kg", "km/h"])
+def test_numbers_with_a_unit_are_pointed_out_with_a_formula_that_reads_them(tmp_path, unit):
+    amounts = [20 + at * 1.5 for at in range(30)]
+    rows = (f"{amount:g}{unit},{at % 5}班" for at, amount in enumerate(amounts))
+    file = write_lines(tmp_path / "a.csv", " / ".join(["x,room", *rows]))
+    [warning] = chain(file).run().outcomes["source"].notes
+    assert warning.level == "warning" and f"“20{unit}”" in warning.text
+
+    formula = warning.text.rpartition(": ")[2]
+    filler = ("filler", {"fields": ["x"], "replace": "always", "formula": formula})
+    assert chain(file, filler).run()["filler"].x.tolist() == amounts
+
+
 def test_day_numbers_become_dates_when_the_storage_says_so(tmp_path):
     read = column(tmp_path, "45322|45322.75|2024-02-01||7", storage={"x": "timestamp"})
     expected = pd.to_datetime([45322, 45322.75, 45323], unit="D", origin="1899-12-30")
