@@ -81,17 +81,17 @@ def test_a_tree_is_the_librarys_at_the_cost_that_it_chose(tmp_path, target):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize(("drawn", "swept"), [(300, 0), (100, 1000)])
-def test_a_forest_is_the_librarys(tmp_path, monkeypatch, target, drawn, swept):
-    monkeypatch.setattr(trees, "_MOST_NODES_SWEPT", swept)
+@pytest.mark.parametrize(("rows", "drawn"), [(300, 100), (3000, 3000)])
+def test_a_forest_is_the_librarys(tmp_path, monkeypatch, target, rows, drawn):
     monkeypatch.setattr(random_forest, "_FEW_DRAWN", drawn)
-    model, units = reloaded(tmp_path, "random_forest", target, trees=7, min_leaf=2)
+    table = customers(rows)
+    model, units = reloaded(tmp_path, "random_forest", target, table, trees=7, min_leaf=2)
     if target == "spend":
         peer = ensemble.RandomForestRegressor(max_features=0.5)
     else:
         peer = ensemble.RandomForestClassifier()
     peer.set_params(n_estimators=7, min_samples_leaf=2, max_samples=drawn, random_state=1234567)
-    assert_answers_alike(model, units, peer.fit(units, answers_of(model, customers(), target)))
+    assert_answers_alike(model, units, peer.fit(units, answers_of(model, table, target)))
 
 
 @pytest.mark.parametrize("balance", [False, True])

@@ -4,51 +4,12 @@ import numpy as np
 
 from ponkan.nodes.learn.kernels.compiling import helper, kernel
 
-LANES = 8
 TILE = 512
+_MOST_NODES_SWEPT = 450
 
 
 @kernel
 def add_leaves(
-    units: np.ndarray,
-    roots: np.ndarray,
-    unit: np.ndarray,
-    threshold: np.ndarray,
-    right: np.ndarray,
-    leaf: np.ndarray,
-    values: np.ndarray,
-    places: np.ndarray,
-    totals: np.ndarray,
-) -> None:
-    """Adds each tree's leaf to `totals`. Narrow leaves take its columns in turn, tree by tree.
-
-    Several rows go down together and without branches, so that none waits for memory alone. A leaf
-    sends every row to the right, which is itself.
-    """
-    width = values.shape[1]
-    for tree in range(len(roots)):
-        column = tree * width % totals.shape[1]
-        for first in range(0, len(units), LANES):
-            for lane in range(LANES):
-                places[lane] = roots[tree]
-            moved = np.uint64(1)
-            while moved:
-                moved = np.uint64(0)
-                for lane in range(LANES):
-                    at = np.uint64(places[lane])
-                    goes_left = np.uint64(units[np.uint64(first + lane), unit[at]] <= threshold[at])
-                    other = np.uint64(right[at])
-                    step = other - goes_left * (other - at - np.uint64(1))
-                    moved |= step ^ at
-                    places[lane] = step
-            for lane in range(LANES):
-                row = leaf[places[lane]]
-                for each in range(width):
-                    totals[first + lane, column + each] += values[row, each]
-
-
-@kernel
-def sweep_leaves(
     columns: np.ndarray,
     roots: np.ndarray,
     unit: np.ndarray,
@@ -57,26 +18,76 @@ def sweep_leaves(
     leaf: np.ndarray,
     values: np.ndarray,
     places: np.ndarray,
+    moving: np.ndarray,
     totals: np.ndarray,
 ) -> None:
-    """As `add_leaves`, for small trees and from units by column.
+    """Adds each tree's leaf to `totals`. Narrow leaves take its columns in turn, tree by tree.
 
-    Every split is put to every row, in vectors, and moves on those that stand at it.
+    `columns` is unit by row. A leaf sends every row to the right, which is itself.
     """
     width = values.shape[1]
     for tree in range(len(roots)):
+        root, end = roots[tree], roots[tree + 1] if tree + 1 < len(roots) else len(unit)
         for row in range(len(places)):
-            places[row] = roots[tree]
-        for node in range(roots[tree], roots[tree + 1] if tree + 1 < len(roots) else len(unit)):
-            here, leap = np.uint32(node), np.uint32(right[node] - node)
-            own, cut = columns[unit[node]], threshold[node]
-            for row in range(len(places) if leap else 0):
-                step = np.uint32(1) if own[row] <= cut else leap
-                places[row] += step * np.uint32(places[row] == here)
-        for each in range(width):
-            column = np.uint64(tree * width % totals.shape[1] + each)
+            places[row] = root
+        if end - root <= _MOST_NODES_SWEPT:
+            _sweep(columns, root, end, unit, threshold, right, places)
+        else:
+            _walk(columns, unit, threshold, right, places, moving)
+        first = np.uint64(tree * width % totals.shape[1])
+        if width == 1:
             for row in range(len(places)):
-                totals[row, column] += values[leaf[places[row]], each]
+                totals[row, first] += values[leaf[places[row]], 0]
+            continue
+        for row in range(len(places)):
+            own = leaf[places[row]]
+            for each in range(width):
+                totals[row, first + np.uint64(each)] += values[own, each]
+
+
+@helper
+def _sweep(
+    columns: np.ndarray,
+    root: int,
+    end: int,
+    unit: np.ndarray,
+    threshold: np.ndarray,
+    right: np.ndarray,
+    places: np.ndarray,
+) -> None:
+    """Puts every split to every row, in vectors, and moves on those that stand at it."""
+    for node in range(root, end):
+        here, leap = np.uint32(node), np.uint32(right[node] - node)
+        own, cut = columns[unit[node]], threshold[node]
+        for row in range(len(places) if leap else 0):
+            step = np.uint32(1) if own[row] <= cut else leap
+            places[row] += step * np.uint32(places[row] == here)  # a masked store is far slower
+
+
+@helper
+def _walk(
+    columns: np.ndarray,
+    unit: np.ndarray,
+    threshold: np.ndarray,
+    right: np.ndarray,
+    places: np.ndarray,
+    moving: np.ndarray,
+) -> None:
+    """Takes the rows down a level at a time and without branches, so that their waits overlap."""
+    count = np.uint64(len(places))
+    for row in range(len(places)):
+        moving[row] = row
+    while count:
+        still = np.uint64(0)
+        for position in range(count):
+            row = moving[position]
+            at = np.uint64(places[row])
+            other = np.uint64(right[at])
+            goes_left = np.uint64(columns[unit[at], row] <= threshold[at])
+            places[row] = other - goes_left * (other - at - np.uint64(1))
+            moving[still] = row
+            still += np.uint64(other != at)
+        count = still
 
 
 @kernel

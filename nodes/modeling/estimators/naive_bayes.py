@@ -172,7 +172,7 @@ def _normal_curves(task: Task, units: list[int]) -> tuple[np.ndarray, np.ndarray
         rows = np.flatnonzero(task.answers == each)
         weights = all_weights[rows]
         for own in (slice(first, first + step) for first in range(0, len(units), step)):
-            numbers = task.units.T[np.ix_(units[own], rows)].astype(float)
+            numbers = task.units.T[np.ix_(np.array(units[own]), rows)].astype(float)
             gaps = np.isnan(numbers)
             numbers[gaps], totals = 0, ~gaps @ weights
             np.divide(numbers @ weights, totals, out=means[each, own], where=totals > 0)

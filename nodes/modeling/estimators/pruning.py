@@ -12,6 +12,8 @@ from ponkan.nodes.modeling.estimators.trees import Grown, Trees, packed
 from ponkan.streams.lazy import np
 from ponkan.streams.node import State
 
+_BASE = 2**16
+_NODES_AT_ONCE = 100_000
 _COSTS_TRIED = 40
 _NEAR_BEST = 0.25  # standard errors
 
@@ -21,9 +23,11 @@ class CountedTree:
 
     def __init__(self, tree: Grown, task: Task, rows: np.ndarray) -> None:
         self.tree, self.task = tree, task
-        leaves = np.flatnonzero(tree.unit < 0).astype(np.float32)
-        walker = Trees.from_state(packed([tree._replace(values=leaves[:, None])]))
-        self.ends = walker.totals(task.units)[:, 0].astype(np.intp)
+        # Each leaf's value is its own number, in two digits that a float32 holds exactly.
+        digits = np.column_stack(np.divmod(np.flatnonzero(tree.unit < 0), _BASE))
+        walker = Trees.from_state(packed([tree._replace(values=digits.astype(np.float32))]))
+        high, low = walker.totals(task.units).T
+        self.ends = (high * _BASE + low).astype(np.intp)
         self.right = walker.right.astype(np.intp)
         self.levels: list[np.ndarray] = []  # of splits, from the root down
         nodes = np.zeros(1, np.intp)
@@ -42,7 +46,9 @@ class CountedTree:
         loss = squared = self._squared_errors(sums)
         if self.task.classes:
             loss = sums.sum(axis=1) - sums[np.arange(len(sums)), self.values.argmax(axis=1)]
-        return self._cheapest(costs, np.ones(len(sums)), loss, squared)[0, 1:]
+        groups = np.array_split(costs, min(len(costs), 1 + len(sums) // _NODES_AT_ONCE))
+        figures = np.ones(len(sums)), loss, squared
+        return np.hstack([self._cheapest(some, *figures)[0, 1:].copy() for some in groups])
 
     def pruned(self, cost: float) -> Grown:
         splits = self._cheapest(np.array([cost]), np.ones(len(self.risk)))[:, 1, 0] > 1

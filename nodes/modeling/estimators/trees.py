@@ -22,9 +22,10 @@ from ponkan.streams.lazy import np, pd
 from ponkan.streams.node import State
 
 _BELOW_ALL = -3e38
-_PIECE = 1024  # rows that stay in the processor's cache while every tree passes over them
-_FEWEST_WALKS_FOR_THREADS = 200_000
-_MOST_NODES_SWEPT = 1000  # in a tree, on average
+# Rows that go down the trees together. A large tree, once in the processor's cache, should serve
+# many; fewer rows than a whole block are cut up, for the cores to share.
+_WHOLE_BLOCK, _LONG_PIECE, _SHORT_PIECE = 8000, 8208, 2080
+_FEWEST_WALKS_FOR_THREADS = 500_000
 
 
 class Grown(NamedTuple):
@@ -100,31 +101,27 @@ class Trees:
 
     def totals(self, units: np.ndarray, columns: int = 0) -> np.ndarray:
         """The sum of the leaves that each row reaches. Trees of one value fill columns in turn."""
-        from ponkan.nodes.modeling.estimators.kernels import LANES, add_leaves, sweep_leaves
+        from ponkan.nodes.modeling.estimators.kernels import add_leaves
 
         columns = columns or self.values.shape[1]
         if self.unit.max() >= units.shape[1] or columns % self.values.shape[1]:
             raise _damaged()
         nodes = (self.roots, self.unit, self.threshold, self.right, self.leaf, self.values)
-        totals = np.zeros((-(-len(units) // LANES) * LANES, columns))
-        are_small = len(self.unit) <= _MOST_NODES_SWEPT * len(self.roots)
+        totals = np.zeros((len(units), columns))
+        step = _LONG_PIECE if len(units) >= _WHOLE_BLOCK else _SHORT_PIECE
 
         def add(first: int) -> None:
-            own, piece = totals[first : first + _PIECE], units[first : first + _PIECE]
-            rows = np.zeros((len(own), units.shape[1]), np.float32, "F" if are_small else "C")
-            rows[: len(piece)] = piece
-            if are_small:
-                sweep_leaves(rows.T, *nodes, np.empty(len(own), np.uint32), own)
-            else:
-                add_leaves(rows, *nodes, np.empty(LANES, np.uint64), own)
+            rows = slice(first, first + step)
+            piece = np.ascontiguousarray(units[rows].T, np.float32)
+            add_leaves(piece, *nodes, *np.empty((2, piece.shape[1]), np.uint32), totals[rows])
 
-        firsts = range(0, len(units), _PIECE)
-        if len(self.roots) * len(units) < _FEWEST_WALKS_FOR_THREADS * (10 if are_small else 1):
+        firsts = range(0, len(units), step)
+        if len(firsts) == 1 or len(self.roots) * len(units) < _FEWEST_WALKS_FOR_THREADS:
             list(map(add, firsts))
         else:
             with ThreadPoolExecutor(core_count()) as pool:
                 list(pool.map(add, firsts))
-        return totals[: len(units)]
+        return totals
 
 
 def _damaged() -> StreamError:
