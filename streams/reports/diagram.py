@@ -216,14 +216,29 @@ def _labels_apart(strokes: list[Stroke], layers: list[list[Disc]]) -> list[Strok
         # Near the end with more units, where the edges lie furthest apart.
         if len(layers[layer - 1]) < len(layers[layer]):
             x0, y0, x1, y1 = x1, y1, x0, y0
-        places = (_tag(stroke.label, x0 + (x1 - x0) * t, y0 + (y1 - y0) * t) for t in _ALONG)
-        taken.append(min(places, key=lambda box: sum(_overlap(box, other) for other in taken)))
+        others = [other for other in strokes if other.key[0] == layer and other is not stroke]
+        costs = {}
+        for along in _ALONG:
+            box = _tag(stroke.label, x0 + (x1 - x0) * along, y0 + (y1 - y0) * along)
+            # On a crossing, nobody could tell whose label it is.
+            costs[box] = sum(max(_LINE / 2 - _off(box, other), 0) for other in others)
+            costs[box] += sum(_overlap(box, other) for other in taken)
+            if not costs[box]:
+                break
+        taken.append(min(costs, key=costs.__getitem__))
         placed[stroke.key] = replace(stroke, label_at=taken[-1][:2])
     return [placed.get(stroke.key, stroke) for stroke in strokes]
 
 
 def _tag(text: str, x: float, y: float) -> Box:
-    return x, y, _LETTER * len(text) + 8, _LINE
+    """As wide as most figures, so that labels stay where they are while the weights change."""
+    return x, y, _LETTER * max(len(text), 6) + 8, _LINE
+
+
+def _off(box: Box, stroke: Stroke) -> float:
+    """How far above or below the box's centre the stroke passes."""
+    (x0, y0), (x1, y1) = stroke.start, stroke.end
+    return abs(y0 + (y1 - y0) * (box[0] - x0) / (x1 - x0 or 1) - box[1])
 
 
 def _overlap(one: Box, other: Box) -> float:
