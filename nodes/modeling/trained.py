@@ -25,6 +25,8 @@ from ponkan.streams.registry import node_types
 from ponkan.streams.settings import Settings
 from ponkan.streams.stream import Stream
 
+EXPORTED_KINDS = ("neural_net", "regression", "logistic", "decision_tree")
+
 
 def is_supervised(node: Placed) -> bool:
     """Whether the node trains, or is a nugget of, a model that predicts targets."""
@@ -36,8 +38,9 @@ def is_supervised(node: Placed) -> bool:
 
 def may_export(node: Placed) -> bool:
     """Whether to offer an export. An imported model has its file already."""
-    is_foreign = isinstance(node.settings, NuggetSettings) and is_imported(node.settings)
-    return is_supervised(node) and not is_foreign
+    if isinstance(node.settings, NuggetSettings):
+        return not node.settings.path and node.settings.model.get("type") in EXPORTED_KINDS
+    return node.type in EXPORTED_KINDS
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,6 @@ from ponkan.nodes.modeling.trained import TrainedModel
 from ponkan.streams.schema import Field, Value
 from ponkan.streams.values import as_numbers, plain, typed
 
-EXPORTED_KINDS = ("neural_net", "regression", "logistic", "decision_tree")
-
 
 @dataclass(frozen=True)
 class Answer:

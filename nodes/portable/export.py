@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ponkan.nodes.coding.coders import Coder
 from ponkan.nodes.modeling.nugget import NuggetSettings, is_imported
-from ponkan.nodes.modeling.trained import TrainedModel
-from ponkan.nodes.portable.blueprint import EXPORTED_KINDS, Blueprint, blueprint_of
+from ponkan.nodes.modeling.trained import EXPORTED_KINDS, TrainedModel
+from ponkan.nodes.portable.blueprint import Blueprint, blueprint_of
 from ponkan.nodes.portable.pmml import write_pmml
 from ponkan.nodes.portable.python_file import write_python
 from ponkan.nodes.portable.workbook import write_workbook

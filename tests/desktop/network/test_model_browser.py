@@ -179,6 +179,11 @@ def test_a_nugget_with_no_rows_says_so_and_still_answers(qtbot, document):
     until(qtbot, lambda: "left is predicted as" in said(window))
 
 
+def test_no_export_is_offered_that_would_be_refused(qtbot, opened):
+    window = open_model(run(qtbot, opened("naive_bayes")), "naive_bayes", None)
+    assert window.tabs.count() == 4 and window.tabs.cornerWidget() is None
+
+
 def test_a_model_without_targets_has_only_its_report(qtbot, opened):
     window = open_model(run(qtbot, opened("kohonen")), "kohonen", None)
     until(qtbot, lambda: window.pending.content)
