@@ -55,7 +55,6 @@ class Desktop(QObject):
         """What can wait until the window has been drawn."""
         # Each call into Qt lets go of the GIL, and would wait 5 ms for it behind an import.
         sys.setswitchinterval(0.001)
-        QTimer.singleShot(_SETTLING_MS, self, self._warm_up)
         if recovered := self.workspace.recover():
             self.window.show_document(recovered[0])
         if path:
@@ -65,6 +64,7 @@ class Desktop(QObject):
                 _("Ponkan did not close properly. This stream was recovered; save it to keep it."),
                 "info",
             )
+        QTimer.singleShot(_SETTLING_MS, self, self._warm_up)
 
     def _warm_up(self) -> None:
         # Drawn once unseen, so that its icons and fonts are ready for the first stream.
