@@ -69,9 +69,10 @@ def write_plan(bench: Bench, wanted: list[str], limit: float) -> Path:
     """Each case as settings and a saved stream, so that the window's process never has a table."""
     bases: list[Graph] = []
     planned: list[dict[str, Any]] = []
-    is_writing = {"export", "database_export"} <= set(map(type_of, wanted))
     for case in wanted:
-        if not is_writing:
+        # The window asks before it replaces a file that it did not write.
+        writer = "database_export" if case == "database" else case.replace("source.", "export.")
+        if writer not in wanted:
             with suppress(StreamError):  # the reader will then say that it has no file
                 bench.write_input(case)
         stream = bench.stream(case)
