@@ -6,7 +6,9 @@ import base64
 import json
 import math
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import xxhash
@@ -34,26 +36,57 @@ class Fitted:
     @classmethod
     def of(cls, state: State, notes: tuple[Note, ...] = ()) -> Fitted:
         """Takes the state as it would come back from a file, so that reloading changes nothing."""
-        encoded = encode(state, level=0)
+        encoded = encode(state, _as_held)
         return cls(decode(encoded), digest(encoded), notes)
+
+    @classmethod
+    def read(cls, encoded: Any, saved_digest: str, notes: tuple[Note, ...]) -> Fitted | None:
+        """None if the state is not the one that the digest was made of."""
+        state = decode(encoded)
+        # The earliest files took digests over zlib's level 0, whose bytes differ between builds.
+        ways = _as_held, partial(_as_zlib, level=0)
+        if any(digest(encode(state, way)) == saved_digest for way in ways):
+            return cls(state, saved_digest, notes, from_file=True)
+        return None
 
 
 def digest(*parts: Any) -> str:
-    return xxhash.xxh3_128_hexdigest(json.dumps(parts, sort_keys=True).encode())
+    text = json.dumps(parts, sort_keys=True, default=_array_digest)
+    return xxhash.xxh3_128_hexdigest(text.encode())
 
 
-def encode(value: Any, level: int = 6) -> Any:
-    """Plain data as strict JSON values. `level` is zlib's, for large arrays."""
+def _array_digest(array: Any) -> str:
+    if not isinstance(array, np.ndarray):
+        raise TypeError(f"a key cannot hold {type(array).__name__}")
+    return xxhash.xxh3_128_hexdigest(array.data)
+
+
+def _as_held(items: np.ndarray) -> dict[str, Any]:
+    return {"items": items}
+
+
+def _as_zlib(items: np.ndarray, level: int = 1) -> dict[str, Any]:
+    if level and items.dtype.kind == "f":
+        # Weights repeat little but zeros, so a search for more would only take time.
+        packer = zlib.compressobj(level, strategy=zlib.Z_RLE)
+        packed = packer.compress(items.data) + packer.flush()
+    else:
+        packed = zlib.compress(items.data, level)
+    return {"zlib": base64.b64encode(packed).decode()}
+
+
+def encode(value: Any, large: Callable[[np.ndarray], dict[str, Any]] = _as_zlib) -> Any:
+    """Plain data as strict JSON values. `large` writes out a long array's items."""
     if value is None or type(value) in (str, int, bool):
         return value
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else {"$": "float", "text": str(value)}
     if isinstance(value, list | tuple):
-        return [encode(item, level) for item in value]
+        return [encode(item, large) for item in value]
     if isinstance(value, dict):
         if not all(isinstance(key, str) for key in value):
             raise TypeError(f"state has keys that are not text: {list(value)[:5]}")
-        encoded = {key: encode(item, level) for key, item in value.items()}
+        encoded = {key: encode(item, large) for key, item in value.items()}
         # A field may be called "$" too.
         return {"$": "dict", "items": list(map(list, encoded.items()))} if "$" in value else encoded
     if isinstance(value, Message):
@@ -64,8 +97,7 @@ def encode(value: Any, level: int = 6) -> Any:
         head = {"$": "array", "dtype": value.dtype.name, "shape": list(value.shape)}
         if value.size <= _LONGEST_READABLE_ARRAY:
             return head | {"items": encode(value.ravel().tolist())}
-        raw = value.astype(value.dtype.newbyteorder("<"), copy=False).tobytes()
-        return head | {"zlib": base64.b64encode(zlib.compress(raw, level)).decode()}
+        return head | large(value.astype(value.dtype.newbyteorder("<"), copy=False).ravel())
     raise TypeError(f"state cannot hold {type(value).__name__}")
 
 

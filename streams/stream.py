@@ -68,7 +68,7 @@ class Stream:
         if file is None:
             raise StreamError(_("Say where to save the stream."))
         self.refuse_data_file(file)
-        text = stream_file.dumps(self.graph, self.memory, file.resolve().parent)
+        text = stream_file.dumps(self.graph, self.memory, file.resolve().parent, self.cache.steps)
         if not path and self.is_changed_on_disk():
             raise ChangedOnDisk(
                 _(

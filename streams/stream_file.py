@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -15,16 +15,15 @@ import pydantic
 from ponkan.streams.context import Note
 from ponkan.streams.errors import StreamError, blaming
 from ponkan.streams.graph import Graph, Placed, Sticky, SuperNode
+from ponkan.streams.json_layout import laid_out
 from ponkan.streams.language import Message, _
 from ponkan.streams.parameters import ParameterStorage, parameter
-from ponkan.streams.plan import Memory, origin, plan
+from ponkan.streams.plan import Memory, Step, origin, plan
 from ponkan.streams.registry import node_type
 from ponkan.streams.settings import Settings
 from ponkan.streams.state import Fitted, decode, encode
 
 FORMAT = 1
-_flat = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
-_LINE_WIDTH = 100
 
 
 class _Record(pydantic.BaseModel):
@@ -86,9 +85,11 @@ class _StreamRecord(_Record):
     stickies: list[_StickyRecord] = []
 
 
-def dumps(graph: Graph, memory: Memory, folder: Path | None) -> str:
+def dumps(
+    graph: Graph, memory: Memory, folder: Path | None, planned: Mapping[str, Step] | None = None
+) -> str:
     """Paths are written relative to `folder`, or in full when there is none."""
-    steps = plan(graph, memory)
+    steps = plan(graph, memory, planned)
     # An outdated model is kept until another takes its place.
     keys = {
         n: step.fit_key if step.fitted else memory.latest.get(n, "") for n, step in steps.items()
@@ -108,9 +109,9 @@ def dumps(graph: Graph, memory: Memory, folder: Path | None) -> str:
             pinned=_pin_record(graph, node, learned),
             settings=settings.model_dump(mode="json"),
             fingerprint=memory.fingerprints.get(origin(node), ""),
-            fitted=_fitted_record(key, memory.fitted[key]) if key in memory.fitted else None,
         )
-        nodes.append(record.model_dump(exclude_defaults=True))
+        fitted = {"fitted": _fitted_record(key, memory.fitted[key])} if key in memory.fitted else {}
+        nodes.append(record.model_dump(exclude_defaults=True) | fitted)
     supernodes = [_SuperNodeRecord(**vars(held)) for held in graph.supernodes.values()]
     stickies = [_StickyRecord(**vars(sticky)) for sticky in graph.stickies]
     drawn = {
@@ -120,7 +121,7 @@ def dumps(graph: Graph, memory: Memory, folder: Path | None) -> str:
     }
     parameters = {name: vars(held) for name, held in graph.parameters.items()}
     head = {"format": FORMAT, **({"parameters": parameters} if parameters else {})}
-    return _layout({**head, "nodes": nodes, "links": graph.links, **drawn}) + "\n"
+    return laid_out({**head, "nodes": nodes, "links": graph.links, **drawn})
 
 
 def loads(content: str | bytes, folder: Path | None) -> tuple[Graph, Memory]:
@@ -227,28 +228,30 @@ def _pin_record(graph: Graph, model: Placed, learned: set[str]) -> bool | list[s
     return above <= model.pin.keys() or sorted(above & model.pin.keys())
 
 
-def _fitted_record(key: str, fitted: Fitted) -> _FittedRecord:
+def _fitted_record(key: str, fitted: Fitted) -> dict[str, Any]:
     notes = [
         _NoteRecord(level=n.level, template=n.message.template, values=encode(n.message.values))
         for n in fitted.notes
     ]
-    return _FittedRecord(key=key, digest=fitted.digest, notes=notes, state=encode(fitted.state))
+    record = _FittedRecord(key=key, digest=fitted.digest, notes=notes, state={})
+    # The state is plain already, and pydantic would copy all of it.
+    return record.model_dump(exclude_defaults=True) | {"state": encode(fitted.state)}
 
 
 def _read_fitted(record: _FittedRecord) -> Fitted:
     try:
         notes = tuple(Note(n.level, Message(n.template, decode(n.values))) for n in record.notes)
-        fitted = Fitted.of(decode(record.state), notes)
+        fitted = Fitted.read(record.state, record.digest, notes)
     except (LookupError, TypeError, ValueError, OverflowError, RecursionError, zlib.error):
         fitted = None
-    if fitted is None or fitted.digest != record.digest:
+    if fitted is None:
         raise StreamError(
             _(
                 "What this node learned is damaged. Go back to a copy, or delete its “fitted” "
                 "entry in a text editor so that it learns again."
             )
         )
-    return replace(fitted, from_file=True)
+    return fitted
 
 
 def absolute(path: str | os.PathLike[str], folder: Path | None = None) -> str:
@@ -265,31 +268,3 @@ def _relative(path: str, folder: Path | None) -> str:
 
 def _with_paths(settings: Settings, change: Callable[[str], str]) -> Settings:
     return settings.model_copy(update={k: change(path) for k, path in settings.paths().items()})
-
-
-def _layout(value: Any, indent: str = "") -> str:
-    """JSON that diffs well: what fits on a line takes one, and so does a list of plain values."""
-    if not isinstance(value, dict | list | tuple):
-        return _flat(value)
-    inner, room = indent + " ", _LINE_WIDTH - len(indent)
-    if _may_fit(value, room) and len(flat := _flat(value)) <= room:
-        return flat
-    if isinstance(value, dict):
-        lines = (f"{_layout(key)}: {_layout(item, inner)}" for key, item in value.items())
-        return "{\n" + inner + f",\n{inner}".join(lines) + f"\n{indent}}}"
-    if isinstance(value, list | tuple) and any(isinstance(v, dict | list | tuple) for v in value):
-        lines = (_layout(item, inner) for item in value)
-        return "[\n" + inner + f",\n{inner}".join(lines) + f"\n{indent}]"
-    return _flat(value)
-
-
-def _may_fit(value: Any, room: int) -> bool:
-    """A look at the start alone, so that a model is not written out again at every depth."""
-    pending = [value]
-    while pending and room >= 0:
-        item = pending.pop()
-        if isinstance(item, str):
-            room -= len(item)
-        elif isinstance(item, dict | list | tuple) and (room := room - 2 * len(item)) >= 0:
-            pending += [*item, *item.values()] if isinstance(item, dict) else item
-    return room >= 0

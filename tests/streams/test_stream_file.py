@@ -1,5 +1,6 @@
 import json
 import math
+import zlib
 
 import numpy as np
 import pytest
@@ -34,6 +35,24 @@ def test_a_save_writes_every_setting_and_a_relative_path(saved):
     assert nodes["source"]["settings"]["path"] == "a.csv"
     assert nodes["partition"]["settings"]["seed"] == 1234567
     assert nodes["type"]["settings"]["fields"]["left"]["check"] == "none"
+
+
+def test_a_large_model_opens_under_another_build_of_zlib(saved, monkeypatch):
+    stream = Stream.load(saved)
+    stream.set("neural_net", hidden=[150, 150], max_cycles=1)
+    expected = stream.run()["neural_net"]
+    stream.save()
+
+    def compress(raw, level):
+        """As zlib-ng does, it ends its blocks elsewhere."""
+        packer, raw = zlib.compressobj(level), bytes(raw)
+        start = packer.compress(raw[:100]) + packer.flush(zlib.Z_FULL_FLUSH)
+        return start + packer.compress(raw[100:]) + packer.flush()
+
+    monkeypatch.setattr(zlib, "compress", compress)
+    reopened = Stream.load(saved)
+    assert not reopened.plan()["neural_net"].needs_fit
+    assert reopened.run()["neural_net"].equals(expected)
 
 
 def test_the_file_lists_neither_identifiers_nor_measurements(saved):
