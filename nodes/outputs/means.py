@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Literal
 
 from ponkan.nodes.outputs.correlations import Correlations
@@ -287,11 +288,18 @@ def _verdict(probabilities: dict[str, float], remarks: Remarks) -> Text:
     tested = {name: p for name, p in probabilities.items() if not math.isnan(p)}
     if not tested:
         return Text(_("There are too few rows, or too little variation, for a test."), "verdict")
+    ranked = sorted(tested, key=tested.__getitem__)
+    differing = [name for name in ranked if tested[name] < SIGNIFICANT]
     if len(tested) * SIGNIFICANT >= 1:
         remarks.note(
-            N_("Of {count} tests, about one in twenty would pass by chance alone."),
+            N_(
+                "Of {count} tests, about one in twenty would pass by chance alone. The verdict "
+                "allows for that, by Holm's method; the table's probabilities do not."
+            ),
             count=len(tested),
         )
-    if differing := [n for n in sorted(tested, key=tested.__getitem__) if tested[n] < SIGNIFICANT]:
+        passes = (tested[name] * (len(ranked) - at) < SIGNIFICANT for at, name in enumerate(ranked))
+        differing = ranked[: len(list(takewhile(bool, passes)))]
+    if differing:
         return Text(_("Means differ (p < 0.05) for: {fields}.", fields=differing), "verdict")
     return Text(_("Chance could explain every difference between these means."), "verdict")

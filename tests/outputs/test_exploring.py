@@ -161,6 +161,16 @@ def test_means_agree_with_scipy(messy, valid):
     assert pair["correlation"] == approx(both.age.corr(both.visits))
 
 
+def test_among_many_fields_the_verdict_of_means_names_no_noise():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(200, 300))).add_prefix("noise")
+    table["group"] = random.choice(["a", "b"], 200)
+    table["signal"] = random.normal(size=200) + (table.group == "a")
+    report = output(table, ("means", {"group": "group"}))
+    assert sum(field["probability"] < 0.05 for field in report["fields"]) > 5
+    assert report.blocks[0].text == "Means differ (p < 0.05) for: signal."
+
+
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("kept", [0, 1, 6])
 @pytest.mark.parametrize("kind", KINDS, ids=str)
