@@ -218,6 +218,7 @@ class Document(QObject):
     def close(self) -> None:
         for job in self._jobs:
             self.worker.cancel(job, force=job in self._runs)
+        self.worker.forget()
 
     def stop_and_keep_best(self) -> None:
         for job in self._jobs[:1]:

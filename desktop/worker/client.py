@@ -60,6 +60,7 @@ class Worker(QObject):
         self._waiting: deque[Job] = deque()
         self._numbers = count()
         self._states_sent: set[StateName] = set()
+        self._is_to_forget = False
         self.passwords = Passwords(self)
         self._received.connect(self._dispatch)
 
@@ -110,12 +111,20 @@ class Worker(QObject):
         """Have the model in training stop and keep its best."""
         self._outbox.put(("enough", job.number))
 
+    def forget(self) -> None:
+        """Free the worker's models once it is idle. Streams that are open send theirs again."""
+        self._is_to_forget = True
+        self._send_next()
+
     def close(self) -> None:
         for job in [*self._waiting, *self._jobs.values()]:
             self.cancel(job)
         self._abandon()
 
     def _send_next(self) -> None:
+        if self._is_to_forget and self._states_sent and not self._jobs:
+            self._outbox.put(("forget", None))
+            self._is_to_forget, self._states_sent = False, set()
         if self._waiting and all(job.call[0] != "stream" for job in self._jobs.values()):
             self._send(self._waiting.popleft())
 

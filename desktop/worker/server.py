@@ -59,6 +59,8 @@ def serve(connection: Connection) -> None:
                 store.states |= {name: state for name, state in snapshot.states.items() if state}
             sessions[job] = Session(store, partial(tell, job))
             lanes[lane].submit(work, job, function, arguments)
+        elif request == "forget":
+            store.states.clear()
         elif session := sessions.get(job):
             session.cancel_asked |= request == "cancel"
             session.enough_asked |= request == "enough"
