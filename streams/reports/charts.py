@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -48,6 +49,10 @@ _SHAPES = {
     "discs": chart_series.discs,
     "labels": chart_series.labels,
 }
+
+
+# It remarks on each Chinese font that has no bold face, which the user can do nothing about.
+logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
 
 
 @cache

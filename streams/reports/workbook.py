@@ -38,7 +38,7 @@ from ponkan.streams.reports.diagram import Diagram
 from ponkan.streams.reports.heat import HeatMap
 from ponkan.streams.reports.tree import Tree
 from ponkan.streams.schema import Field
-from ponkan.streams.values import plain
+from ponkan.streams.values import as_numbers, plain
 
 # Excel's own limits.
 _MOST_ROWS = 1_048_576
@@ -46,7 +46,8 @@ _MOST_COLUMNS = 16_384
 _LONGEST_TEXT = 32_767
 _LONGEST_NAME = 31
 _LARGEST_WHOLE = 10**15
-_FIRST_DAY = datetime(1900, 3, 1)
+_FIRST_DAY, _FIRST_DAY_NUMBER = datetime(1900, 3, 1), 61
+_DAYS_TO_1970 = 25_569
 
 _CHUNK = 10_000
 _PICTURE_WIDTH = 680
@@ -142,11 +143,25 @@ class _Sheet:
             refuse_beyond_sheet(self._row + len(frame), len(fields))
             for start in range(0, len(frame), _CHUNK):
                 check()
-                chunk = frame.iloc[start : start + _CHUNK].astype(object)
-                for cells in chunk.where(chunk.notna(), None).to_numpy().tolist():
-                    for column, cell in enumerate(cells):
-                        self._write(column, cell, looks[column])
-                    self._row += 1
+                chunk = frame.iloc[start : start + _CHUNK]
+                self._add_chunk([column for _name, column in chunk.items()], looks)
+
+    def _add_chunk(self, columns: list[pd.Series], looks: list[dict[str, Any]]) -> None:
+        """A column that is all plain numbers or days is spared the questions asked of each cell."""
+        numbers = [_as_sheet_numbers(column) for column in columns]
+        cells = [
+            column.to_numpy(object, na_value=None).tolist() if found is None else found
+            for column, found in zip(columns, numbers, strict=True)
+        ]
+        styles = [self._format(look) if look else None for look in looks]
+        write_number = self._sheet.write_number
+        for row in zip(*cells, strict=True):
+            for column, cell in enumerate(row):
+                if numbers[column] is None:
+                    self._write(column, cell, looks[column])
+                elif cell == cell:
+                    write_number(self._row, column, cell, styles[column])
+            self._row += 1
 
     def add_blocks(self, title: str, blocks: Sequence[Block]) -> None:
         self._sheet.hide_gridlines(2)
@@ -237,6 +252,21 @@ class _Sheet:
         if key not in self._formats:
             self._formats[key] = self._book.add_format(look)
         return self._formats[key]
+
+
+def _as_sheet_numbers(column: pd.Series) -> list[float] | None:
+    """With NaN for nulls; None unless a sheet holds every value as a number."""
+    if column.dtype.kind not in "ifM":
+        return None
+    numbers = as_numbers(column)
+    if column.dtype.kind == "M":
+        numbers = numbers + _DAYS_TO_1970
+        fits = not (numbers < _FIRST_DAY_NUMBER).any()
+    else:
+        fits = not (abs(numbers) >= _LARGEST_WHOLE).any()
+    if not fits:
+        return None
+    return list(map(_Exact, numbers.tolist())) if column.dtype.kind == "f" else numbers.tolist()
 
 
 def _is_exact_number(cell: Any) -> bool:
