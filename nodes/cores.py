@@ -45,13 +45,19 @@ def _blas() -> Any:
 def single_blas() -> Iterator[None]:
     """The limit holds for the whole process, so it is lifted only when the last caller leaves."""
     with _lock:
-        _limits.append(None if _limits else _blas().limit(limits=1))
+        _limits.append(None if _limits else _in_passing(lambda: _blas().limit(limits=1)))
     try:
         yield
     finally:
         with _lock:
             if limit := _limits.pop():
-                limit.restore_original_limits()
+                _in_passing(limit.restore_original_limits)
+
+
+def _in_passing(change: Callable[[], T]) -> T:
+    """threadpoolctl heeds only the thread that first set OpenBLAS's limit, while that lives."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(change).result()
 
 
 def each_block(
