@@ -105,6 +105,7 @@ def timed_apart(work: Callable[[], Work], limit: Callable[[str], float]) -> dict
     answers, answer = forking.Pipe(duplex=False)
 
     def send() -> None:
+        warnings.simplefilter("ignore")
         gc.freeze()  # or a piece of work would pay for sweeping the whole survey's objects
         for _round in range(2):
             seconds = 0.0

@@ -16,8 +16,8 @@ TENFOLD_OF = {"larger": "large", "wider": "wide"}
 
 
 def peer_limit(ours: Cost) -> float:
-    """A peer that has taken five times as long has lost, and need not finish."""
-    return max(5 * ours.seconds, 5)
+    """A peer that has taken three times as long has lost, and need not finish."""
+    return max(3 * ours.seconds, 3)
 
 
 @dataclass(frozen=True)

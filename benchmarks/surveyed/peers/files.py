@@ -25,7 +25,7 @@ def do_source_sav(job):
 
 
 def do_source_json(job):
-    return _with_dates(pd.read_json(job.folder / "rows.json", convert_dates=False))
+    return _with_dates(pd.read_json(job.folder / "rows.json", dtype=False))
 
 
 def do_source_parquet(job):
