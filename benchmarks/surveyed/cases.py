@@ -15,6 +15,7 @@ from surveyed.tables import SHAPES, mixed_table
 
 NODE = "it"  # the id of the node that a case is about
 FORMATS = ("csv", "xlsx", "sav", "json", "parquet")
+MOST_TYPED_CELLS = 50_000
 BELOW_A_NET = ("analysis", "evaluation", "nugget")
 SETTINGS: dict[str, dict[str, Any]] = {
     "select": {"condition": "real0 > @GLOBAL_MEAN(real0) or set2 = 'kind 1'"},
@@ -109,7 +110,8 @@ class Bench:
             case "frame":
                 return {"data": self.table}
             case "user_input":
-                typed_in = [list(map(str, row)) for row in self.table[:20].to_numpy()]
+                rows = self.table[: min(20, MOST_TYPED_CELLS // self.table.shape[1] - 1)]
+                typed_in = [list(map(str, row)) for row in rows.to_numpy()]
                 return {"table": [list(self.table), *typed_in]}
             case "filler":
                 return {"fields": named("gappy"), "method": "mean"}

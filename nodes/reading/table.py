@@ -59,10 +59,11 @@ class _Column:
 def schema_of(state: State | None) -> Schema:
     if state is None:
         return Schema(complete=False)
+    bare = Field("")  # Copies are far quicker to make.
     return Schema(
         tuple(
-            Field(column["name"], column["storage"], **_frozen(column.get("declared", {})))
-            for column in state["columns"]
+            bare.but(name=c["name"], storage=c["storage"], **_frozen(c.get("declared", {})))
+            for c in state["columns"]
         )
     )
 
