@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import signal
@@ -26,6 +27,8 @@ def serve(connection: Connection) -> None:
     lanes = {lane: ThreadPoolExecutor(1) for lane in ("stream", "query", "chore", "files")}
     # Imported before there are threads, which could otherwise see each other's half-made modules.
     importlib.import_module("pandas")
+    # With thousands of fields, collecting as often as Python would takes a fifth of the time.
+    gc.set_threshold(200_000)
 
     def tell(job: int, *event: Any) -> None:
         with sending:
