@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal
 
-from ponkan.nodes.records.rows import combined, rows_at
+from ponkan.nodes.records.rows import rows_at
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_
@@ -66,25 +66,31 @@ class Distinct(Node[DistinctSettings]):
         if settings.keep == "repeats":
             return rows_at(data.frame, np.flatnonzero(repeats))
         context.note(N_("Dropped {count:repeated row|repeated rows}."), count=int(repeats.sum()))
-        return rows_at(data.frame, np.flatnonzero(~repeats)) if len(rows) else data.frame
+        return rows_at(data.frame, np.flatnonzero(~repeats)) if repeats.any() else data.frame
 
 
 def _with_twins(data: Data, names: set[str], context: Context) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that agree with another in all these fields, and a number for each one's group.
+    """The rows that may agree with another in all these fields, and each one's group's number.
 
     A row that stands alone in some fields is not looked at in the others. Reals go first, as the
     likeliest to tell rows apart, and text last, as the slowest to compare.
     """
     fields = [field for field in data.schema if field.name in names]
     fields.sort(key=lambda field: (field.storage != "real", field.storage == "string"))
-    rows, codes = np.arange(len(data)), np.zeros(len(data), np.int64)
+    rows, codes, size = np.arange(len(data)), np.zeros(len(data), np.int64), 1
     for field in fields:
         if not len(rows):
             break
         context.check()
         column = data.valid(field.name).values
-        values = pd.factorize(column if len(rows) == len(data) else column.take(rows))[0]
-        codes = combined([codes, values], len(rows)) if codes.any() else values + 1
-        has_twin = (np.bincount(codes) > 1)[codes]
-        rows, codes = rows[has_twin], codes[has_twin]
+        own, values = pd.factorize(column if len(rows) == len(data) else column.take(rows))
+        own += 1  # nulls are a value
+        codes, size = codes + own * size, size * (len(values) + 1)
+        # Until there are enough combinations, few rows stand alone.
+        if 2 * size > len(rows) and field is not fields[-1]:
+            if size > len(rows) + 1:
+                codes, seen = pd.factorize(codes)
+                size = len(seen)
+            has_twin = (np.bincount(codes) > 1)[codes]
+            rows, codes = rows[has_twin], codes[has_twin]
     return rows, codes
