@@ -246,6 +246,9 @@ class MainWindow(QMainWindow):
         self._follow()
 
     def _remove_page(self, document: Document) -> None:
+        from ponkan.desktop.reports.windows import close_windows
+
+        close_windows(document)
         self.histories.removeStack(document.history)
         index = list(self.pages).index(document) + 1
         page = self.pages.pop(document)

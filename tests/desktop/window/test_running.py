@@ -3,10 +3,12 @@ import os
 import signal
 import weakref
 
+import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QApplication
 
+from ponkan.desktop.reports.windows import ReportWindow
 from ponkan.streams import Stream
 
 
@@ -27,11 +29,14 @@ def test_stop_ends_the_run_and_keeps_no_model(user, endless):
     assert not user.window.status.stop.isVisible()
 
 
-def test_a_closed_stream_and_its_models_leave_memory(user, saved):
+@pytest.mark.parametrize("opening", ["show_output", "edit", "preview", "browse", "step_through"])
+def test_a_closed_stream_and_its_models_leave_memory(user, saved, opening):
     user.open(saved)
     user.page.canvas.append("table")
     user.document.history.undo()
     user.run()
+    user.wait(lambda: user.page.findChildren(ReportWindow))
+    getattr(user.page, opening)("analysis" if opening == "show_output" else "net")
     closed = weakref.ref(user.document)
     user.window.workspace.remove(user.document)
     user.window.new_stream()
