@@ -10,13 +10,12 @@ from xml.etree.ElementTree import Element
 
 from ponkan.nodes.coding.coders import Coder
 from ponkan.nodes.portable.blueprint import Answer, Blueprint, blank_ranges, value_codes
-from ponkan.nodes.portable.pmml_models import MODELS, add, as_xml, in_ticks
+from ponkan.nodes.portable.pmml_models import MODELS, add, in_ticks
+from ponkan.nodes.portable.pmml_text import write_document
 from ponkan.nodes.portable.pmml_types import PMML_TYPES, TICKS_IN_A_DAY
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
 from ponkan.streams.schema import Value
-
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def write_pmml(blueprint: Blueprint, path: Path) -> list[str]:
@@ -49,16 +48,7 @@ def write_pmml(blueprint: Blueprint, path: Path) -> list[str]:
     _targets(model, [answer.coder for answer in answers])
     write_model(model, blueprint, _units(add(model, "LocalTransformations"), blueprint))
 
-    text = as_xml(root)
-    if found := _NOT_IN_XML.search(text):
-        raise StreamError(
-            _(
-                "A name or value holds the character {character}, which XML cannot. Remove it, or "
-                "export as .py.",
-                character=ascii(found[0]),
-            )
-        )
-    path.write_text(f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n', "utf-8", newline="\n")
+    write_document(root, path)
     return remarks
 
 

@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from itertools import count
-from typing import cast
-from xml.etree.ElementTree import Element, ProcessingInstruction, SubElement, indent, tostring
+from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from ponkan.nodes.coding.coders import Coder
 from ponkan.nodes.learn.network import Layer
 from ponkan.nodes.modeling.estimators.trees import Trees
 from ponkan.nodes.portable.blueprint import Blueprint, split_points
+from ponkan.nodes.portable.pmml_text import Links, link_starts
 from ponkan.nodes.portable.pmml_types import TICKS_IN_A_DAY
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
@@ -28,25 +28,12 @@ _FUNCTIONS = {
     "radial": "radialBasis",
 }
 _DEEPEST_TREE = 500
-_MARKUP = "markup"
 _NUMBER = {"optype": "continuous", "dataType": "double"}
 
 
 def add(parent: Element, tag: str, /, **values: object) -> Element:
     texts = {k: str(v).lower() if isinstance(v, bool) else str(v) for k, v in values.items()}
     return SubElement(parent, tag, texts)
-
-
-def _markup(text: str) -> Element:
-    """XML of our own making, to be written as it stands. An element for each of a million
-    weights would take ten times the time and memory."""
-    return cast(Element, ProcessingInstruction(_MARKUP, text))
-
-
-def as_xml(root: Element) -> str:
-    # Users' text cannot pass for these marks, since its angle brackets are escaped.
-    indent(root, " ")
-    return tostring(root, "unicode").replace(f"<?{_MARKUP} ", "").replace("?>", "")
 
 
 def in_ticks(coder: Coder, number: float) -> float:
@@ -66,15 +53,13 @@ def _network(model: Element, blueprint: Blueprint, units: list[str]) -> None:
         function = _FUNCTIONS[str(layer.activation)]
         factor, own = 0.5 if layer.activation == "bipolar" else 1.0, []
         element = add(model, "NeuralLayer", activationFunction=function, **options)
-        is_radial = layer.activation == "radial"
+        is_radial, starts = layer.activation == "radial", link_starts(below)
         for weights, bias in zip(layer.weights.T * factor, layer.biases * factor, strict=True):
             own.append(next(ids))
             neuron = add(element, "Neuron", id=own[-1], **{"width" if is_radial else "bias": bias})
             # Nets that stand side by side are mostly zeros, but a neuron needs one link.
-            linked = np.flatnonzero((weights != 0) | is_radial).tolist() or [0]
-            pairs = zip(linked, weights[linked].tolist(), strict=True)
-            links = (f'<Con from="{below[at]}" weight="{weight}" />' for at, weight in pairs)
-            neuron.append(_markup("\n    ".join(links)))
+            linked = np.flatnonzero((weights != 0) | is_radial)
+            neuron.append(Links(starts, weights, linked if len(linked) else np.array([0])))
         return own
 
     for layer in blueprint.layers:
