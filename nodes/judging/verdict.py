@@ -98,7 +98,10 @@ def _class_words(main: Figures, training: Figures | None, is_unseen: bool) -> st
         result = _("{model} is right on {result} of {count:test row|test rows}.", **values)
     else:
         result = _("{model} is right on {result} of {count:row|rows}.", **values)
-    if main["accuracy"] > main["baseline_accuracy"]:
+    least = main["accuracy_interval"][0] if main.get("accuracy_interval") else main["accuracy"]
+    if least <= main["baseline_accuracy"] < main["accuracy"]:
+        guess = _("Always guessing “{guess}” gets {baseline}, within that interval.", **values)
+    elif main["accuracy"] > main["baseline_accuracy"]:
         guess = _("That beats always guessing “{guess}”, which gets {baseline}.", **values)
     else:
         guess = _("That is no better than always guessing “{guess}”: {baseline}.", **values)
@@ -123,7 +126,10 @@ def _number_words(main: Figures, training: Figures | None, is_unseen: bool) -> s
         result = _("{model} has an RMSE of {result} on {count:test row|test rows}.", **values)
     else:
         result = _("{model} has an RMSE of {result} on {count:row|rows}.", **values)
-    if main["rmse"] < main["baseline_rmse"]:
+    most = main["rmse_interval"][1] if main.get("rmse_interval") else main["rmse"]
+    if main["rmse"] < main["baseline_rmse"] <= most:
+        guess = _("Always guessing the mean is off by {baseline}, within that interval.", **values)
+    elif main["rmse"] < main["baseline_rmse"]:
         guess = _("That beats always guessing the mean, which is off by {baseline}.", **values)
     else:
         guess = _("That is no better than always guessing the mean: {baseline}.", **values)
