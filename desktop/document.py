@@ -58,6 +58,7 @@ class Output:
 class Document(QObject):
     changed = Signal()  # the graph, by an edit, undo or redo
     retraced = Signal(object)  # after an undo or redo, with the graph as it was before that
+    generated = Signal(str)  # the id of a node that was added from a report
     status_changed = Signal()  # `steps`, `status` or `results`; changes come in batches
     node_started = Signal(str)
     progressed = Signal(str, object)  # node id, Progress

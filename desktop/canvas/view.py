@@ -75,6 +75,7 @@ class CanvasView(Camera):
         self.setAccessibleName(_("Stream canvas"))
         self.zoomed.connect(self._zoom_bar.show_zoom)
         document.retraced.connect(self._show_change)
+        document.generated.connect(self._select_generated)
         self.stream_scene.selection_changed.connect(self._announce_selection)
         document.changed.connect(self._graph_changed)
         document.status_changed.connect(self._status_changed)
@@ -314,6 +315,10 @@ class CanvasView(Camera):
     def _show_change(self, before: Graph) -> None:
         inside = self.stream_scene.level.inside
         self.show_level(level_of_change(before, self.document.graph, inside))
+
+    def _select_generated(self, node: str) -> None:
+        """So that the next node from the palette is linked to it."""
+        self.select([node])
 
     def _go_back(self, supernode: str) -> None:
         path = ["", *self.stream_scene.path]

@@ -26,6 +26,7 @@ def accept(document: Document, node: str, offer: Offer) -> str:
     placed = stream.graph[added].but(position=at, inside=level.inside)
     graph = level.merged(level.shown).with_node(placed).with_link(above, added)
     document.edit(_("Generate {node} node", node=_(graph[added].kind.title)), graph)
+    document.generated.emit(added)
     return added
 
 

@@ -11,11 +11,11 @@ from PySide6.QtGui import QColor, QContextMenuEvent, QKeyEvent, QPainter, QPaint
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QMenu
 
 from ponkan.desktop.canvas.clipboard import nugget_mime
-from ponkan.desktop.document import Document
+from ponkan.desktop.document import Document, Output
 from ponkan.desktop.icons import icon
 from ponkan.desktop.theme import colours
 from ponkan.desktop.window.widgets import tooltip
-from ponkan.streams.language import _, headed
+from ponkan.streams.language import _, current_language, headed
 from ponkan.streams.node import is_model
 
 _MOST_NOTES = 200
@@ -87,7 +87,7 @@ class OutputsPane(Pane):
         entries = []
         for node, output in document.outputs.items():
             if node in document.graph.nodes:
-                text = document.graph[node].name or output.title
+                text = document.graph[node].name or _title_now(output)
                 if document.status(node).state in ("outdated", "error"):
                     text = _("{name} (out of date)", name=text)
                 entries.append(Entry(document, node, "report", text))
@@ -160,6 +160,15 @@ class NotesPane(Pane):
                 entries.append(Entry(document, node, level, named))
         entries.sort(key=lambda entry: ("error", "warning", "info").index(entry.icon))
         self.show_entries(entries[:_MOST_NOTES])
+
+
+def _title_now(output: Output) -> str:
+    """A report in another language is made again only when it is opened."""
+    if output.language == current_language():
+        return output.title
+    node = output.graph[output.node]
+    kind = _(node.kind.title)
+    return kind if node.label == kind else headed(kind, node.label)
 
 
 def _about_model(document: Document, node: str) -> str:
