@@ -62,7 +62,8 @@ def varied(font: QFont, scale: float = 1.0, bold: bool = False) -> QFont:
         changed.setPointSizeF(font.pointSizeF() * scale)
     else:
         changed.setPixelSize(round(font.pixelSize() * scale))
-    changed.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
+    # Not demi-bold, which Qt does not imitate in the Chinese fonts that have one weight.
+    changed.setBold(bold)
     return changed
 
 

@@ -156,7 +156,7 @@ class Card(QPushButton):
         line = self.fontMetrics().lineSpacing()
         area = self.rect() - _TEXT_MARGINS
         bold = QFont(self.font())
-        bold.setWeight(QFont.Weight.DemiBold)
+        bold.setBold(True)
         middle, detail = Qt.TextElideMode.ElideMiddle, self.accessibleDescription()
         if not self._wraps:
             detail = self.fontMetrics().elidedText(detail, middle, area.width())

@@ -74,7 +74,7 @@ class _Sheet(QAbstractTableModel):
             return QColor(colours().window)
         if index.row() == 0 and role == _Role.FontRole:
             bold = QFont()
-            bold.setWeight(QFont.Weight.DemiBold)
+            bold.setBold(True)
             return bold
         return None
 
