@@ -29,7 +29,7 @@ class ModelTabs(QTabWidget):
         self.tabBar().setAccessibleName(_("Views of the model"))
         self.addTab(report, _("Model"))
         self.importance = ImportanceTab(document, node)
-        self.response = ResponseTab(document, node)
+        self.response = ResponseTab(document, node, self.importance)
         self.what_if = WhatIfTab(document, node)
         self._tabs = {
             _("Importance"): self.importance,
@@ -94,13 +94,21 @@ class _Tab(QWidget):
 
 
 class ImportanceTab(_Tab):
+    foremost = ""  # the input that the first target relies on most, once that is known
+
     def _load(self) -> None:
         self._work_out(importance)
 
+    def _view(self, report: Report) -> QWidget:
+        ranked = (field for shares in report["importance"].values() for field in shares)
+        self.foremost = next(ranked, "")
+        return super()._view(report)
+
 
 class ResponseTab(_Tab):
-    def __init__(self, document: Document, node: str) -> None:
+    def __init__(self, document: Document, node: str, ranking: ImportanceTab) -> None:
         super().__init__(document, node)
+        self._ranking = ranking
         self.field = QComboBox(maxVisibleItems=20, minimumContentsLength=44)
         self.field.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
@@ -121,7 +129,7 @@ class ResponseTab(_Tab):
         job.failed.connect(self.pending.message.setText)
 
     def _offer(self, inputs: list[Question]) -> None:
-        chosen = self.field.currentText()
+        chosen = self.field.currentText() or self._ranking.foremost
         self.field.clear()
         self.field.addItems([question.field for question in inputs])
         exactly = Qt.MatchFlag.MatchExactly | Qt.MatchFlag.MatchCaseSensitive

@@ -110,6 +110,20 @@ def test_importance_and_the_response_to_a_chosen_input(qtbot, document):
     assert [value for value, _share in rows] == ["east", "north", "south"]
 
 
+def test_the_response_starts_with_the_input_that_matters_most(qtbot, opened, tmp_path):
+    document = opened(method="bp", hidden=[3], max_cycles=30)
+    customers().iloc[:, ::-1].to_csv(tmp_path / "reversed.csv", index=False)
+    source = document.graph["source"].settings
+    document.set_settings("source", source.but(path=str(tmp_path / "reversed.csv")))
+    window = open_model(run(qtbot, document), NET, None)
+    tab = turn_to(qtbot, window, window.tabs.importance)
+    foremost = until(qtbot, lambda: tab.findChild(BarTable)).table.rows[0][0]
+
+    tab = turn_to(qtbot, window, window.tabs.response)
+    until(qtbot, lambda: "left by" in said(tab))
+    assert f"left by {foremost}" in said(tab) and tab.field.itemText(0) != foremost
+
+
 def test_what_if_follows_typing_and_a_new_training(qtbot, document):
     window = open_model(document, NET, None)
     tab = turn_to(qtbot, window, window.tabs.what_if)
