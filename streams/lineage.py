@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from functools import cache
 
 from ponkan.streams.context import Context
 from ponkan.streams.language import N_
@@ -21,13 +22,19 @@ MODEL_OUTPUT_NAME = re.compile(r"\$[A-Z]{1,4}\d*-")
 def with_derived(schema: Schema, made: Iterable[tuple[Field, Iterable[str]]]) -> Schema:
     """Add or replace fields, each with the names of the incoming fields that it is made from."""
     read: dict[str, Field] = {}
+
+    @cache  # Hundreds of components may be made from the same thousands of fields.
+    def inherited(names: tuple[str, ...]) -> tuple[frozenset[str], bool]:
+        read.update({n: _named(schema[n]) for n in names if n in schema and n not in read})
+        parents = [read[name] for name in names if name in read]
+        sources = frozenset(map(_id, parents)).union(*(p.lineage.sources for p in parents))
+        return sources, any(map(_is_outcome, parents))
+
     fields = []
     for field, names in made:
-        names = [name for name in names if name in schema]
-        read |= {name: _named(schema[name]) for name in names if name not in read}
-        parents = [read[name] for name in names]
-        sources = field.lineage.sources.union(*(p.lineage.sources | {_id(p)} for p in parents))
-        tells = field.lineage.tells_outcome or any(map(_is_outcome, parents))
+        sources, tells = inherited(tuple(names))
+        sources = sources | field.lineage.sources if field.lineage.sources else sources
+        tells |= field.lineage.tells_outcome
         lineage = replace(field.lineage, known_as=_id(field), sources=sources, tells_outcome=tells)
         role = "none" if tells and field.role == "input" else field.role
         fields.append(field.but(lineage=lineage, role=role))

@@ -58,9 +58,11 @@ class Trace:
         fields = {name: passed.get(name, Version(id, name)) for name in step.schema.names}
         self.pieces[id] = pieces_of(node, step) if len(above) == 1 else []
         for piece in self.pieces[id]:
+            work = object()  # between what it writes and reads, which spares a link for each pair
+            self._made_from.add_edges_from((work, above[0][read]) for read in piece.reads)
             for name in piece.writes:
                 fields[name] = made = Version(id, name)
-                self._made_from.add_edges_from((made, above[0][read]) for read in piece.reads)
+                self._made_from.add_edge(made, work)
                 if name in passed:
                     self._replaced[made] = passed[name]
         if isinstance(node.kind, Append):
@@ -88,4 +90,5 @@ class Trace:
 
     @staticmethod
     def _reach(start: Iterable[Version], network: nx.DiGraph) -> set[Version]:
-        return {version for layer in nx.bfs_layers(network, list(start)) for version in layer}
+        layers = nx.bfs_layers(network, list(start))
+        return {found for layer in layers for found in layer if isinstance(found, Version)}
