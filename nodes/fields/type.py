@@ -147,7 +147,8 @@ class Type(Node[TypeSettings]):
             schema = self.configure(settings, [data.schema], state)
             note_kept_from_models(data.schema, schema, context)
             warn_of_given_targets(schema, context)
-        _warn_of_codes(data.schema, specs, state["profiles"], context)
+        if codes := suspect_codes(data.schema, specs, state["profiles"]):
+            context.warn(SUSPECT_CODES, codes=codes)
         checks = [
             (typed_field(data.schema[name], spec, state["profiles"].get(name)), spec.check)
             for name, spec in specs.items()
@@ -156,9 +157,15 @@ class Type(Node[TypeSettings]):
         return checked(data.frame, checks, context)
 
 
-def _warn_of_codes(
-    schema: Schema, specs: dict[str, FieldSpec], profiles: dict[str, Profile], context: Context
-) -> None:
+SUSPECT_CODES = N_(
+    "Far from the field's other values, and so perhaps a code for “missing”: {codes}. "
+    "Declare it among the field's blanks, or else set the field's measurement."
+)
+
+
+def suspect_codes(
+    schema: Schema, specs: dict[str, FieldSpec], profiles: dict[str, Profile]
+) -> list[str]:
     codes = []
     for name in (name for name, found in profiles.items() if "code" in found and name in schema):
         field = typed_field(schema[name], specs.get(name), profiles[name])
@@ -166,12 +173,7 @@ def _warn_of_codes(
         is_declared = name in specs and specs[name].measurement != "auto"
         if not is_declared and (is_quantity or field.role == "target"):
             codes.append(f"{name} = {profiles[name]['code']}")
-    if codes:
-        text = N_(
-            "Far from the field's other values, and so perhaps a code for “missing”: {codes}. "
-            "Declare it among the field's blanks, or else set the field's measurement."
-        )
-        context.warn(text, codes=codes)
+    return codes
 
 
 def typed_field(field: Field, spec: FieldSpec | None, found: Profile | None) -> Field:
