@@ -163,7 +163,7 @@ class Body:
         if len(names) < WIDE and len(table) < _ROWS_WORTH_A_CHUNK * table.column(0).num_chunks:
             table = table.combine_chunks()
         columns, rows = table.columns, len(table)
-        may_break = quoted and not _is_row_to_line(data, rows)
+        may_break = quoted and not _is_row_to_line(data, table)
         broken = [column for column in columns if may_break and _has_line_break(column)]
         if not broken:
             # Arrow accepts a quote that never closes.
@@ -269,10 +269,13 @@ def _has_spaced_quote(data: bytes, separator: str) -> bool:
     return bool(pc.match_substring_regex(text, f'[{separator}] +"')[0].as_py())
 
 
-def _is_row_to_line(data: bytes, rows: int) -> bool:
+def _is_row_to_line(data: bytes, table: pa.Table) -> bool:
     """True only if no value has a line break."""
     codes = np.frombuffer(data, np.uint8)
-    if not data.endswith(b"\n") or np.count_nonzero(codes == ord("\n")) != rows:
+    if not data.endswith(b"\n") or np.count_nonzero(codes == ord("\n")) != len(table):
+        return False
+    # A quote that is still open has taken the last line break, and Arrow ends its row even so.
+    if (table.column(table.num_columns - 1)[-1].as_py() or "").endswith("\n"):
         return False
     return b"\r" not in data or bool((codes[1:][codes[:-1] == ord("\r")] == ord("\n")).all())
 

@@ -193,3 +193,14 @@ def test_compiled_reading_gives_the_numbers_that_python_does(tmp_path, monkeypat
     assert frame["x"].tolist() == [float(text) for text in texts]
     assert frame["many"].tolist() == words
     assert frame["few"].tolist() == [word[:27] for word in words]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("rest", ["Leeds", "5 High St, Leeds"])
+def test_a_block_may_end_at_a_line_break_within_the_last_value(tmp_path, monkeypatch, end, rest):
+    start = f"1234,abcd{end}" * 200 + f'7,"Ann{end}'
+    path = tmp_path / "a.csv"
+    path.write_bytes(f'id,note{end}{start}{rest}"{end}8,b{end}'.encode())
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", len(start))
+    found = whole(SourceSettings(path=str(path)))[0]
+    assert found.to_dict("list") == pd.read_csv(path).to_dict("list")
