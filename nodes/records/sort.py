@@ -76,8 +76,11 @@ def sorted_rows(data: Data, ascending: Mapping[str, bool]) -> np.ndarray:
     if math.prod(widths) << row_bits >= 2**63:
         return np.lexsort(ranks[::-1])
     # With the row's number as the last digits ties keep their order, so the quickest sort will do.
-    keys = np.ravel_multi_index(ranks, widths) << row_bits | np.arange(len(data))
-    return np.sort(keys) & (2**row_bits - 1)
+    keys = ranks[0].astype(np.int64)
+    for each, width in zip(ranks[1:], widths[1:], strict=True):
+        keys *= width
+        keys += each
+    return np.sort(keys << row_bits | np.arange(len(data))) & (2**row_bits - 1)
 
 
 def _ranks(column: pd.Series, field: Field, ascending: bool) -> np.ndarray:

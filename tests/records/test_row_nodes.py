@@ -293,3 +293,9 @@ def test_adult_is_cleaned_binned_balanced_aggregated_and_joined():
     np.testing.assert_allclose(test.hours_Mean, plain_test["mean"])
     (warning,) = notes(results, "warning").splitlines()
     assert "capital-gain = 99999" in warning
+
+
+def test_sort_takes_more_keys_than_an_array_has_dimensions():
+    table = pd.DataFrame({f"same{n}": [1, 1, 1] for n in range(70)}).assign(last=[2, 3, 1])
+    found = output(table, ("sort", {"by": [{"field": name} for name in table]}))
+    assert found["last"].tolist() == [1, 2, 3]
