@@ -18,6 +18,7 @@ from ponkan.streams.state import Fitted
 _STRATA_OF_A_RANGE = 10
 # Fewer repeated rows than this share hardly move the figures.
 _FEW_REPEATS = 0.05
+_FEWEST_DIFFERENT = 50  # rows, so that every fold gets one
 
 
 def trial_context(context: Context) -> Context:
@@ -40,13 +41,18 @@ class Upstream:
         The folds are drawn where the partition is, and every node from there down is refitted.
         """
         start, below = self._span()
-        for fold in folds_of(self._output(start), count, seed, target):
+        for fold in folds_of(self.output(start), count, seed, target):
             made = {start: fold}
             for name in below:
                 above = self.graph.inputs(name)
-                inputs = [made[each] if each in made else self._output(each) for each in above]
+                inputs = [made[each] if each in made else self.output(each) for each in above]
                 made[name] = self._refitted(name, inputs, trial_context(context))
             yield made[below[-1] if below else start]
+
+    def output(self, name: str) -> Data:
+        output = self.outcomes[name].output
+        assert isinstance(output, Data)
+        return output
 
     def not_refitted(self) -> list[str]:
         """The nodes whose learning, from every fold at once, changes values."""
@@ -63,12 +69,12 @@ class Upstream:
         graph, end = self.graph, self.graph.inputs(self.node)[0]
         # A model just above adds nothing that is an input, and need not be trained again.
         while is_model(graph[end].kind) and len(above := graph.inputs(end)) == 1:
-            if self._output(end).schema.with_role("input") != self._fields(above[0], "input"):
+            if self.output(end).schema.with_role("input") != self._fields(above[0], "input"):
                 break
             end = above[0]
         order = graph.order([end])
         splits = [name for name in order if self._splits(name)]
-        is_split = splits and self._output(end).schema.partition
+        is_split = splits and self.output(end).schema.partition
         if not is_split or not graph.ancestors(splits[-1]).issuperset(splits[:-1]):
             return end, []
         start = splits[-1]
@@ -83,16 +89,11 @@ class Upstream:
 
     def _drops_unseen_rows(self, name: str) -> bool:
         """As a Select of the training rows does, which would leave a fold nothing to test on."""
-        had = any(not self._output(n).training_rows().all() for n in self.graph.inputs(name))
-        return had and bool(self._output(name).training_rows().all())
+        had = any(not self.output(n).training_rows().all() for n in self.graph.inputs(name))
+        return had and bool(self.output(name).training_rows().all())
 
     def _fields(self, name: str, role: Role) -> list[Field]:
-        return self._output(name).schema.with_role(role)
-
-    def _output(self, name: str) -> Data:
-        output = self.outcomes[name].output
-        assert isinstance(output, Data)
-        return output
+        return self.output(name).schema.with_role(role)
 
     def _refitted(self, name: str, inputs: list[Data], context: Context) -> Data:
         kind, settings, state = self.graph[name].kind, self.graph[name].settings, None
@@ -126,7 +127,8 @@ def _new_partition(schema: Schema) -> Field:
 def _fold_of_each_row(data: Data, count: int, seed: int, target: Field) -> np.ndarray:
     """Dealt out class by class, with all copies of a row in one fold."""
     first = original = np.arange(len(data))
-    if (numbers := _repeats(data)) is not None or (numbers := data.originals()) is not None:
+    numbers = _repeats(data, target)
+    if numbers is not None or (numbers := data.originals()) is not None:
         _numbers, first, original = np.unique(numbers, return_index=True, return_inverse=True)
     strata = np.zeros(len(first), int)
     if target.name in data.schema:
@@ -140,7 +142,7 @@ def _fold_of_each_row(data: Data, count: int, seed: int, target: Field) -> np.nd
     return fold[original]
 
 
-def _repeats(data: Data) -> np.ndarray | None:
+def _repeats(data: Data, target: Field) -> np.ndarray | None:
     """A number that rows with the same inputs share; None if they are few, or alike by chance."""
     names = [f.name for f in data.schema.with_role("input") if f.measurement != "typeless"]
     originals = data.without_copies()
@@ -152,4 +154,20 @@ def _repeats(data: Data) -> np.ndarray | None:
             return None
         chance *= np.square(np.bincount(codes) / len(codes)).sum()
     # Even independent fields would give a row this many twins.
-    return numbers if names and chance <= _FEW_REPEATS else None
+    if not names or chance > _FEW_REPEATS or len(different) < _FEWEST_DIFFERENT:
+        return None
+    return None if target.name in data.schema and _disagree(data, numbers, target) else numbers
+
+
+def _disagree(data: Data, numbers: np.ndarray, target: Field) -> bool:
+    """Whether most rows with twins have one with another outcome, as one shop's customers do.
+
+    Copies never have. New rows will be like such twins, so a fold must be tested on them too.
+    """
+    outcomes = data.valid(target.name)
+    counted = outcomes.notna().to_numpy()
+    if (originals := data.originals()) is not None:
+        counted = counted & ~pd.Index(originals).duplicated()
+    groups = outcomes[counted].groupby(numbers[counted])
+    sizes = groups.size()
+    return bool(2 * sizes[groups.nunique() > 1].sum() > sizes[sizes > 1].sum())

@@ -171,3 +171,22 @@ def test_stop_keeps_nothing_and_enough_keeps_the_folds_done():
 def test_what_cannot_be_compared_says_why(table, models, words):
     with pytest.raises(StreamError, match=words):
         compared("left", ("compare", {"models": models}), table=table).run()
+
+
+def test_one_shops_customers_are_not_taken_for_copies():
+    random = np.random.default_rng(0)
+    shop, rates = random.integers(0, 60, 3000), random.random(60)
+    table = pd.DataFrame(random.normal(size=(60, 4))[shop]).add_prefix("shop")
+    table["left"] = random.random(3000) < rates[shop]
+    stream = compared("left", ("compare", {"models": ["decision_tree"]}), table=table)
+    stream.run()
+    best = ((rates[shop] > 0.5) == table["left"]).mean()
+    assert stream.describe("compare")["ranking"][0]["accuracy"] == pytest.approx(best, abs=0.03)
+
+
+def test_a_few_different_rows_still_fill_every_fold():
+    kind = np.arange(120) % 3
+    table = pd.DataFrame({f"x{n}": np.array([*"abc"])[(kind + n) % 3] for n in range(10)})
+    stream = compared("left", QUICK, table=table.assign(left=kind == 0))
+    stream.run()
+    assert stream.describe("compare")["ranking"][0]["accuracy"] == 1
