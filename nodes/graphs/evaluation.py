@@ -20,6 +20,7 @@ from ponkan.nodes.judging.curves import Scores, dots
 from ponkan.nodes.judging.data_guards import without_copied
 from ponkan.nodes.judging.metrics import Figures
 from ponkan.nodes.judging.probabilities import probability_of
+from ponkan.nodes.judging.true_mix import at_true_mix
 from ponkan.nodes.judging.verdict import flattery
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
@@ -126,7 +127,9 @@ class _Draft:
         fair, copies = without_copied(self.data, contest, self.context)
         if copies:
             self._warn(Message(_COPIES, copies[1].values))
-            contest = fair
+        contest, mix = at_true_mix(fair, self.context)
+        if mix:
+            self._warn(mix[1])
         sheet = self._classes(contest, sliders) if contest.labels else self._numbers(contest)
         sheet = [(group, models) for group, models in sheet if models]
         if not sheet:

@@ -18,6 +18,7 @@ from ponkan.nodes.judging.data_guards import data_alarms, without_copied
 from ponkan.nodes.judging.metrics import Figures
 from ponkan.nodes.judging.model_guards import model_alarms
 from ponkan.nodes.judging.ranking import ranking, ranking_blocks, ranking_words
+from ponkan.nodes.judging.true_mix import at_true_mix
 from ponkan.nodes.judging.verdict import verdict
 from ponkan.streams.conditions import condition_for
 from ponkan.streams.context import Context
@@ -98,10 +99,11 @@ class _Draft:
             self._offer_open_cases(contest.target)
         sheets = self._sheets(contest, "comparisons")
         fair, copies = without_copied(self.data, contest, self.context)
-        judged = self._sheets(fair, "without_copies") if copies else sheets
+        fair, mix = at_true_mix(fair, self.context)
+        judged = self._sheets(fair, "without_copies") if copies or mix else sheets
         self._open(fair, judged)
-        alarms = copies, *data_alarms(self.data, contest, self.context), *model_alarms(fair, judged)
-        for alarm in filter(None, alarms):
+        alarms = *data_alarms(self.data, contest, self.context), *model_alarms(fair, judged)
+        for alarm in filter(None, (copies, mix, *alarms)):
             self._warn(contest, *alarm)
         for entry, figures in zip(contest.entries, sheets, strict=True):
             self._detail(contest, entry, figures)
