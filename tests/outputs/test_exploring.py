@@ -243,3 +243,8 @@ def test_too_many_correlations_are_left_out_with_a_way_forward(monkeypatch):
     assert (
         len(output(customers(), ("statistics", {"correlate_with": ["age"]}))["correlations"]) == 2
     )
+
+
+def test_the_audit_takes_names_with_a_few_repeats_for_an_identifier_as_type_does():
+    table = pd.DataFrame({"who": [f"name{n % 90}" for n in range(100)]})
+    assert output(table, "data_audit")["fields"][0]["measurement"] == "typeless"
