@@ -300,6 +300,11 @@ def _verdict(probabilities: dict[str, float], remarks: Remarks) -> Text:
         )
         passes = (tested[name] * (len(ranked) - at) < SIGNIFICANT for at, name in enumerate(ranked))
         differing = ranked[: len(list(takewhile(bool, passes)))]
+        if differing:
+            text = _(
+                "Means differ (p < 0.05 after Holm's correction) for: {fields}.", fields=differing
+            )
+            return Text(text, "verdict")
     if differing:
         return Text(_("Means differ (p < 0.05) for: {fields}.", fields=differing), "verdict")
     return Text(_("Chance could explain every difference between these means."), "verdict")

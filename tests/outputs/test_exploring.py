@@ -168,7 +168,7 @@ def test_among_many_fields_the_verdict_of_means_names_no_noise():
     table["signal"] = random.normal(size=200) + (table.group == "a")
     report = output(table, ("means", {"group": "group"}))
     assert sum(field["probability"] < 0.05 for field in report["fields"]) > 5
-    assert report.blocks[0].text == "Means differ (p < 0.05) for: signal."
+    assert report.blocks[0].text == "Means differ (p < 0.05 after Holm's correction) for: signal."
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
