@@ -166,7 +166,8 @@ class QuickStart(QDialog):
         self.grid.set_keys(schema.names)
 
         problem = self.trial.failure or step.error or self._unfit_target()
-        self.message.say(problem, "error")
+        warnings = self._warnings(wording.codes_warning(step, sheet.specs))
+        self.message.say(problem or warnings, "error" if problem else "warning")
         self.build.setEnabled(self.target is not None and not problem)
         self._summarise(schema)
         field = None if self.target is None else sheet.field(self.target)
@@ -196,8 +197,11 @@ class QuickStart(QDialog):
                 fields=len(schema.fields),
             )
         )
-        if status.state == "warning" and not self.message.text():
-            self.message.say("\n".join(status.reason.splitlines()[:3]), "warning")
+
+    def _warnings(self, of_codes: str) -> str:
+        status = self._document.status(self._source)
+        of_reading = status.reason.splitlines()[:3] if status.state == "warning" else []
+        return "\n".join(filter(None, [*of_reading, of_codes]))
 
     def _edit_source(self) -> None:
         dialog = NodeDialog(self._document, self._source, self)

@@ -35,13 +35,14 @@ class TypeGrid(Editor):
         self.search = self.grid.search_box()
         self.search.setMaximumWidth(280)
         self.totals = Label(role="heading", wrap=False)
+        self.warning = Label(role="warning")
         self.detail = Detail(self.sheet)
         self.detail.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 37)
         self.detail.edited.connect(self.edited)
         self.grid.selection_changed.connect(self._show_detail)
         top = row(self.search, None, self.totals)
         top.setStretchFactor(self.search, 1)
-        self.hold(self.grid, column(top, row(self.grid, self.detail, spacing=12)))
+        self.hold(self.grid, column(top, row(self.grid, self.detail, spacing=12), self.warning))
         self.draft.fit_ahead()
 
     def value(self) -> Any:
@@ -68,6 +69,7 @@ class TypeGrid(Editor):
         if is_first:
             self.grid.select([field.name for field in fields if field.role == "target"][:1])
         self.totals.say(wording.totals(fields) if sheet.profiles else "")
+        self.warning.say(wording.codes_warning(step, sheet.specs))
         self._show_detail()
 
     def _columns(self) -> list[Column]:

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 
 from ponkan.desktop.dialogs.grid import Cell
 from ponkan.nodes.coding.codes import SCHEME_NAMES, scheme_of, unit_count
+from ponkan.nodes.fields.type import SUSPECT_CODES, FieldSpec, suspect_codes
 from ponkan.streams.language import _
+from ponkan.streams.plan import Step
 from ponkan.streams.schema import MEASUREMENT_NAMES, STORAGE_NAMES, Field, Value
 from ponkan.streams.values import labelled, shown
 
@@ -81,6 +83,14 @@ def totals(fields: Iterable[Field]) -> str:
         fields=len(targets),
         units=sum(targets),
     )
+
+
+def codes_warning(step: Step, specs: dict[str, FieldSpec]) -> str:
+    """What a run of this Type would say of values such as 999."""
+    if step.error or not (step.fitted and step.inputs):
+        return ""
+    codes = suspect_codes(step.inputs[0], specs, step.fitted.state["profiles"])
+    return _(SUSPECT_CODES, codes=codes) if codes else ""
 
 
 def _brief(value: Value) -> str:
