@@ -99,7 +99,10 @@ class HeatMapWidget(QWidget):
             others = [place for place in before if place != self.current]
             places = others if others and others != before else [*others, self.current]
             *self._also_picked, self.picked = places
-            self._host.picked.emit(self, Pick([self.heat.matrix.selection(*p) for p in places]))
+            matrix = self.heat.matrix
+            counted = sum(matrix.counts[row][column] for row, column in places)
+            pick = Pick([matrix.selection(*place) for place in places], counted=counted)
+            self._host.picked.emit(self, pick)
             self.update()
 
     def reveal(self) -> None:

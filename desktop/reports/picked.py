@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
 from ponkan.desktop.document import Document, Output
 from ponkan.desktop.reports.parts import label, tool_button, tooltip, varied
-from ponkan.desktop.reports.pending import Pending
+from ponkan.desktop.reports.pending import Notice, Pending
 from ponkan.desktop.reports.rows import RowsView
 from ponkan.desktop.worker import looks, pages
 from ponkan.desktop.worker.shelf import ShelvedRows
@@ -35,6 +35,7 @@ class PickedRows(QWidget):
         self.more_button = tool_button(_("Other nodes…"), "", self.more_requested.emit)
         self.close_button = tool_button(_("Close"), "close", self.dismiss)
         self.close_button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
+        self.notice = Notice(_("Close"), lambda: self.notice.say(""))
         self.pending = Pending(document.worker, self._rows_view)
 
         top = QHBoxLayout()
@@ -47,10 +48,12 @@ class PickedRows(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addLayout(top)
+        layout.addWidget(self.notice)
         layout.addWidget(self.pending, 1)
 
     def show_rows(self, output: Output, pick: Pick) -> None:
         self.pick = pick
+        self.notice.say("")
         heading = pick.heading
         self.heading.setText(heading)
         self.heading.setToolTip(tooltip(heading))
@@ -72,6 +75,14 @@ class PickedRows(QWidget):
     def _rows_view(self, rows: ShelvedRows) -> QWidget:
         self._release()
         self._handle = rows.handle
+        if self.pick.counted is not None and self.pick.counted < rows.count:
+            text = _(
+                "The report counts {counted} of these {count:row|rows}, and says at its top why "
+                "it leaves out the rest.",
+                counted=self.pick.counted,
+                count=rows.count,
+            )
+            self.notice.say(text)
         return RowsView(self._document.worker, rows)
 
     def _release(self) -> None:

@@ -36,6 +36,8 @@ class Pick:
     title: str = ""  # where the tests would not say it well
     # Beside the Select and Derive nodes that every pick offers.
     offers: Sequence[Offer] = ()
+    # How many of them the report counts, where it shows that.
+    counted: int | None = None
 
     @property
     def heading(self) -> str:
