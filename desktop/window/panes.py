@@ -6,9 +6,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from PySide6.QtCore import QMimeData, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QContextMenuEvent, QKeyEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QMenu
+from PySide6.QtCore import QMimeData, QModelIndex, QPersistentModelIndex, QSize, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QContextMenuEvent,
+    QGuiApplication,
+    QKeyEvent,
+    QPainter,
+    QPaintEvent,
+)
+from PySide6.QtWidgets import (
+    QListWidget,
+    QListWidgetItem,
+    QMenu,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+)
 
 from ponkan.desktop.canvas.clipboard import nugget_mime
 from ponkan.desktop.document import Document, Output
@@ -20,6 +33,9 @@ from ponkan.streams.node import is_model
 
 _MOST_NOTES = 200
 _LONGEST_NOTE = 400
+_SIDE_PADDING = 4  # of an item, in style.qss
+
+Index = QModelIndex | QPersistentModelIndex
 
 
 @dataclass(frozen=True)
@@ -28,6 +44,15 @@ class Entry:
     node: str
     icon: str
     text: str
+
+
+class _Wrapper(QStyledItemDelegate):
+    """Qt wraps a text for its height as if it had no padding, and then cuts its last line off."""
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        narrower = QStyleOptionViewItem(option)
+        narrower.rect = option.rect.adjusted(0, 0, -2 * _SIDE_PADDING, 0)
+        return super().sizeHint(narrower, index)
 
 
 class Pane(QListWidget):
@@ -42,6 +67,7 @@ class Pane(QListWidget):
         self.setProperty("role", "pane")
         self.setIconSize(QSize(18, 18))
         self.setWordWrap(True)
+        self.setItemDelegate(_Wrapper(self))
         self.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
@@ -160,6 +186,14 @@ class NotesPane(Pane):
                 entries.append(Entry(document, node, level, named))
         entries.sort(key=lambda entry: ("error", "warning", "info").index(entry.icon))
         self.show_entries(entries[:_MOST_NOTES])
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if self.currentRow() >= 0:
+            text = self.entries[self.currentRow()].text
+            menu = QMenu(self)
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            menu.addAction(_("Copy"), lambda: QGuiApplication.clipboard().setText(text))
+            menu.popup(event.globalPos())
 
 
 def _title_now(output: Output) -> str:

@@ -1,7 +1,13 @@
 """After one step of a job, the window stands ready for the next."""
 
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QContextMenuEvent
+from PySide6.QtWidgets import QApplication, QMenu, QStyle, QStyleOptionViewItem
+
 from ponkan.desktop.reports.generate import accept
-from ponkan.desktop.reports.windows import close_windows
+from ponkan.desktop.reports.matrix import HeatMapWidget
+from ponkan.desktop.reports.windows import close_windows, open_report
+from ponkan.desktop.window.panes import Entry
 from ponkan.streams.reports.offers import Offer
 
 
@@ -23,3 +29,46 @@ def test_closed_reports_are_listed_in_the_new_language(user, saved):
     user.window.menus["language_zh_CN"].trigger()
     user.wait(lambda: user.window is not before and user.window.bench.outputs.entries)
     assert [entry.text for entry in user.window.bench.outputs.entries] == ["分析"]
+
+
+def test_a_cell_says_when_it_counts_fewer_rows_than_it_shows(user, saved):
+    user.open(saved)
+    user.run()
+    user.page.canvas.select(["net"])
+    user.page.canvas.trigger("pin")
+    user.document.set_settings("split", user.document.graph["split"].settings.but(seed=5))
+    user.run()
+    window = open_report(user.document, user.document.outputs["analysis"], user.page)
+    user.wait(lambda: len(window.view.page.findChildren(HeatMapWidget)) == 2)
+    drawer, (training, testing) = window.view.drawer, window.view.page.findChildren(HeatMapWidget)
+
+    user.click(training, training.grid.cell(0, 0).center())
+    user.wait(lambda: drawer.pending.content)
+    assert drawer.notice.isHidden()
+    user.click(testing, testing.grid.cell(0, 0).center())
+    user.wait(drawer.notice.isVisible)
+    assert f"counts {testing.heat.matrix.counts[0][0]} of these" in drawer.notice.label.text()
+
+
+def test_a_note_is_never_cut_short_and_can_be_copied(user, saved):
+    user.open(saved)
+    notes, words = user.window.bench.notes, "a bc def ghij k lm " * 9
+    notes.show_entries([Entry(user.document, "net", "info", words[:n]) for n in range(20, 170)])
+    for row in range(notes.count()):
+        option = QStyleOptionViewItem()
+        notes.initViewItemOption(option)
+        notes.itemDelegate().initStyleOption(option, notes.model().index(row, 0))
+        option.rect = notes.visualItemRect(notes.item(row))
+        option.rect.setWidth(notes.viewport().width())  # as when it is painted
+        style = notes.style()
+        room = style.subElementRect(QStyle.SubElement.SE_ItemViewItemText, option, notes)
+        margin = style.pixelMetric(QStyle.PixelMetric.PM_FocusFrameHMargin) + 1
+        room.adjust(margin, 0, -margin, 0)
+        needed = notes.fontMetrics().boundingRect(room, Qt.TextFlag.TextWordWrap, option.text)
+        assert needed.height() <= room.height() + 4
+
+    notes.setCurrentRow(0)
+    notes.contextMenuEvent(QContextMenuEvent(QContextMenuEvent.Reason.Mouse, QPoint(), QPoint()))
+    menu = notes.findChild(QMenu)
+    user.click(menu, menu.actionGeometry(menu.actions()[0]).center())
+    assert QApplication.clipboard().text() == words[:20]
