@@ -98,3 +98,17 @@ def test_the_time_to_score_millions_of_rows_counts_towards_a_refusal(kind, field
     with pytest.raises(StreamError, match=r"7,000,000 rows.*max_rows"):
         node.check_size(node.settings_type.parse(settings), 7_000_000, inputs)
     node.check_size(node.settings_type.parse({"max_rows": 2000}), 7_000_000, inputs)
+
+
+def frauds():
+    """The dearest 0.2% of the payments."""
+    amount = pd.Series(np.random.default_rng(0).lognormal(size=40_000))
+    return pd.DataFrame({"amount": amount, "y": amount > amount.quantile(0.998)})
+
+
+@pytest.mark.parametrize("rounds", [2, 3])
+def test_boosting_does_not_overshoot_on_a_rare_class(rounds):
+    settings = {"rounds": rounds, "probabilities": True}
+    rows = chain(frauds(), targets("y"), ("boosting", settings)).run()["boosting"]
+    assert rows["$GBP-True"][rows["y"]].min() > 10 * rows["$GBP-True"].median()
+    assert rows["$GBP-True"].max() < 0.9  # the library's last bin is only half fraud

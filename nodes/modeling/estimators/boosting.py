@@ -25,6 +25,7 @@ _LEAST_GAIN = 0.001  # of the held-back loss, in that many rounds
 _FEWEST_ROWS_TO_HOLD_BACK = 200
 _ROWS_TO_SPARE = 10_000  # from here on, the held-back rows are not worth a second training
 _MOST_ROWS = 1_000_000  # so many small trees learn hardly any more from more
+_LONGEST_STEP = 2.0  # in log odds, for one tree
 _MOST_BINS, _FEWEST_BINS, _ROWS_IN_A_BIN = 255, 32, 20
 _MANY_UNITS = 300  # from here on, few rows get few bins, or going through them is all the work
 
@@ -160,10 +161,34 @@ def _boosted(
     )
     # The library asks this after every round, and has no public way to report progress.
     booster._should_stop = should_stop
+    if task.classes:
+        _bound_steps(booster)
     names = ("X_val", "y_val", "sample_weight_val")
     held_back = dict(zip(names, held.examples, strict=True)) if held else {}
     with limited_threads(task):
         return booster.fit(*task.examples, **held_back)
+
+
+def _bound_steps(booster: Any) -> None:
+    """A leaf's step is its gradient over its curvature, which is next to none for a rare class.
+
+    Unbounded, it overshoots, then swings further back, and the model may end upside down. The
+    library has no setting for this, so rows that are badly wrong are given more curvature.
+    """
+    make_loss, least = booster._get_loss, booster.learning_rate / _LONGEST_STEP
+
+    def steadied_loss(sample_weight: np.ndarray | None) -> Any:
+        loss = make_loss(sample_weight)
+        exact = loss.gradient_hessian
+
+        def steadied(**arrays: Any) -> tuple[np.ndarray, np.ndarray]:
+            gradients, curvatures = exact(**arrays)
+            return gradients, np.maximum(curvatures, least * abs(gradients), out=curvatures)
+
+        loss.gradient_hessian = steadied
+        return loss
+
+    booster._get_loss = steadied_loss
 
 
 def _rounded(task: Task, bins: int) -> Task:
