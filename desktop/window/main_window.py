@@ -282,6 +282,9 @@ class MainWindow(QMainWindow):
             self.bench.notes.follow(page.document)
             self.bench.models.follow(documents)
             self.bench.count_entries()
+        else:  # Out of sight, their entries would keep a closed stream in memory.
+            for pane in (self.bench.outputs, self.bench.notes, self.bench.models):
+                pane.show_entries([])
         self.status.follow(documents)
         self.menus.update()
 
