@@ -220,6 +220,9 @@ class Document(QObject):
         for job in self._jobs:
             self.worker.cancel(job, force=job in self._runs)
         self.worker.forget()
+        # What is large goes now. The collector may come late, and never for what start-up froze.
+        self.stream.memory, self.results, self.outputs = Memory(), {}, {}
+        self._steps, self._steps_stale = {}, True
 
     def stop_and_keep_best(self) -> None:
         for job in self._jobs[:1]:
@@ -301,8 +304,10 @@ class Document(QObject):
             self.failed.emit(headed(graph[node].label, result.error))
 
     def _job_ended(self, job: Job) -> None:
+        # A job that is cancelled while it waits ends before the one that is at work.
+        if job is self._jobs[0]:
+            self.at_work = {}
         self._jobs.remove(job)
-        self.at_work = {}
         self._announce_status()
 
     def _run_ended(self, job: Job) -> None:

@@ -1,3 +1,5 @@
+import gc
+import sys
 from pathlib import Path
 
 import pytest
@@ -59,7 +61,19 @@ class User:
     def run(self):
         self.press("run")
         self.wait(lambda: not self.document.is_running)
-        self.qtbot.waitSignal(self.document.status_changed, raising=False, timeout=200).wait()
+        self.settle()
+
+    def settle(self):
+        """Until the reports that are due have opened, and the panes and badges have caught up."""
+        turns = []
+        self.page._after_drawing(lambda: turns.append("after theirs"))
+        self.wait(lambda: turns and not self.document._status_timer.isActive())
+
+    def begin(self, path=None):
+        """All of start-up, whose last step comes from another thread."""
+        frozen = gc.get_freeze_count()
+        self.desktop.begin(path)
+        self.wait(lambda: gc.get_freeze_count() > frozen)
 
     def drop(self, what, widget, place=None):
         """Drop a path, or what was dragged."""
@@ -104,14 +118,17 @@ class User:
 def start(qtbot, qapp, worker):
     """Starts a desktop, and gives its user."""
     users, looks = [], (qapp.palette(), qapp.font(), qapp.styleSheet())
+    interval = sys.getswitchinterval()
 
     def start(worker=worker):
         users.append(User(qtbot, Desktop(qapp, worker)))
         users[-1].window.resize(1400, 800)
-        qtbot.waitExposed(users[-1].window).__enter__()
+        users[-1].wait(users[-1].window.windowHandle().isExposed)
         return users[-1]
 
     yield start
+    gc.unfreeze()
+    sys.setswitchinterval(interval)
     for user in users:
         for document in list(user.desktop.workspace.documents):
             user.desktop.workspace.remove(document)

@@ -8,7 +8,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QApplication
 
-from ponkan.desktop.reports.windows import ReportWindow
+from ponkan.desktop.reports.windows import PreviewWindow, ReportWindow
 from ponkan.streams import Stream
 
 
@@ -16,6 +16,16 @@ def start_training(user, stream):
     user.open(stream)
     user.press("run")
     user.wait(lambda: user.window.status.keep_best.isVisible())
+
+
+def close_and_see_it_go(user, reference):
+    user.window.workspace.remove(user.document)
+
+    def is_gone():
+        gc.collect()
+        return reference() is None
+
+    user.wait(is_gone)
 
 
 def test_stop_ends_the_run_and_keeps_no_model(user, endless):
@@ -37,15 +47,32 @@ def test_a_closed_stream_and_its_models_leave_memory(user, saved, opening):
     user.run()
     user.wait(lambda: user.page.findChildren(ReportWindow))
     getattr(user.page, opening)("analysis" if opening == "show_output" else "net")
-    closed = weakref.ref(user.document)
-    user.window.workspace.remove(user.document)
-    user.window.new_stream()
+    close_and_see_it_go(user, weakref.ref(user.document))
 
-    def is_gone():
-        gc.collect()
-        return closed() is None
 
-    user.wait(is_gone)
+def test_a_stream_closed_before_its_report_opens_leaves_memory(user, saved):
+    user.open(saved)
+    user.qtbot.waitSignal(user.document.run().ended, timeout=90_000).wait()
+    close_and_see_it_go(user, weakref.ref(user.document))
+
+
+def test_the_models_of_a_stream_that_was_open_at_start_leave_memory(user, saved):
+    stream = Stream.load(saved)
+    stream.run()
+    stream.save()
+    user.begin(str(saved))
+    user.run()
+    close_and_see_it_go(user, weakref.ref(user.document.steps["net"].fitted))
+
+
+def test_closing_a_preview_that_waits_leaves_the_training_on_show(user, endless):
+    start_training(user, endless)
+    user.page.preview("source")
+    waiting, seen = user.document._jobs[-1], []
+    waiting.ended.connect(lambda: seen.append(user.document.status("net").state))
+    user.page.findChild(PreviewWindow).close()
+    user.wait(lambda: seen)
+    assert seen == ["running"]
 
 
 def test_stop_and_keep_the_best_goes_on_to_the_report(user, endless):
