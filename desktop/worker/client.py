@@ -68,6 +68,10 @@ class Worker(QObject):
     def process_id(self) -> int | None:
         return self._process.pid if self._process else None
 
+    @property
+    def is_idle(self) -> bool:
+        return not self._jobs and not self._waiting
+
     def start(self) -> None:
         if self._process is not None:
             return

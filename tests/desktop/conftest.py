@@ -33,6 +33,13 @@ def worker(qapp):
 
 
 @pytest.fixture(autouse=True)
+def worker_left_idle(qtbot, worker):
+    """Or a test's unfinished jobs would answer, and take their time, during the next."""
+    yield
+    qtbot.waitUntil(lambda: worker.is_idle, timeout=120_000)
+
+
+@pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """Preferences, autosave and the log go here, and never to the user's own folder."""
     folder = tmp_path_factory.mktemp("home")

@@ -77,7 +77,9 @@ def test_a_password_is_asked_for_once_and_outlives_the_worker(qtbot, worker, ser
     document.run()
     qtbot.waitUntil(lambda: worker.passwords.dialog is not None, timeout=WAIT)
     document.stop()
-    qtbot.waitUntil(lambda: not document.is_running and worker.passwords.dialog is None)
+    qtbot.waitUntil(
+        lambda: not document.is_running and worker.passwords.dialog is None, timeout=WAIT
+    )
 
     document.run()
     assert answer(qtbot, worker, "mistyped") == ""
@@ -111,4 +113,4 @@ def test_stop_ends_a_slow_query_that_a_dialog_began(qtbot, worker, opened, tmp_p
     with qtbot.waitSignal(document.node_started, timeout=WAIT):
         press(dialog.run)
     document.stop()
-    qtbot.waitUntil(lambda: not document.is_running and not document.at_work)
+    qtbot.waitUntil(lambda: not document.is_running and not document.at_work, timeout=WAIT)

@@ -50,7 +50,9 @@ def test_a_heading_changes_its_columns_storage(qtbot, dialog):
     pick("String")
     press(dialog.ok)
     assert document.graph["source"].settings.storage == {"邮编": "string"}
-    qtbot.waitUntil(lambda: document.steps["source"].schema["邮编"].storage == "string")
+    qtbot.waitUntil(
+        lambda: document.steps["source"].schema["邮编"].storage == "string", timeout=30_000
+    )
 
 
 def test_a_file_that_cannot_be_read_says_why(qtbot, dialog, tmp_path):

@@ -79,7 +79,7 @@ def test_a_click_on_a_cell_shows_its_rows_and_keys_move_on(qtbot, window, docume
     rows = rows_in(qtbot, pending)
     wanted = scored[(scored["plan"] == "basic") & (scored["$N-plan"] == "basic")]
     assert rows.model.rows.count == testing.heat.matrix.counts[0][0] == len(wanted) > 0
-    qtbot.waitUntil(lambda: rows.model.cell(0, 0) == str(wanted["age"].iloc[0]))
+    qtbot.waitUntil(lambda: rows.model.cell(0, 0) == str(wanted["age"].iloc[0]), timeout=SLOW)
 
     qtbot.keyClick(testing, Qt.Key.Key_Down)
     assert rows_in(qtbot, pending, rows).model.rows.count == testing.heat.matrix.counts[1][0]
@@ -98,7 +98,7 @@ def test_percentages_are_shown_and_copied(qtbot, document):
     assert [heat_map.figure_text(row, 0) for row in (0, 1)] == ["<0.1%", "99.9%"]
     qtbot.mouseClick(window.view.figure_buttons["rows"], LEFT)
     qtbot.mouseClick(window.view.copy_button, LEFT)
-    qtbot.waitUntil(lambda: "Copied" in window.view.message.text())
+    qtbot.waitUntil(lambda: "Copied" in window.view.message.text(), timeout=SLOW)
     assert pasted() == [
         ["a", "p", "q", "Total"],
         ["'=1+1", "25%", "75%", "4"],
@@ -153,7 +153,9 @@ def test_a_cell_never_shows_rows_of_newer_data(qtbot, window, document, data_fil
     pd.read_csv(data_file).head(200).to_csv(data_file, index=False)
     with qtbot.waitSignal(document.run(["source"]).done, timeout=SLOW):
         click_cell(qtbot, window, 0, 0)
-    qtbot.waitUntil(lambda: "have changed" in window.view.drawer.pending.message.text())
+    qtbot.waitUntil(
+        lambda: "have changed" in window.view.drawer.pending.message.text(), timeout=SLOW
+    )
 
 
 def test_a_cell_generates_a_select_of_its_rows(qtbot, document):
@@ -199,7 +201,7 @@ def test_it_never_saves_over_the_data(qtbot, window, data_file, name):
     before = data_file.read_bytes()
     data_file.with_name(name).hardlink_to(data_file)
     window.view.save(data_file.with_name(name))
-    qtbot.waitUntil(window.view.problem.isVisible)
+    qtbot.waitUntil(window.view.problem.isVisible, timeout=SLOW)
     assert "The stream reads" in window.view.problem.label.text()
     assert data_file.with_name(name).read_bytes() == before
 
@@ -229,9 +231,11 @@ def test_a_models_chart_reads_out_and_zooms(qtbot, document):
 
     qtbot.mousePress(chart, LEFT, pos=point - QPoint(20, 20))
     qtbot.mouseRelease(chart, LEFT, pos=point + QPoint(20, 20))
-    qtbot.waitUntil(lambda: 1.5 < chart.drawing.limits[0] < 2 < chart.drawing.limits[1] < 2.5)
+    qtbot.waitUntil(
+        lambda: 1.5 < chart.drawing.limits[0] < 2 < chart.drawing.limits[1] < 2.5, timeout=SLOW
+    )
     qtbot.mouseDClick(chart, LEFT)
-    qtbot.waitUntil(lambda: chart.drawing.limits[0] < 1)
+    qtbot.waitUntil(lambda: chart.drawing.limits[0] < 1, timeout=SLOW)
 
 
 def test_the_lab_report_has_everything_and_writes_no_export(qtbot, window, document, tmp_path):

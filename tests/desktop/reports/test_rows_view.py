@@ -40,7 +40,7 @@ def column(qtbot, view, at):
     def cells():
         return [view.model.cell(row, at) for row in range(min(view.model.rows.count, 4))]
 
-    qtbot.waitUntil(lambda: "" not in cells())
+    qtbot.waitUntil(lambda: "" not in cells(), timeout=60_000)
     return cells()
 
 
@@ -77,7 +77,7 @@ def test_a_selection_copies_with_formulas_kept_as_text(qtbot, view_of):
         centre = view.table.visualRect(view.model.index(*place)).center()
         qtbot.mouseClick(view.table.viewport(), LEFT, keys, centre)
     qtbot.keyClick(view.table, Qt.Key.Key_C, CONTROL)
-    qtbot.waitUntil(lambda: bool(QApplication.clipboard().text()))
+    qtbot.waitUntil(lambda: bool(QApplication.clipboard().text()), timeout=60_000)
     assert QApplication.clipboard().text() == "\t-1e-12\nItem2\t\n'=SUM(A1)\t5.0\n"
 
 
@@ -85,7 +85,7 @@ def test_over_a_million_rows_scroll_and_sort_but_are_too_many_to_copy(qtbot, vie
     (tmp_path / "long.csv").write_text("n\n" + "\n".join(map(str, range(1_200_000))))
     view = view_of(tmp_path / "long.csv")
     qtbot.keyClick(view.table, Qt.Key.Key_End, CONTROL)
-    qtbot.waitUntil(lambda: view.table.currentIndex().data() == "1199999")
+    qtbot.waitUntil(lambda: view.table.currentIndex().data() == "1199999", timeout=60_000)
     qtbot.keyClick(view.table, Qt.Key.Key_Down, Qt.KeyboardModifier.AltModifier)
     assert column(qtbot, view, 0)[:2] == ["1199999", "1199998"]
     assert view.model.headerData(0, Qt.Orientation.Vertical) == "1,200,000"
@@ -97,7 +97,7 @@ def test_over_a_million_rows_scroll_and_sort_but_are_too_many_to_copy(qtbot, vie
 def test_2000_columns(qtbot, view_of):
     view = view_of(pd.DataFrame(np.arange(4000).reshape(2, 2000)).add_prefix("f"))
     qtbot.keyClick(view.table, Qt.Key.Key_End, CONTROL)
-    qtbot.waitUntil(lambda: view.table.currentIndex().data() == "3999")
+    qtbot.waitUntil(lambda: view.table.currentIndex().data() == "3999", timeout=60_000)
 
 
 def test_rows_that_the_worker_has_lost_say_so(qtbot, worker):

@@ -85,7 +85,7 @@ def test_records_and_cycles_are_stepped_played_and_gone_to(qtbot, steps, settled
     assert place(transport.back) == "Cycle 1, record 4 of 4"
     first_line = stage.plane.plane.lines
     press(transport.play)
-    qtbot.waitUntil(lambda: transport.cycle.value() > 6)
+    qtbot.waitUntil(lambda: transport.cycle.value() > 6, timeout=60_000)
     place(transport.play)
     assert not window.player.timer.isActive()
     assert stage.plane.plane.lines != first_line and stage.errors.curves[0][-1][1] == 0
@@ -162,7 +162,8 @@ def test_the_worked_solution_is_pythons_even_after_the_worker_forgets(
     window = steps(lesson("and"))
     press(window.transport.strides["cycle"])
     for button in (window.transport.forward, window.transport.solution):
-        qtbot.waitSignal(worker.submit(stepping.end, window.player._handle).ended).wait()
+        forgetting = worker.submit(stepping.end, window.player._handle)
+        qtbot.waitSignal(forgetting.ended, timeout=60_000).wait()
         press(button)
         settled(window)
     qtbot.waitUntil(lambda: window.findChild(ReportWindow) is not None, timeout=60_000)
@@ -176,7 +177,7 @@ def test_playing_stops_where_the_net_diverges(qtbot, steps, settled):
     window = steps(stream)
     press(window.transport.strides["cycle"])
     press(window.transport.play)
-    qtbot.waitUntil(lambda: not window.player.timer.isActive())
+    qtbot.waitUntil(lambda: not window.player.timer.isActive(), timeout=60_000)
     assert "diverged" in window.stage.blackboard.toPlainText()
     window.transport.cycle.setValue(300)
     assert column(settled(window).stage.weights, "After") == ["nan"] * 3

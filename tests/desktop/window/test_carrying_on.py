@@ -43,7 +43,6 @@ def test_a_run_opens_the_report_that_changed_and_not_those_seen_before(user, sav
 
     def opened():
         user.run()
-        user.qtbot.wait(100)
         windows = showing(user, ReportWindow)
         nodes = [window.node for window in windows]
         for window in windows:

@@ -88,7 +88,7 @@ def test_work_is_recovered_after_a_kill_but_not_taken_from_the_living(start, sav
             assert user.desktop.workspace.recover() == []
         finally:
             other.kill()
-    user.desktop.begin()
+    user.begin()
     assert "recovered" in user.page.banner.text
     assert list(user.document.graph.nodes) == ["source", "type", "split", "net"]
     assert user.document.status("net").trained
