@@ -78,14 +78,15 @@ def test_boosting_on_a_sample_says_so_and_keeps_a_rare_class_at_its_true_weight(
     assert rows["$GBP-rare"].sum() < 3 * is_rare.sum()
 
 
-def test_a_forest_whose_trees_miss_a_class_keeps_the_others_apart(monkeypatch):
-    monkeypatch.setattr(random_forest, "_FEW_DRAWN", 200)
+@pytest.mark.parametrize(("share", "drawn"), [(0, "200"), (20, "320")])
+def test_a_forest_whose_trees_miss_a_class_keeps_the_others_apart(monkeypatch, share, drawn):
+    monkeypatch.setattr(random_forest, "_MOST_DRAWN", 200)
     table = discs(1600).replace({"y": {"rare": "out"}})
     table.loc[0, "y"] = "lone"
-    stream = chain(table, targets("y"), ("random_forest", {"trees": 20}))
+    stream = chain(table, targets("y"), ("random_forest", {"trees": 20, "drawn": share}))
     rows = stream.run()["random_forest"]
     assert (rows["$RF-y"] == rows["y"]).mean() > 0.9
-    assert "grew on 200 rows drawn" in repr(stream.describe("random_forest"))
+    assert f"grew on {drawn} rows drawn" in repr(stream.describe("random_forest"))
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ def test_a_tree_is_the_librarys_at_the_cost_that_it_chose(tmp_path, target):
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize(("rows", "drawn"), [(300, 100), (3000, 3000)])
 def test_a_forest_is_the_librarys(tmp_path, monkeypatch, target, rows, drawn):
-    monkeypatch.setattr(random_forest, "_FEW_DRAWN", drawn)
+    monkeypatch.setattr(random_forest, "_MOST_DRAWN", drawn)
     table = customers(rows)
     model, units = reloaded(tmp_path, "random_forest", target, table, trees=7, min_leaf=2)
     if target == "spend":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 from ponkan.nodes.modeling.base import ScoringSettings
@@ -22,7 +23,7 @@ from ponkan.streams.settings import Settings, setting
 
 # On a long table each tree sees a smaller share and has larger leaves, so that the model's size
 # and time level off. Between them the trees still see most rows.
-_FEW_DRAWN, _MOST_DRAWN, _ROWS_PER_DRAW = 50_000, 150_000, 8
+_MOST_DRAWN = 150_000
 _DRAWS_PER_LEAF_ROW = 20_000
 
 
@@ -34,6 +35,14 @@ class ForestSizeSettings(Settings):
         0,
         N_("Inputs tried at a split (%)"),
         N_("0 tries the square root of their number for classes, and half of them for a range."),
+        ge=0,
+        le=100,
+        expert=True,
+    )
+    drawn: int = setting(
+        0,
+        N_("Rows drawn for a tree (%)"),
+        N_("0 draws as many as there are, up to 150,000."),
         ge=0,
         le=100,
         expert=True,
@@ -55,8 +64,9 @@ class RandomForest(EstimatorNode[RandomForestSettings]):
     remembers_rows = True
 
     def train_part(self, settings: RandomForestSettings, task: Task, context: Context) -> State:
-        drawn = min(len(task), max(_FEW_DRAWN, min(len(task) // _ROWS_PER_DRAW, _MOST_DRAWN)))
-        min_leaf = settings.min_leaf or drawn // _DRAWS_PER_LEAF_ROW + 1
+        usual = min(len(task), _MOST_DRAWN)
+        drawn = math.ceil(len(task) * settings.drawn / 100) or usual
+        min_leaf = settings.min_leaf or usual // _DRAWS_PER_LEAF_ROW + 1
         growth = {
             "max_depth": settings.max_depth or None,
             "min_samples_leaf": min_leaf,
