@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from ponkan.nodes.clem.columns import DAY, Column, masked, real
 from ponkan.nodes.clem.numbers import Binary
+from ponkan.streams.days import FIRST_DAY, LAST_DAY
 from ponkan.streams.lazy import np, pa, pc
 
 _DAYS_FROM_1900 = 25_567
-_FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # of the years 1 to 9999
 
 
 def _days(moment: Column) -> np.ndarray:
@@ -39,7 +39,7 @@ def in_days(date: Column) -> Column:
 
 def add_days(n: Column, date: Column) -> Column:
     day = _days(date) + n.reals
-    beyond = (day < _FIRST_DAY) | (day > _LAST_DAY)
+    beyond = (day < FIRST_DAY) | (day > LAST_DAY)
     return masked(date.storage, date.values + n.values * DAY, n.nulls, date.nulls, beyond)
 
 

@@ -18,12 +18,13 @@ from ponkan.nodes.coding.coders import Coder
 from ponkan.nodes.learn.network import ACTIVATIONS, Layer, class_probabilities
 from ponkan.nodes.modeling.net.anatomy import FORMULAS, unit_labels
 from ponkan.nodes.portable.blueprint import Answer, Blueprint, blank_ranges, value_codes
+from ponkan.streams.days import EXCEL_DAYS_TO_1970
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
 from ponkan.streams.values import as_numbers, plain
 
 _MOST_COLUMNS, _MOST_CHARACTERS, _MOST_CELLS = 16_384, 32_767, 2_000_000
-_EPOCH = {"date": 25569, "timestamp": 25569}  # Excel's number for 1970-01-01
+_EPOCH = {"date": EXCEL_DAYS_TO_1970, "timestamp": EXCEL_DAYS_TO_1970}
 _LOOKS = {"date": "yyyy-mm-dd", "timestamp": "yyyy-mm-dd hh:mm:ss", "time": "[h]:mm:ss"}
 _FUNCTIONS = {
     "linear": "{U}",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ponkan.nodes.reading.cells import mask, matches
+from ponkan.streams.days import EXCEL_DAYS_TO_1970
 from ponkan.streams.lazy import np, pa, pc
 
 ORDERS = ("dmy", "mdy", "ymd")
@@ -33,7 +34,6 @@ HAS_OFFSET = r":\d\d(\.\d+)? ?[-+]\d\d"
 _SECTION_NUMBER = r"^(\d\.\d\d?|\d\d\.\d)\.\d\d$"  # 1.2.10 is no date
 _SECOND = 10**6
 DAY_NUMBER = r"^[1-6]\d{4}([.,]\d+)?$"  # a spreadsheet's, from 1927 to 2091
-_DAYS_TO_1970 = 25_569
 
 
 def parse_dates(text: pa.Array, order: str) -> pa.Array:
@@ -57,7 +57,7 @@ def parse_dates(text: pa.Array, order: str) -> pa.Array:
 def parse_day_numbers(text: pa.Array) -> pa.Array:
     """Null for whatever is not one. A fraction is the time of day, to the second."""
     text = pc.if_else(matches(text, DAY_NUMBER), text, None)
-    days = pc.subtract(pc.replace_substring(text, ",", ".").cast(pa.float64()), _DAYS_TO_1970)
+    days = pc.subtract(pc.replace_substring(text, ",", ".").cast(pa.float64()), EXCEL_DAYS_TO_1970)
     seconds = pc.round(pc.multiply(days, 86_400)).cast(pa.int64())
     return seconds.cast(pa.timestamp("s")).cast(pa.timestamp("us"))
 

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from itertools import product
 
 from ponkan.streams.conditions import Among, Span, Test, inside
+from ponkan.streams.days import FIRST_DAY, LAST_DAY
 from ponkan.streams.language import _
 from ponkan.streams.reports.offers import Pick
 from ponkan.streams.schema import TEMPORAL, Storage, Value
@@ -20,7 +21,6 @@ Limits = tuple[float, float, float, float]
 Corners = Sequence[tuple[float, float]]
 
 _EPOCH = datetime(1970, 1, 1)
-_FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # of the years 1 to 9999
 _DAY = 86_400
 # How far from its middle a category's marks reach.
 _HALF_CATEGORY = 0.4
@@ -53,14 +53,14 @@ class Axis:
         """The ends of a view, held to the years 1 to 9999, beyond which no date can be written."""
         if not self.is_temporal:
             return low, high
-        return max(low, _FIRST_DAY), min(high, _LAST_DAY)
+        return max(low, FIRST_DAY), min(high, LAST_DAY)
 
     def value(self, at: float) -> Value:
         if not self.is_temporal:
             return int(at) if self.storage == "integer" and float(at).is_integer() else at
         if self.storage == "time":
             at = min(max(at, 0), 1 - 1e-6 / _DAY)
-        moment = _EPOCH + timedelta(days=min(max(at, _FIRST_DAY), _LAST_DAY))
+        moment = _EPOCH + timedelta(days=min(max(at, FIRST_DAY), LAST_DAY))
         return str({"date": moment.date(), "time": moment.time()}.get(self.storage, moment))
 
     def text(self, at: float) -> str:

@@ -17,6 +17,7 @@ from xlsxwriter.exceptions import FileCreateError
 from xlsxwriter.image import Image
 
 from ponkan.streams.context import Context
+from ponkan.streams.days import EXCEL_DAYS_TO_1970
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import pd
@@ -47,7 +48,6 @@ _LONGEST_TEXT = 32_767
 _LONGEST_NAME = 31
 _LARGEST_WHOLE = 10**15
 _FIRST_DAY, _FIRST_DAY_NUMBER = datetime(1900, 3, 1), 61
-_DAYS_TO_1970 = 25_569
 
 _CHUNK = 10_000
 _PICTURE_WIDTH = 680
@@ -260,7 +260,7 @@ def _as_sheet_numbers(column: pd.Series) -> list[float] | None:
         return None
     numbers = as_numbers(column)
     if column.dtype.kind == "M":
-        numbers = numbers + _DAYS_TO_1970
+        numbers = numbers + EXCEL_DAYS_TO_1970
         fits = not (numbers < _FIRST_DAY_NUMBER).any()
     else:
         fits = not (abs(numbers) >= _LARGEST_WHOLE).any()
