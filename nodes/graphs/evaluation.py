@@ -15,9 +15,9 @@ from ponkan.nodes.judging.contest import (
     predicted_fields,
     require_predictions,
 )
+from ponkan.nodes.judging.copies import without_copied
 from ponkan.nodes.judging.curve_charts import CLASS_CHARTS, NUMBER_CHARTS, Sheet
 from ponkan.nodes.judging.curves import Scores, dots
-from ponkan.nodes.judging.data_guards import without_copied
 from ponkan.nodes.judging.metrics import Figures
 from ponkan.nodes.judging.probabilities import probability_of
 from ponkan.nodes.judging.true_mix import at_true_mix

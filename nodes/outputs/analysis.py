@@ -14,7 +14,8 @@ from ponkan.nodes.judging.contest import (
     predicted_fields,
     require_predictions,
 )
-from ponkan.nodes.judging.data_guards import data_alarms, without_copied
+from ponkan.nodes.judging.copies import without_copied
+from ponkan.nodes.judging.data_guards import data_alarms
 from ponkan.nodes.judging.metrics import Figures
 from ponkan.nodes.judging.model_guards import model_alarms
 from ponkan.nodes.judging.ranking import ranking, ranking_blocks, ranking_words
