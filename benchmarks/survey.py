@@ -21,6 +21,8 @@ from surveyed.tables import USUAL, shapes
 from surveyed.verdicts import Timing, Verdicts, peer_limit
 from threadpoolctl import threadpool_limits
 
+from ponkan.nodes.modeling.insight import importance
+from ponkan.nodes.modeling.trained import is_supervised
 from ponkan.streams import Stream
 from ponkan.streams.context import Context
 from ponkan.streams.errors import StreamError
@@ -58,6 +60,8 @@ def ponkan_work(bench: Bench, case: str) -> Work:
         # A Table's workbook holds every row, which the export.xlsx case times.
         for ending in ("html", "pdf") if case == "table" else ("html", "pdf", "xlsx"):
             yield f"report .{ending}", partial(save_report, report, ending)
+    if is_supervised(node):
+        yield "importance", partial(importance, stream, NODE)
     if is_model(node.kind):
         yield "save", partial(stream.save, bench.folder / "it.ponkan")
         yield "open", lambda: Stream.load(bench.folder / "it.ponkan").plan()

@@ -15,6 +15,7 @@ from ponkan.nodes.coding.coders import Coder, Scaling
 from ponkan.nodes.coding.describing import coding_section
 from ponkan.nodes.coding.encoder import Encoder, Tally
 from ponkan.nodes.modeling.choosing import Lesson, prepare, require_inputs, target_fields
+from ponkan.nodes.modeling.varying import swapping
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.footprint import footprint_of
@@ -87,15 +88,7 @@ class SupervisedNode(Node[S]):
 
     def varier(self, model: State, targets: Encoder, units: np.ndarray) -> Varier:
         """For asking about the same rows many times. A model may know a shorter way."""
-        predict, changed = self.predictor(model, targets), units.copy(order="F")
-
-        def vary(span: slice, other: np.ndarray) -> Sequence[Estimate]:
-            changed[:, span] = other
-            estimates = predict(changed)
-            changed[:, span] = units[:, span]
-            return estimates
-
-        return vary
+        return swapping(self.predictor(model, targets), units)
 
     def summary(self, state: State) -> list[Block]:
         """What the model's report says before the codings."""

@@ -42,7 +42,7 @@ def importance(stream: Stream, node: str, monitor: Monitor | None = None) -> Rep
     # A small table is gone through many times, to meet many donors.
     units = np.asfortranarray(np.tile(units, (pairs // sampled, 1)))
     donors, answers = random.permutation(len(units)), model.varier(units)
-    before = answers(slice(0), units[:, :0])
+    before = answers(slice(0, 0), units[:, :0])
     effects = []
     for span in model.inputs.spans:
         context.check()

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from helpers import chain, customers, notes, output, targets
 
-from ponkan.nodes.modeling.insight import importance
+from ponkan.nodes.modeling.insight import importance, response
+from ponkan.nodes.modeling.nugget import nugget_settings
 from ponkan.nodes.modeling.what_if import questions, what_if
 from ponkan.streams import Stream
 from ponkan.streams.context import Context, Monitor
@@ -45,6 +46,34 @@ def test_it_learns_from_mixed_fields_with_gaps_and_answers_for_unseen_values(kin
     shares = importance(stream, kind)["importance"][target]
     assert shares["visits"] + shares["age"] > shares["region"]
     assert "nan" not in repr(stream.describe(kind))
+
+
+@pytest.mark.parametrize(
+    ("kind", "target", "settings"),
+    [(kind, target, {}) for kind, target in ALL]
+    + [
+        ("knn", "spend", {"votes": "distance", "k": 3}),
+        ("svm", "left", {"kernel": "linear"}),
+        ("naive_bayes", "left", {"numbers": "normal"}),
+        ("naive_bayes", "left", {"numbers": "intervals"}),
+    ],
+)
+def test_on_a_wide_table_the_response_is_the_mean_of_the_scores(kind, target, settings):
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 90))).add_prefix("x")
+    table = customers()[:80].join(noise)
+    table.loc[::13, ["visits", "region"]] = None
+    stream = chain(table, targets(target), model(kind, probabilities=True, **settings))
+    stream.run()
+    copy = nugget_settings(stream.graph[kind], stream.plan()[kind])
+
+    for field in ("visits", "region"):
+        found = response(stream, kind, field)
+
+        scored = chain(table.assign(**{field: found["values"][1]}), ("nugget", copy)).run()
+        curve = found["response"][target]
+        curve = list(curve.values())[-1] if target == "left" else curve
+        answers = scored["nugget"].iloc[:, -1]
+        assert curve[1] == pytest.approx(answers.mean(), rel=1e-4)
 
 
 @pytest.mark.parametrize("kind", FOR_CLASSES)

@@ -14,9 +14,10 @@ from typing import ClassVar, Literal
 from ponkan.nodes.coding.coders import Coder, Oddities
 from ponkan.nodes.coding.describing import coding_section
 from ponkan.nodes.coding.encoder import Encoder, Tally
-from ponkan.nodes.modeling.base import Estimate, Predictor, S, SupervisedNode
+from ponkan.nodes.modeling.base import Estimate, Predictor, S, SupervisedNode, Varier
 from ponkan.nodes.modeling.choosing import Lesson, prepare, target_fields
 from ponkan.nodes.modeling.estimators.task import Task
+from ponkan.nodes.modeling.varying import Sum, swapping
 from ponkan.nodes.modeling.weighing import WeightSettings, weighed, weight_field, with_weights
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
@@ -70,6 +71,10 @@ class EstimatorNode(SupervisedNode[S]):
 
     def scorer(self, model: State) -> Scorer:
         raise NotImplementedError
+
+    def as_sum(self, model: State) -> Sum | None:
+        """The scorer again, if it can be put so. It keeps Importance quick on wide tables."""
+        return None
 
     def explain(self, part: Part) -> list[Block]:
         raise NotImplementedError
@@ -131,18 +136,28 @@ class EstimatorNode(SupervisedNode[S]):
         scorers = [self.scorer(part) for part in parts]
 
         def predict(units: np.ndarray) -> list[Estimate]:
-            units = units if self.clamps else units.clip(-LARGEST_UNIT, LARGEST_UNIT)
-            estimates = []
-            for target, part, score in zip(targets, parts, scorers, strict=True):
-                if target.is_number:
-                    values = score(units)[:, 0]
-                else:
-                    values = np.zeros((len(units), len(target.values)), order="F")
-                    values[:, part["classes"]] = score(units)
-                estimates.append(Estimate(values))
-            return estimates
+            units = self._bounded(units)
+            return _estimates(targets, parts, [score(units) for score in scorers])
 
         return predict
+
+    def varier(self, model: State, targets: Encoder, units: np.ndarray) -> Varier:
+        parts, units = model["parts"], self._bounded(units)
+        # With more rows than units, totals by row and stored row would outgrow the model.
+        sums = [self.as_sum(part) if len(units) <= units.shape[1] else None for part in parts]
+        variers = [
+            own.varier(units) if own else swapping(self.scorer(part), units.astype(self.precision))
+            for part, own in zip(parts, sums, strict=True)
+        ]
+
+        def vary(span: slice, other: np.ndarray) -> list[Estimate]:
+            other = self._bounded(other)
+            return _estimates(targets, parts, [answer(span, other) for answer in variers])
+
+        return vary
+
+    def _bounded(self, units: np.ndarray) -> np.ndarray:
+        return units if self.clamps else units.clip(-LARGEST_UNIT, LARGEST_UNIT)
 
     def describe(self, settings: S, state: State) -> Report:
         blocks, inputs = self.summary(state), Encoder.from_state(state["inputs"])
@@ -171,6 +186,18 @@ class EstimatorNode(SupervisedNode[S]):
                 field=field,
             )
             raise StreamError(text)
+
+
+def _estimates(targets: Encoder, parts: list[State], scores: list[np.ndarray]) -> list[Estimate]:
+    estimates = []
+    for target, part, own in zip(targets, parts, scores, strict=True):
+        if target.is_number:
+            values = own[:, 0]
+        else:
+            values = np.zeros((len(own), len(target.values)), order="F")
+            values[:, part["classes"]] = own
+        estimates.append(Estimate(values))
+    return estimates
 
 
 def parts_of(state: State) -> list[Part]:

@@ -11,6 +11,7 @@ from ponkan.nodes.modeling.estimators.base import EstimatorNode, Part, Scorer
 from ponkan.nodes.modeling.estimators.task import SeedSettings, Task
 from ponkan.nodes.modeling.estimators.waiting import SizeSettings, refuse_long_run, sampled
 from ponkan.nodes.modeling.estimators.wording import made_of_rows, sample_remark, trials
+from ponkan.nodes.modeling.varying import Sum
 from ponkan.streams.context import Context
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np
@@ -91,6 +92,23 @@ class NearestNeighbours(EstimatorNode[KnnSettings]):
     def scorer(self, model: State) -> Scorer:
         search, classes = _searcher(model, model["k"]), len(model.get("classes", ()))
         return lambda units: _vote(model, classes, units, search(units))
+
+    def as_sum(self, model: State) -> Sum:
+        from ponkan.nodes.modeling.estimators.kernels import keep_nearest
+
+        def squares(span: slice, units: np.ndarray) -> np.ndarray:
+            rows, queries = model["units"][span].astype(float), units.astype(np.float32)
+            found = np.dot(queries, -2 * rows)
+            found += np.square(rows).sum(axis=0)
+            found += np.square(queries, dtype=float).sum(axis=1, keepdims=True)
+            return found
+
+        def answer(totals: np.ndarray) -> np.ndarray:
+            best, nearest = _none_yet(len(totals), model["k"])
+            keep_nearest(totals.astype(np.float32), 0, best, nearest)
+            return _tally(model, len(model.get("classes", ())), nearest, best.clip(0))
+
+        return Sum(squares, answer)
 
     def explain(self, part: Part) -> list[Block]:
         model = part.model
@@ -179,7 +197,7 @@ def _by_products(stored: np.ndarray, k: int) -> Search:
 
     def search(units: np.ndarray) -> np.ndarray:
         queries = units.astype(np.float32, copy=False).astype(float)
-        best, nearest = np.full((len(units), k), _FAR, np.float32), np.zeros((len(units), k), int)
+        best, nearest = _none_yet(len(units), k)
         for first in range(0, len(lengths), _ROWS_AT_ONCE):
             own = slice(first, first + _ROWS_AT_ONCE)
             scores = (lengths[own] - queries @ rows[:, own]).astype(np.float32, order="C")
@@ -201,7 +219,7 @@ def _by_loop(stored: np.ndarray, k: int) -> Search:
 
     def search(units: np.ndarray) -> np.ndarray:
         queries = np.ascontiguousarray(units, np.float32).reshape(len(units), size)
-        best, nearest = np.full((len(units), k), _FAR, np.float32), np.zeros((len(units), k), int)
+        best, nearest = _none_yet(len(units), k)
         scratch = np.empty(size, np.uint32), np.empty(TILE, np.float32)
         find_nearest(queries, tiles, lengths.reshape(-1, TILE), *scratch, best, nearest)
         return nearest
@@ -209,15 +227,26 @@ def _by_loop(stored: np.ndarray, k: int) -> Search:
     return search
 
 
+def _none_yet(rows: int, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Room for the scores and positions of each row's nearest."""
+    return np.full((rows, k), _FAR, np.float32), np.zeros((rows, k), int)
+
+
 def _vote(model: State, classes: int, units: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+    squares = np.zeros(nearest.shape, np.float32)
+    if model["votes"] == "distance":
+        for stored, own in zip(model["units"], units.T.astype(np.float32), strict=True):
+            squares += np.square(stored[nearest] - own[:, None])
+    return _tally(model, classes, nearest, squares)
+
+
+def _tally(model: State, classes: int, nearest: np.ndarray, squares: np.ndarray) -> np.ndarray:
     weights = np.ones(nearest.shape)
     if model["votes"] == "distance":
-        pairs = zip(model["units"], units.T.astype(np.float32), strict=True)
-        squares = sum(np.square(stored[nearest] - own[:, None]) for stored, own in pairs)
         weights = 1 / np.sqrt(squares + 1e-30, dtype=float)  # an exact match outvotes the rest
     weights /= weights.sum(axis=1, keepdims=True)
     answers = model["answers"][nearest]
     if not classes:
         return (weights * answers).sum(axis=1, keepdims=True)
-    cells = np.arange(len(units))[:, None] * classes + answers
-    return np.bincount(cells.ravel(), weights.ravel(), len(units) * classes).reshape(-1, classes)
+    cells = np.arange(len(nearest))[:, None] * classes + answers
+    return np.bincount(cells.ravel(), weights.ravel(), len(nearest) * classes).reshape(-1, classes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import combinations_with_replacement, islice
 from typing import Any
 
@@ -11,6 +12,7 @@ from ponkan.nodes.modeling.estimators.base import EstimatorNode, Part, Scorer, s
 from ponkan.nodes.modeling.estimators.linear import LinearSettings, Terms
 from ponkan.nodes.modeling.estimators.task import Task
 from ponkan.nodes.modeling.estimators.waiting import fitted
+from ponkan.nodes.modeling.varying import Sum
 from ponkan.streams.context import Context
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np
@@ -57,6 +59,11 @@ class LogisticRegression(EstimatorNode[LinearSettings]):
 
     def scorer(self, model: State) -> Scorer:
         return lambda units: softmax(linear.sums(model, units))
+
+    def as_sum(self, model: State) -> Sum:
+        return Sum(
+            partial(linear.terms_of, model), lambda sums: softmax(sums + model["intercepts"])
+        )
 
     def explain(self, part: Part) -> list[Block]:
         verdict = _(

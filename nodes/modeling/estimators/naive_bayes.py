@@ -7,6 +7,7 @@ A model holds `priors`, and in `fields` for each input either `means` and `varia
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from dataclasses import replace
 from itertools import islice, pairwise
 from typing import Literal
@@ -16,6 +17,7 @@ from ponkan.nodes.modeling.base import ScoringSettings
 from ponkan.nodes.modeling.estimators.base import EstimatorNode, Part, Scorer, softmax
 from ponkan.nodes.modeling.estimators.task import SeedSettings, Task
 from ponkan.nodes.modeling.estimators.wording import cut_text, number_cell, snapped
+from ponkan.nodes.modeling.varying import Sum
 from ponkan.nodes.modeling.weighing import WeightSettings
 from ponkan.streams.context import Context
 from ponkan.streams.language import N_, _
@@ -82,6 +84,17 @@ class NaiveBayes(EstimatorNode[NaiveBayesSettings]):
 
     def scorer(self, model: State) -> Scorer:
         return _scorer(model)
+
+    def as_sum(self, model: State) -> Sum:
+        fields, priors = model["fields"], np.log(model["priors"])
+        starts = [field["span"][0] for field in fields]
+
+        def terms(span: slice, units: np.ndarray) -> np.ndarray:
+            own = fields[bisect_left(starts, span.start) : bisect_left(starts, span.stop)]
+            moved = [field | {"span": [at - span.start for at in field["span"]]} for field in own]
+            return _weigher(moved, np.zeros_like(priors))(units)
+
+        return Sum(terms, lambda evidence: softmax(evidence + priors))
 
     def explain(self, part: Part) -> list[Block]:
         verdict = _(
@@ -214,14 +227,19 @@ def _categories(field: State, units: np.ndarray) -> np.ndarray:
 
 
 def _scorer(model: State) -> Scorer:
-    priors = np.log(model["priors"])
+    weigh = _weigher(model["fields"], np.log(model["priors"]))
+    return lambda units: softmax(weigh(units))
+
+
+def _weigher(fields: list[State], priors: np.ndarray) -> Scorer:
+    """Adds the fields' evidence to the priors, in logarithms."""
     # By class and category, with a last column that gives no evidence. One interval gives none.
     counted = [
         (field, np.log(np.column_stack([field["shares"], np.ones(len(priors))])))
-        for field in model["fields"]
+        for field in fields
         if "shares" in field and field["shares"].shape[1] > 1
     ]
-    curved = [field for field in model["fields"] if "means" in field]
+    curved = [field for field in fields if "means" in field]
     curved_units = [field["span"][0] for field in curved]
     factors = _curve_factors(curved) if curved else ()
 
@@ -235,7 +253,7 @@ def _scorer(model: State) -> Scorer:
             numbers[gaps] = 0
             for factor, terms in zip(factors, (~gaps, numbers, np.square(numbers)), strict=True):
                 scores += factor @ terms
-        return softmax(scores.T)
+        return scores.T
 
     return score
 

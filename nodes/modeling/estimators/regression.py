@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ponkan.nodes.coding.encoder import Encoder
 from ponkan.nodes.modeling.estimators import linear
 from ponkan.nodes.modeling.estimators.base import EstimatorNode, Part, Scorer
 from ponkan.nodes.modeling.estimators.linear import LinearSettings, Terms
 from ponkan.nodes.modeling.estimators.task import Task
 from ponkan.nodes.modeling.estimators.waiting import fitted
+from ponkan.nodes.modeling.varying import Sum
 from ponkan.streams.context import Context
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np
@@ -52,6 +55,9 @@ class LinearRegression(EstimatorNode[LinearSettings]):
 
     def scorer(self, model: State) -> Scorer:
         return lambda units: linear.sums(model, units)
+
+    def as_sum(self, model: State) -> Sum:
+        return Sum(partial(linear.terms_of, model), lambda sums: sums + model["intercepts"])
 
     def explain(self, part: Part) -> list[Block]:
         verdict = _(

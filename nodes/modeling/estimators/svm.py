@@ -16,6 +16,7 @@ from ponkan.nodes.modeling.estimators.waiting import (
     side_by_side,
 )
 from ponkan.nodes.modeling.estimators.wording import made_of_rows, sample_remark, trials
+from ponkan.nodes.modeling.varying import Sum
 from ponkan.nodes.modeling.weighing import WeightSettings
 from ponkan.streams.context import Context
 from ponkan.streams.language import N_, _
@@ -98,10 +99,16 @@ class SupportVectorMachine(EstimatorNode[SvmSettings]):
 
         def score(units: np.ndarray) -> np.ndarray:
             pieces = np.split(units, range(step, len(units), step))
-            found = (decisions(model, likeness(piece)) for piece in pieces)
-            return np.concatenate([_coupled(f, model["slope"]) if classes else f for f in found])
+            return np.concatenate([_answers(model, likeness(piece)) for piece in pieces])
 
         return score
+
+    def as_sum(self, model: State) -> Sum:
+        vectors, kernel = model["vectors"], model["kernel"]
+        return Sum(
+            lambda span, units: _products_with(vectors[span], kernel, model["gamma"])(units),
+            lambda products: _answers(model, _as_likeness(products, kernel)),
+        )
 
     def explain(self, part: Part) -> list[Block]:
         model, count = part.model, part.model["vectors"].shape[1]
@@ -177,6 +184,15 @@ class _Trainer:
 
 def likeness_to(vectors: np.ndarray, kernel: str, gamma: float) -> Scorer:
     """From rows of units to the kernel's value with each vector, which is a column."""
+    products = _products_with(vectors, kernel, gamma)
+    return lambda units: _as_likeness(products(units), kernel)
+
+
+def _as_likeness(products: np.ndarray, kernel: str) -> np.ndarray:
+    return products if kernel == "linear" else np.exp(products, out=products)
+
+
+def _products_with(vectors: np.ndarray, kernel: str, gamma: float) -> Scorer:
     if kernel == "linear":
         exact = vectors.astype(float)
         return lambda units: units @ exact
@@ -185,12 +201,16 @@ def likeness_to(vectors: np.ndarray, kernel: str, gamma: float) -> Scorer:
     np.multiply(vectors, 2 * gamma, out=longer[:-2], dtype=float)
     longer[-2], longer[-1] = -gamma * np.einsum("ij,ij->j", vectors, vectors, dtype=float), -gamma
 
-    def likeness(units: np.ndarray) -> np.ndarray:
+    def exponents(units: np.ndarray) -> np.ndarray:
         squares = np.einsum("ij,ij->i", units, units, dtype=float)
-        exponents = np.vstack([units.T, np.ones(len(units)), squares]).T @ longer
-        return np.exp(exponents, out=exponents)
+        return np.vstack([units.T, np.ones(len(units)), squares]).T @ longer
 
-    return likeness
+    return exponents
+
+
+def _answers(model: State, likeness: np.ndarray) -> np.ndarray:
+    found = decisions(model, likeness)
+    return _coupled(found, model["slope"]) if len(model["counts"]) else found
 
 
 def decisions(model: State, likeness: np.ndarray) -> np.ndarray:

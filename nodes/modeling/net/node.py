@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ponkan.nodes.coding.coders import Coder, Scaling
 from ponkan.nodes.coding.encoder import Encoder, Tally
@@ -14,6 +14,7 @@ from ponkan.nodes.modeling.net import report, trials
 from ponkan.nodes.modeling.net.anatomy import Anatomy
 from ponkan.nodes.modeling.net.continuing import CONTINUABLE, continued, rows_seen
 from ponkan.nodes.modeling.net.settings import BACK_PROPAGATING, NeuralNetSettings, parse_layouts
+from ponkan.nodes.modeling.varying import swapping
 from ponkan.nodes.modeling.weighing import weighed, weight_field, with_weights
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
@@ -124,21 +125,7 @@ class NeuralNet(SupervisedNode[NeuralNetSettings]):
         return predict
 
     def varier(self, model: State, targets: Encoder, units: np.ndarray) -> Varier:
-        """The first layer's adders change only by what the changed units bring."""
-        from ponkan.nodes.learn.network import Network
-
-        first, *above = Network.from_state(model["network"]).layers
-        if not above or first.activation == "radial":
-            return super().varier(model, targets, units)
-        adders = first.add_up(units)
-        rest = self.predictor({**model, "network": Network(tuple(above)).to_state()}, targets)
-        room = np.empty_like(adders)
-
-        def vary(span: slice, other: np.ndarray) -> Sequence[Estimate]:
-            np.dot(first.weights[span].T, (other - units[:, span]).T, out=room.T)
-            return rest(first.activate_in_place(np.add(room, adders, out=room)))
-
-        return vary
+        return net_varier(self, model, targets, units)
 
     def summary(self, state: State) -> list[Block]:
         anatomy = Anatomy(state)
@@ -225,3 +212,23 @@ def _note_codings(settings: NeuralNetSettings, targets: Encoder, context: Contex
                 count=len(coder.values),
                 field=coder.name,
             )
+
+
+def net_varier(
+    kind: SupervisedNode[Any], model: State, targets: Encoder, units: np.ndarray
+) -> Varier:
+    """The first layer's adders change only by what the changed units bring."""
+    from ponkan.nodes.learn.network import Network
+
+    first, *above = Network.from_state(model["network"]).layers
+    if not above or first.activation == "radial":
+        return swapping(kind.predictor(model, targets), units)
+    adders = first.add_up(units)
+    rest = kind.predictor({**model, "network": Network(tuple(above)).to_state()}, targets)
+    room = np.empty_like(adders)
+
+    def vary(span: slice, other: np.ndarray) -> Sequence[Estimate]:
+        np.dot(first.weights[span].T, (other - units[:, span]).T, out=room.T)
+        return rest(first.activate_in_place(np.add(room, adders, out=room)))
+
+    return vary

@@ -11,8 +11,9 @@ from dataclasses import replace
 
 from ponkan.nodes.coding.coders import Coder, Oddities
 from ponkan.nodes.coding.encoder import Encoder
-from ponkan.nodes.modeling.base import Estimate, Predictor, ScoringSettings, SupervisedNode
+from ponkan.nodes.modeling.base import Estimate, Predictor, ScoringSettings, SupervisedNode, Varier
 from ponkan.nodes.modeling.net.anatomy import Anatomy
+from ponkan.nodes.modeling.net.node import net_varier
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_, _
@@ -49,6 +50,9 @@ class ImportedNet(SupervisedNode[ScoringSettings]):
                 return [_estimate(outputs[:, span], method) for span, method in pairs]
 
         return predict
+
+    def varier(self, model: State, targets: Encoder, units: np.ndarray) -> Varier:
+        return net_varier(self, model, targets, units)
 
     def apply(
         self, settings: ScoringSettings, inputs: Sequence[Data], state: State, context: Context
