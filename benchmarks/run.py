@@ -10,6 +10,7 @@ import os
 import platform
 import sys
 import tempfile
+from multiprocessing import get_context
 from pathlib import Path
 
 from measure import Comparison, Figure, Options, Unavailable
@@ -41,6 +42,28 @@ def line(comparison: Comparison | Figure) -> str:
     return "\n".join([head, *sides])
 
 
+def run_and_exit(name: str, arguments: argparse.Namespace) -> None:
+    module, met = importlib.import_module(name), True
+    print(f"\n{name}: {(module.__doc__ or '').splitlines()[0]}", flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        options = Options(
+            arguments.data.resolve(),
+            Path(scratch),
+            arguments.repeats,
+            arguments.slow,
+            tuple(arguments.only),
+            arguments.scale,
+            arguments.limit,
+        )
+        try:
+            for comparison in module.benchmark(options):
+                print(line(comparison), flush=True)
+                met &= comparison.met
+        except Unavailable as reason:
+            print(f"  skipped: {reason}", flush=True)
+    sys.exit(int(not met))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="name", help=f"any of: {', '.join(NAMES)}")
@@ -56,26 +79,14 @@ def main() -> int:
         parser.error(f"no benchmark called {', '.join(unknown)}; choose from {', '.join(NAMES)}")
 
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    sys.stdout.flush()
     missed = False
     for name in arguments.names or NAMES:
-        module = importlib.import_module(name)
-        print(f"\n{name}: {(module.__doc__ or '').splitlines()[0]}", flush=True)
-        with tempfile.TemporaryDirectory() as scratch:
-            options = Options(
-                arguments.data.resolve(),
-                Path(scratch),
-                arguments.repeats,
-                arguments.slow,
-                tuple(arguments.only),
-                arguments.scale,
-                arguments.limit,
-            )
-            try:
-                for comparison in module.benchmark(options):
-                    print(line(comparison), flush=True)
-                    missed |= not comparison.met
-            except Unavailable as reason:
-                print(f"  skipped: {reason}")
+        # A process for each, or what one left in memory would count in the next one's peak.
+        process = get_context("spawn").Process(target=run_and_exit, args=(name, arguments))
+        process.start()
+        process.join()
+        missed |= bool(process.exitcode)
     return int(missed)
 
 
