@@ -61,9 +61,10 @@ def test_the_response_has_the_known_slope_and_step(linear):
     assert np.diff(steps["response"]["y"]) == pytest.approx([0, 3], abs=0.15)
 
 
-def test_the_response_is_the_mean_of_what_a_nugget_scores():
+@pytest.mark.parametrize("method", ["bp", "rbfn"])
+def test_the_response_is_the_mean_of_what_a_nugget_scores(method):
     table = customers()
-    stream = trained(table, targets("plan", "spend"), method="bp", max_cycles=20)
+    stream = trained(table, targets("plan", "spend"), method=method, max_cycles=20)
     copy = nugget_settings(stream.graph[NET], stream.plan()[NET]) | {"probabilities": True}
 
     found = response(stream, NET, "age")

@@ -72,7 +72,7 @@ class EstimatorNode(SupervisedNode[S]):
     def scorer(self, model: State) -> Scorer:
         raise NotImplementedError
 
-    def as_sum(self, model: State) -> Sum | None:
+    def as_sum(self, model: State) -> Sum[np.ndarray] | None:
         """The scorer again, if it can be put so. It keeps Importance quick on wide tables."""
         return None
 

@@ -93,15 +93,13 @@ class NearestNeighbours(EstimatorNode[KnnSettings]):
         search, classes = _searcher(model, model["k"]), len(model.get("classes", ()))
         return lambda units: _vote(model, classes, units, search(units))
 
-    def as_sum(self, model: State) -> Sum:
+    def as_sum(self, model: State) -> Sum[np.ndarray]:
+        from ponkan.nodes.learn.network import squared_distances
         from ponkan.nodes.modeling.estimators.kernels import keep_nearest
 
         def squares(span: slice, units: np.ndarray) -> np.ndarray:
-            rows, queries = model["units"][span].astype(float), units.astype(np.float32)
-            found = np.dot(queries, -2 * rows)
-            found += np.square(rows).sum(axis=0)
-            found += np.square(queries, dtype=float).sum(axis=1, keepdims=True)
-            return found
+            queries = units.astype(np.float32).astype(float)  # rounded as the stored rows are
+            return squared_distances(queries, model["units"][span].astype(float))
 
         def answer(totals: np.ndarray) -> np.ndarray:
             best, nearest = _none_yet(len(totals), model["k"])

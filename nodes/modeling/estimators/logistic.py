@@ -60,7 +60,7 @@ class LogisticRegression(EstimatorNode[LinearSettings]):
     def scorer(self, model: State) -> Scorer:
         return lambda units: softmax(linear.sums(model, units))
 
-    def as_sum(self, model: State) -> Sum:
+    def as_sum(self, model: State) -> Sum[np.ndarray]:
         return Sum(
             partial(linear.terms_of, model), lambda sums: softmax(sums + model["intercepts"])
         )

@@ -85,7 +85,7 @@ class NaiveBayes(EstimatorNode[NaiveBayesSettings]):
     def scorer(self, model: State) -> Scorer:
         return _scorer(model)
 
-    def as_sum(self, model: State) -> Sum:
+    def as_sum(self, model: State) -> Sum[np.ndarray]:
         fields, priors = model["fields"], np.log(model["priors"])
         starts = [field["span"][0] for field in fields]
 

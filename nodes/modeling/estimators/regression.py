@@ -56,7 +56,7 @@ class LinearRegression(EstimatorNode[LinearSettings]):
     def scorer(self, model: State) -> Scorer:
         return lambda units: linear.sums(model, units)
 
-    def as_sum(self, model: State) -> Sum:
+    def as_sum(self, model: State) -> Sum[np.ndarray]:
         return Sum(partial(linear.terms_of, model), lambda sums: sums + model["intercepts"])
 
     def explain(self, part: Part) -> list[Block]:

@@ -103,7 +103,7 @@ class SupportVectorMachine(EstimatorNode[SvmSettings]):
 
         return score
 
-    def as_sum(self, model: State) -> Sum:
+    def as_sum(self, model: State) -> Sum[np.ndarray]:
         vectors, kernel = model["vectors"], model["kernel"]
         return Sum(
             lambda span, units: _products_with(vectors[span], kernel, model["gamma"])(units),

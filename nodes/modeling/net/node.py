@@ -14,7 +14,7 @@ from ponkan.nodes.modeling.net import report, trials
 from ponkan.nodes.modeling.net.anatomy import Anatomy
 from ponkan.nodes.modeling.net.continuing import CONTINUABLE, continued, rows_seen
 from ponkan.nodes.modeling.net.settings import BACK_PROPAGATING, NeuralNetSettings, parse_layouts
-from ponkan.nodes.modeling.varying import swapping
+from ponkan.nodes.modeling.varying import Sum, swapping
 from ponkan.nodes.modeling.weighing import weighed, weight_field, with_weights
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
@@ -218,17 +218,22 @@ def net_varier(
     kind: SupervisedNode[Any], model: State, targets: Encoder, units: np.ndarray
 ) -> Varier:
     """The first layer's adders change only by what the changed units bring."""
-    from ponkan.nodes.learn.network import Network
+    from ponkan.nodes.learn.network import Layer, Network
 
     first, *above = Network.from_state(model["network"]).layers
-    if not above or first.activation == "radial":
+    if not above:
         return swapping(kind.predictor(model, targets), units)
-    adders = first.add_up(units)
     rest = kind.predictor({**model, "network": Network(tuple(above)).to_state()}, targets)
-    room = np.empty_like(adders)
+    is_radial = first.activation == "radial"
 
-    def vary(span: slice, other: np.ndarray) -> Sequence[Estimate]:
-        np.dot(first.weights[span].T, (other - units[:, span]).T, out=room.T)
-        return rest(first.activate_in_place(np.add(room, adders, out=room)))
+    def terms(span: slice, own: np.ndarray) -> np.ndarray:
+        if is_radial:
+            return Layer(first.weights[span], first.biases, "radial").add_up(own)
+        return np.dot(first.weights[span].T, own.T).T  # unit by unit, for speed
 
-    return vary
+    def answer(adders: np.ndarray) -> Sequence[Estimate]:
+        if not is_radial:
+            adders += first.biases
+        return rest(first.activate_in_place(adders))
+
+    return Sum(terms, answer).varier(units)
