@@ -22,7 +22,7 @@ from ponkan.desktop.widgets.kit import (
 from ponkan.desktop.widgets.messages import Notice
 from ponkan.desktop.worker import table_jobs
 from ponkan.desktop.worker.store import RemoteRows
-from ponkan.nodes.outputs.generating import pick_offers
+from ponkan.nodes.algorithms.exploring.generating import pick_offers
 from ponkan.streams.engine.registry import node_type
 from ponkan.streams.engine.stream import Stream
 from ponkan.streams.errors import StreamError

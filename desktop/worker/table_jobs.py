@@ -9,8 +9,8 @@ from typing import Any
 
 from ponkan.desktop.worker.session import Session, Snapshot
 from ponkan.desktop.worker.store import RemoteRows, Sorting, StoredTable
+from ponkan.nodes.algorithms.exploring.generating import cell_offers
 from ponkan.nodes.modeling.what_if import record_of
-from ponkan.nodes.outputs.generating import cell_offers
 from ponkan.nodes.records.select import SelectSettings
 from ponkan.streams.clem.node import evaluate
 from ponkan.streams.data import Data

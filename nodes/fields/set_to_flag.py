@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from ponkan.nodes.algorithms.keyed import Keyed, keyed_schema
+from ponkan.nodes.algorithms.relational.keyed import Keyed, keyed_schema
 from ponkan.nodes.fields.spreading import (
     ONE_OR_ZERO,
     FieldValue,

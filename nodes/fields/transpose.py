@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Literal
 
-from ponkan.nodes.algorithms.keyed import Keyed, keyed_schema
+from ponkan.nodes.algorithms.relational.keyed import Keyed, keyed_schema
 from ponkan.nodes.fields.spreading import claimed, places_among, values_to_spread
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data

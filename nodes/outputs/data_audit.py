@@ -8,9 +8,10 @@ from typing import Literal, Self
 
 import pydantic
 
-from ponkan.nodes.outputs.auditing import audited
-from ponkan.nodes.outputs.figures import Figures, each_field
-from ponkan.nodes.outputs.generating import AuditRows
+from ponkan.nodes.algorithms.exploring.auditing import audited
+from ponkan.nodes.algorithms.exploring.generating import AuditRows
+from ponkan.nodes.algorithms.judging.metrics import Figures
+from ponkan.nodes.outputs.base import each_field
 from ponkan.streams import spool
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data

@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any, Literal
 
 from ponkan.nodes.algorithms.distributions import FAMILIES, Fit, fits
-from ponkan.nodes.outputs.figures import Remarks
+from ponkan.nodes.outputs.base import Remarks
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError

@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from ponkan.nodes.algorithms.counting import Cases, as_counts
 from ponkan.nodes.algorithms.judging.chance import LEVEL
+from ponkan.nodes.algorithms.judging.metrics import Figures
 from ponkan.nodes.algorithms.moments import Moments
-from ponkan.nodes.outputs.figures import (
-    Figures,
+from ponkan.nodes.outputs.base import (
     Observations,
     Remarks,
     default_category,

@@ -6,12 +6,13 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-from ponkan.nodes.algorithms.correlations import Correlations
 from ponkan.nodes.algorithms.counting import Cases, as_counts
+from ponkan.nodes.algorithms.exploring.correlations import Correlations
+from ponkan.nodes.algorithms.exploring.generating import FieldRows
 from ponkan.nodes.algorithms.judging.chance import LEVEL, holm
+from ponkan.nodes.algorithms.judging.metrics import Figures
 from ponkan.nodes.algorithms.moments import Moments, mean_and_deviation, ratio
-from ponkan.nodes.outputs.figures import (
-    Figures,
+from ponkan.nodes.outputs.base import (
     Groups,
     Observations,
     Remarks,
@@ -24,7 +25,6 @@ from ponkan.nodes.outputs.figures import (
     population,
     refuse_text,
 )
-from ponkan.nodes.outputs.generating import FieldRows
 from ponkan.streams import spool
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data

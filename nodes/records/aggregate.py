@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ponkan.nodes.algorithms.keyed import inherited, summarised
-from ponkan.nodes.records.query import Session, Table, received
+from ponkan.nodes.algorithms.relational.keyed import inherited, summarised
+from ponkan.nodes.algorithms.relational.query import Session, Table, received
 from ponkan.streams.clem.orders import in_order, order_of
 from ponkan.streams.columns import Writer
 from ponkan.streams.context import Context

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from ponkan.nodes.algorithms.grouping import for_append
-from ponkan.nodes.records.combining import (
+from ponkan.nodes.algorithms.relational.combining import (
     column_for,
     common_storage,
     order_setting,

@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal
 
-from ponkan.nodes.algorithms.keyed import summarised
-from ponkan.nodes.records.query import Session, Table, received
+from ponkan.nodes.algorithms.relational.keyed import summarised
+from ponkan.nodes.algorithms.relational.query import Session, Table, received
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.engine.lineage import with_derived

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import Literal
 
+from ponkan.nodes.algorithms.relational.query import Session, Table
 from ponkan.nodes.records.composite import Composite, composed, composite_schema
-from ponkan.nodes.records.query import Session, Table
 from ponkan.streams.columns import Writer
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data

@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from ponkan.nodes.records.combining import (
+from ponkan.nodes.algorithms.relational.combining import (
     column_for,
     common_storage,
     order_setting,
     ordered,
     united,
 )
-from ponkan.nodes.records.matching import Matching
-from ponkan.nodes.records.pairing import pairs_where, with_lone, without
+from ponkan.nodes.algorithms.relational.matching import Matching
+from ponkan.nodes.algorithms.relational.pairing import pairs_where, with_lone, without
 from ponkan.streams.clem.expression import Expression, traits
 from ponkan.streams.clem.node import ExpressionSettings
 from ponkan.streams.columns import Column, Counting, Held, written

@@ -7,7 +7,7 @@ from datetime import date
 from typing import Literal
 
 from ponkan.nodes.algorithms.bins import tile_edges
-from ponkan.nodes.algorithms.keyed import Keyed, keyed_schema
+from ponkan.nodes.algorithms.relational.keyed import Keyed, keyed_schema
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.dataflow import Dataflow, Operation

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import Literal
 
-from ponkan.nodes.records.query import Session, Table
+from ponkan.nodes.algorithms.relational.query import Session, Table
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.dataflow import Dataflow, Operation

@@ -10,7 +10,7 @@ from matplotlib.path import Path
 from PIL import Image
 
 from ponkan.desktop.worker.store import TableStore
-from ponkan.nodes.outputs.generating import pick_offers
+from ponkan.nodes.algorithms.exploring.generating import pick_offers
 from ponkan.streams.errors import StreamError
 from ponkan.streams.reports.axes import lasso, rectangle
 from ponkan.streams.reports.blocks import Chart, walk

@@ -6,7 +6,7 @@ import pytest
 from helpers import chain, customers, notes, output, shared, targets
 from scipy import stats
 
-from ponkan.nodes.algorithms import correlations
+from ponkan.nodes.algorithms.exploring import correlations
 from ponkan.nodes.outputs import statistics
 from ponkan.streams.engine.results_json import as_json
 from ponkan.streams.errors import StreamError

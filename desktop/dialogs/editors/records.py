@@ -26,7 +26,7 @@ from ponkan.desktop.dialogs.editors.fields import name_cell, no_fields_text, off
 from ponkan.desktop.dialogs.editors.grid import Cell, Column, Grid
 from ponkan.desktop.widgets.kit import button, column, row
 from ponkan.desktop.widgets.notation import join_items, written
-from ponkan.nodes.records.combining import ordered
+from ponkan.nodes.algorithms.relational.combining import ordered
 from ponkan.streams.language import _
 from ponkan.streams.schema import Field
 from ponkan.streams.settings import SettingInfo, Settings, describe_settings

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from ponkan.nodes.algorithms.counting import Cases
+from ponkan.nodes.algorithms.judging.metrics import Figures
 from ponkan.nodes.algorithms.moments import mean_and_deviation, present, ratio
-from ponkan.nodes.outputs.figures import Figures
 from ponkan.streams import spool
 from ponkan.streams.data import Data
 from ponkan.streams.hashing import keys

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from ponkan.nodes.records.matching import Matching
+from ponkan.nodes.algorithms.relational.matching import Matching
 from ponkan.streams.clem.expression import Expression
 from ponkan.streams.context import Context
 from ponkan.streams.data import BATCH_CELLS, Data

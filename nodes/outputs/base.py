@@ -22,7 +22,6 @@ from ponkan.streams.schema import Field, Schema, Value
 from ponkan.streams.values import as_listed, plain
 
 T = TypeVar("T")
-Figures = dict[str, Any]
 
 
 class Remarks:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from ponkan.nodes.records.combining import common_storage, stored_as
-from ponkan.nodes.records.query import Session, Table
+from ponkan.nodes.algorithms.relational.combining import common_storage, stored_as
+from ponkan.nodes.algorithms.relational.query import Session, Table
 from ponkan.streams.columns import Column, Writer
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data

@@ -1,0 +1,1 @@
+"""Sorting, joining and grouping whole tables, for the nodes that change rows."""
