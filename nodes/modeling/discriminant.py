@@ -165,10 +165,11 @@ def _alone(fitted: TargetModel, terms: list[str]) -> Section:
     if cases:
         with np.errstate(divide="ignore"):
             ratios = (1 / lambdas - 1) * (cases - classes) / (classes - 1)
+        p = fdtrc(classes - 1, cases - classes, ratios)
         columns += ["F", "p"]
         figures += [
             np.where(lambdas > 0, ratios, np.nan),
-            fdtrc(classes - 1, cases - classes, ratios),
+            np.array([*map(probability_cell, p.tolist())], object),
         ]
     table = _table(columns, terms, np.column_stack(figures), "")
     return Section(_("Each term alone: do the classes' means differ?"), [table], folded=True)

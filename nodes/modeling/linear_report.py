@@ -178,6 +178,8 @@ def coefficient_table(fitted: TargetModel, column: int, title: str) -> Table:
             rows.append([name, InWords(_("redundant")), *blanks])
         else:
             rows.append([name, *(float(f[at]) if np.isfinite(f[at]) else None for f in figures)])
+            if errors is not None and figures[-1][at] == 0:
+                rows[-1][-1] = probability_cell(0)
     if has_steps:
         ranges = {coder.name: _step_text(coder) for coder in fitted.inputs if coder.is_number}
         rows = [[*row[:2], ranges.get(str(row[0]), ""), *row[2:]] for row in rows]

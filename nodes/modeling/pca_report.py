@@ -19,7 +19,7 @@ from ponkan.streams.reports.blocks import (
     Table,
     Text,
     cell_text,
-    probability_cell,
+    p_text,
 )
 
 _MOST_BARS = 20
@@ -110,10 +110,10 @@ def _suitability(test: State | None) -> list[Block]:
         return []
     text = _(
         "KMO is {kmo}: below 0.5, the inputs share too little for factors. Bartlett's test that "
-        "none are correlated gives χ² = {statistic} on {freedom} degrees of freedom; p is {p}.",
+        "none are correlated gives χ² = {statistic} on {freedom} degrees of freedom; {p}.",
         kmo=cell_text(test["kmo"]),
         statistic=cell_text(test["statistic"]),
         freedom=test["freedom"],
-        p=cell_text(probability_cell(test["p"])),
+        p=p_text(test["p"]),
     )
     return [Text(text, "aside")]

@@ -18,6 +18,7 @@ from ponkan.streams.reports.blocks import (
     Table,
     Text,
     cell_text,
+    p_text,
     probability_cell,
 )
 from ponkan.streams.reports.report import Report
@@ -202,11 +203,11 @@ def _model(state: State, model: State) -> Section:
         blocks.append(Table([*columns, *([_("Standard error"), "p"] if is_arima else [])], rows))
     if test := model["ljung_box"]:
         text = _(
-            "Ljung–Box Q is {statistic} on {freedom} degrees of freedom; p is {p}. A small p means "
+            "Ljung–Box Q is {statistic} on {freedom} degrees of freedom; {p}. A small p means "
             "that the errors still hold a pattern.",
             statistic=cell_text(test["statistic"]),
             freedom=test["freedom"],
-            p=cell_text(probability_cell(test["p"])),
+            p=p_text(test["p"]),
         )
         blocks.append(Text(text, "aside"))
     if len(model["tried"]) > 1:

@@ -186,7 +186,3 @@ def groups_of(data: Data, name: str, with_missing: bool = False) -> Groups:
         places[-1] = len(values)
         values.append(None)
     return Groups(values, spool.recoded(codes, places))
-
-
-def probability_text(probability: float) -> str:
-    return "p < 0.001" if probability < 0.001 else f"p = {probability:.3f}"

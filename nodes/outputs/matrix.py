@@ -18,7 +18,6 @@ from ponkan.nodes.outputs.base import (
     is_number,
     numbers_of,
     population,
-    probability_text,
     refuse_text,
 )
 from ponkan.streams import spool
@@ -36,6 +35,7 @@ from ponkan.streams.reports.blocks import (
     Table,
     Text,
     cell_text,
+    p_text,
     probability_cell,
 )
 from ponkan.streams.reports.report import Report
@@ -268,6 +268,6 @@ def _verdict(figures: Figures, design_effect: float, remarks: Remarks) -> Text:
         columns=figures["columns"]["field"],
         size=cell_text(figures["chi_square"]),
         df=figures["df"],
-        p=probability_text(figures["probability"]),
+        p=p_text(figures["probability"]),
     )
     return Text(text, "verdict")

@@ -59,6 +59,11 @@ def probability_cell(probability: float) -> Cell:
     return tiny
 
 
+def p_text(p: float) -> str:
+    """A p-value for a sentence, with the figure that a table gives: "p = 0.032"."""
+    return f"p {'= ' if p != 0 else ''}{cell_text(probability_cell(p))}"
+
+
 def cell_text(cell: Cell) -> str:
     """A cell as text: percentages to two decimals, other figures to three, no trailing zeros."""
     if isinstance(cell, Percent):

@@ -46,7 +46,7 @@ def test_the_drug_study_gives_the_published_figures():
     pressure = output(drugs, ("matrix", {"rows": "BP"}))
     assert (pressure["chi_square"], pressure["df"]) == (approx(143.233, abs=5e-4), 8)
     fat = output(drugs, ("matrix", {"rows": "Cholesterol", "columns": "Drug"}))
-    assert "chi-square = 19.61, df = 4, p < 0.001" in fat.blocks[0].text
+    assert "chi-square = 19.61, df = 4, p = 0.000596" in fat.blocks[0].text
     assert round(fat["probability"], 3) == 0.001
 
 

@@ -10,6 +10,7 @@ from functools import cached_property
 from ponkan.streams import spool
 from ponkan.streams.language import _
 from ponkan.streams.lazy import np
+from ponkan.streams.reports.blocks import p_text
 
 LEVEL = 0.05
 Z = 1.959963984540054  # 95% of a normal distribution lies within this many deviations
@@ -151,11 +152,6 @@ def holm(p_values: Sequence[float]) -> list[float]:
     for rank, at in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         adjusted[at] = highest = min(1.0, max(highest, p_values[at] * (len(p_values) - rank)))
     return adjusted
-
-
-def p_text(p: float) -> str:
-    """A p-value as reports print it."""
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
 
 
 def difference_text(p: float) -> str:

@@ -14,7 +14,7 @@ from ponkan.streams import spool
 from ponkan.streams.data import Part
 from ponkan.streams.language import _
 from ponkan.streams.lazy import np
-from ponkan.streams.reports.blocks import Block, Cell, Table, Text
+from ponkan.streams.reports.blocks import Block, Cell, Table, Text, p_text
 
 _OF_SCORES = ("auc", "lift")
 
@@ -92,7 +92,7 @@ def ranking_words(ranked: Figures, comparisons: list[Figures]) -> str:
         "count": len(ranked["order"]),
         "close": close,
         # Of the least certain lead.
-        "p": chance.p_text(max(test["adjusted_p"] for test in against)),
+        "p": p_text(max(test["adjusted_p"] for test in against)),
     }
     if by_name[best][ranked["measure"]] == by_name[second][ranked["measure"]]:
         return _("{best} and {second} tie for best on unseen rows.", **values)

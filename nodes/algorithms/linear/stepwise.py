@@ -19,7 +19,7 @@ from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
 from ponkan.streams.lazy import np
 from ponkan.streams.node import State
-from ponkan.streams.reports.blocks import cell_text
+from ponkan.streams.reports.blocks import p_text
 
 _ROUNDING = 1e-10
 _Fields = frozenset[int]
@@ -89,9 +89,9 @@ def choose(training: TrainingData, rule: Rule, context: Context) -> tuple[Traini
         raise StreamError(
             _(
                 "No input is significant, so there is no model. The nearest is “{field}”, with "
-                "p = {p}. Raise the limits of p, or use all the inputs.",
+                "{p}. Raise the limits of p, or use all the inputs.",
                 field=left_out[0]["field"],
-                p=cell_text(left_out[0]["p"]),
+                p=p_text(left_out[0]["p"]),
             )
         )
     encoder = Encoder(tuple(coders[at] for at in sorted(chosen)))

@@ -18,7 +18,7 @@ from ponkan.streams.context import Context
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np
 from ponkan.streams.node import State
-from ponkan.streams.reports.blocks import Cell, cell_text
+from ponkan.streams.reports.blocks import Cell, p_text
 from ponkan.streams.settings import setting
 
 
@@ -97,6 +97,6 @@ class Chaid(TreeNode[ChaidSettings]):
             [key, "df", "bonferroni", "adjusted_p"],
             [name, _("df"), _("Factor"), _("Adjusted p")],
             f"{test} {how}",
-            lambda own: f"{name} {own[0]:,.1f} · p {cell_text(own[3]) if own[3] else '≈ 0'}",
+            lambda own: f"{name} {own[0]:,.1f} · {p_text(own[3])}",
             cells,
         )

@@ -19,7 +19,7 @@ from ponkan.streams.context import Context
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np
 from ponkan.streams.node import State
-from ponkan.streams.reports.blocks import cell_text
+from ponkan.streams.reports.blocks import p_text
 
 
 class QuestSettings(
@@ -70,6 +70,6 @@ class Quest(TreeNode[QuestSettings]):
             ["test", "statistic", "df", "adjusted_p"],
             [_("Test used"), _("Statistic"), _("df"), _("Adjusted p")],
             how,
-            lambda own: f"{own[0]} {own[1]:,.1f} · p {cell_text(own[3]) if own[3] else '≈ 0'}",
+            lambda own: f"{own[0]} {own[1]:,.1f} · {p_text(own[3])}",
             lambda figures: [tests[int(figures[0])], figures[1], int(figures[2]), figures[3]],
         )
