@@ -256,19 +256,19 @@ class Python:
         return self.call(in_python, *arguments)
 
 
-def in_worker(session, snapshot, job: str, path: Path, data: Path, output: Path) -> float:
+def in_worker(session, stream, job: str, path: Path, data: Path, output: Path) -> float:
     def run():
-        for outcome in session.run(snapshot, None).outcomes.values():
+        for outcome in session.run(stream, None).outcomes.values():
             if outcome.error:
                 raise StreamError(outcome.error)
 
     work = {
         "run": run,
-        "score": lambda: model_jobs.score(session, snapshot, [data], output, None, None),
-        "export": lambda: session.stream_of(snapshot).export(output),
-        "pack": lambda: file_jobs.pack(session, snapshot, output),
+        "score": lambda: model_jobs.score(session, stream, [data], output, None, None),
+        "export": lambda: stream.export(output),
+        "pack": lambda: file_jobs.pack(session, stream, output),
         "mark": lambda: file_jobs.mark(session, path.parent, [], output),
-        "report": lambda: file_jobs.save_lab_report(session, snapshot, "", None, output, ("", "")),
+        "report": lambda: file_jobs.save_lab_report(session, stream, "", None, output, ("", "")),
         "import": lambda: None,  # opening it is the whole job
     }
     return call(work[job]).cpu_seconds

@@ -13,6 +13,7 @@ from typing import Any, Literal
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
+from ponkan.desktop.widgets.messages import documents_folder
 from ponkan.desktop.worker.client import Job, Worker
 from ponkan.desktop.worker.file_jobs import stored_reports
 from ponkan.desktop.worker.session import NodeResult, run_nodes
@@ -130,6 +131,11 @@ class Document(QObject):
         """Where its files belong: beside the stream, or else beside its data."""
         known = [self.file, *sorted(self.graph.files_read())]
         return next((path.parent for path in known if path), None)
+
+    def suggested_file(self, ending: str, otherwise: Path | None = None) -> Path:
+        """A file named after the stream, in its folder, or else in that one or in Documents."""
+        folder = self.folder or otherwise or documents_folder()
+        return folder / (self.title.rstrip("?？") + ending)  # an example's title is a question
 
     @property
     def is_modified(self) -> bool:
@@ -281,9 +287,9 @@ class Document(QObject):
     def submit(
         self, function: Callable[..., Any], *arguments: Any, graph: Graph | None = None
     ) -> Job:
-        """Call `function(session, snapshot, *arguments)` in the worker, and keep what it learns.
+        """Call `function(session, stream, *arguments)` in the worker, and keep what it learns.
 
-        The snapshot is of the current graph, or of another, such as a dialog's draft.
+        The stream has the current graph, or another, such as a dialog's draft.
         """
         stream = Stream(graph or self.graph, self.stream.memory)
         job = self.worker.submit(function, stream, *arguments, lane="stream")
@@ -292,7 +298,6 @@ class Document(QObject):
         job.finished.connect(partial(self._finished, stream.graph, graph is not None))
         job.asked_to_replace.connect(self.asked_to_replace)
         job.asked_to_run.connect(self.asked_to_run)
-
         job.ended.connect(partial(self._job_ended, job))
         self._jobs.append(job)
         return job

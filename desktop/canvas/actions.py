@@ -18,14 +18,18 @@ from ponkan.desktop.canvas.editor import Spot
 from ponkan.desktop.canvas.gestures import Linking
 from ponkan.desktop.canvas.items import LABEL_TOP, STICKY_WIDTH, NodeItem, StickyItem
 from ponkan.desktop.canvas.level import Level
+from ponkan.desktop.canvas.overlays import InlineEditor
 from ponkan.desktop.canvas.stream_view import StreamView
 from ponkan.desktop.widgets.icons import icon
+from ponkan.desktop.widgets.kit import context_menu
 from ponkan.desktop.widgets.messages import save_dialog
 from ponkan.nodes.lessons.scene import STEPPED
 from ponkan.nodes.modeling.trained import may_export
 from ponkan.streams.language import _
 from ponkan.streams.node import is_model
 
+# By command: whether it applies, and what it does.
+_Choices = dict[str, tuple[object, Callable[[], object]]]
 # Context menus, in groups. What does not apply is left out.
 _SELECTION_MENU = (
     "enter edit preview output browse step",
@@ -62,22 +66,20 @@ class Actions:
                 action()
 
     def menu(self, at: QPointF | None) -> QMenu:
-        scene, menu = self.scene, QMenu(self.view)
-        commands = {command.id: command for command in COMMANDS}
+        scene, menu = self.scene, context_menu(self.view)
         has_selection = scene.selection or scene.selected_link
         spot = None if has_selection or at is None else Spot((at.x(), at.y()))
         repeated = "edit" if self.action("enter") else ""
         for group in _SELECTION_MENU if has_selection else _CANVAS_MENU:
             menu.addSeparator()
             for command in (
-                commands[id] for id in group.split() if id != repeated and self.action(id)
+                COMMANDS[id] for id in group.split() if id != repeated and self.action(id)
             ):
                 action = menu.addAction(_(command.title))
                 action.setShortcut(QKeySequence(command.shortcut))
                 if command.icon:
                     action.setIcon(icon(command.icon))
                 action.triggered.connect(partial(self._from_menu, command.id, spot))
-        menu.aboutToHide.connect(menu.deleteLater)
         return menu
 
     def _from_menu(self, command: str, spot: Spot | None) -> None:
@@ -85,7 +87,7 @@ class Actions:
         self.trigger(command)
         self._menu_spot = None
 
-    def _general(self) -> dict[str, tuple[object, Callable[[], object]]]:
+    def _general(self) -> _Choices:
         view, scene, editor = self.view, self.scene, self.editor
         chosen, nodes, link = scene.selection, scene.selected_nodes, scene.selected_link
         is_linked = not set(nodes).isdisjoint(chain.from_iterable(scene.links))
@@ -113,7 +115,7 @@ class Actions:
             "export_picture": (scene.boxes, self._ask_for_picture),
         }
 
-    def _for_one_node(self) -> dict[str, tuple[object, Callable[[], object]]]:
+    def _for_one_node(self) -> _Choices:
         view, editor, graph, level = self.view, self.editor, self.scene.graph, self.scene.level
         item = self.scene.selection[0] if len(self.scene.selection) == 1 else None
         if not isinstance(item, NodeItem):
@@ -134,7 +136,7 @@ class Actions:
             "run_node": (level.nodes_in([id]), lambda: self.document.run(level.nodes_in([id]))),
         }
 
-    def _for_star(self, id: str) -> dict[str, tuple[object, Callable[[], object]]]:
+    def _for_star(self, id: str) -> _Choices:
         view, level = self.view, self.scene.level
         models = [node for node in level.members[id] if self.document.status(node).trained]
         return {
@@ -148,7 +150,7 @@ class Actions:
             "browse": (len(models) == 1, lambda: view.browse_requested.emit(models[0])),
         }
 
-    def _for_real_node(self, id: str) -> dict[str, tuple[object, Callable[[], object]]]:
+    def _for_real_node(self, id: str) -> _Choices:
         view, node = self.view, self.scene.graph[id]
         result = self.document.results.get(id)
         trains = is_model(node.kind) and node.kind.learns(node.settings) and node.kind.fits_rows
@@ -159,10 +161,7 @@ class Actions:
             "preview": (not node.kind.terminal, lambda: view.preview_requested.emit(id)),
             "output": (result and result.report, lambda: view.output_requested.emit(id)),
             "browse": (has_model, lambda: view.browse_requested.emit(id)),
-            "step": (
-                node.kind.type_id in STEPPED,
-                lambda: view.step_requested.emit(id),
-            ),
+            "step": (node.kind.type_id in STEPPED, lambda: view.step_requested.emit(id)),
             "pin": (is_trained and not node.pin, lambda: self.document.pin(id, True)),
             "unpin": (node.pin, lambda: self.document.pin(id, False)),
             "nugget": (is_trained, lambda: self._copy_nugget(id)),
@@ -227,7 +226,7 @@ class Actions:
         self.view.reveal(item.sceneBoundingRect())
         top = self.view.mapFromScene(item.pos() + QPointF(0, LABEL_TOP))
         area = self._area(top - QPoint(STICKY_WIDTH // 2, 0), lines)
-        self.view.type_text(name, text, area, partial(keep, item.id))
+        InlineEditor(self.view, name, text, area, partial(keep, item.id))
 
     def _edit_sticky(self) -> None:
         self._write_sticky(self.scene.stickies[self.scene.selected_stickies[0]])
@@ -243,15 +242,16 @@ class Actions:
         area = self._area(self.view.mapFromScene(*at), 4)
         if item:
             area |= self.view.mapFromScene(item.sceneBoundingRect()).boundingRect()
-        self.view.type_text(_("Comment"), text, area, partial(self.editor.write_sticky, index, at))
+        keep = partial(self.editor.write_sticky, index, at)
+        InlineEditor(self.view, _("Comment"), text, area, keep)
 
     def _area(self, corner: QPoint, lines: int) -> QRect:
         height = lines * self.view.fontMetrics().lineSpacing() + 20
         return QRect(corner.x(), corner.y(), STICKY_WIDTH, height)
 
     def _ask_for_picture(self) -> None:
-        saved, kinds = self.document.stream.path, ["PNG (*.png)", "SVG (*.svg)", "PDF (*.pdf)"]
-        start = saved.with_suffix("") if saved else None
+        kinds = ["PNG (*.png)", "SVG (*.svg)", "PDF (*.pdf)"]
+        start = self.document.suggested_file(".png")
         dialog = save_dialog(self.view, _("Export as Picture…").rstrip("…"), start, kinds)
         dialog.fileSelected.connect(self._export_picture)
         dialog.open()

@@ -18,7 +18,7 @@ class Command:
     starts_group: bool = False  # a separator goes above it
 
 
-COMMANDS = (
+_COMMANDS = (
     Command("cut", N_("Cut"), "Ctrl+X", "edit"),
     Command("copy", N_("Copy"), "Ctrl+C", "edit", "copy"),
     Command("paste", N_("Paste"), "Ctrl+V", "edit"),
@@ -56,3 +56,4 @@ COMMANDS = (
     Command("tidy", N_("Tidy Layout"), "Ctrl+L", "view", "tidy", starts_group=True),
     Command("export_picture", N_("Export as Picture…"), "", "view", "export"),
 )
+COMMANDS = {command.id: command for command in _COMMANDS}

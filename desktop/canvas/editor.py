@@ -98,7 +98,7 @@ class Editor:
         self._commit_new(_("Duplicate"), graph, ids)
 
     def fold(self) -> None:
-        scene, id = self.scene, self._fresh_id(SUPERNODE)
+        scene, id = self.scene, edits.fresh_ids([SUPERNODE], self._taken_ids())[SUPERNODE]
         graph = edits.folded(scene.level, id, scene.own_nodes, scene.selected_stickies)
         self.document.edit(_("Fold into SuperNode"), graph)
         scene.select([scene.nodes[id]])
@@ -192,9 +192,6 @@ class Editor:
 
     def _fresh_ids(self, piece: Graph) -> dict[str, str]:
         return edits.fresh_ids([*piece.nodes, *piece.supernodes], self._taken_ids())
-
-    def _fresh_id(self, stem: str) -> str:
-        return edits.fresh_ids([stem], self._taken_ids())[stem]
 
     def _taken_ids(self) -> list[str]:
         # A deleted node's results wait for an undo, and must not pass to a new node of its id.

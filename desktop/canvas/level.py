@@ -91,12 +91,9 @@ class Level:
         nodes, supernodes = dict(graph.nodes), dict(graph.supernodes)
         for id, node in edited.nodes.items():
             if isinstance(node, Star):
-                shown_as: Any = {
-                    "name": node.name,
-                    "position": node.position,
-                    "comment": node.comment,
-                }
-                supernodes[id] = replace(supernodes[id], **shown_as)
+                supernodes[id] = replace(
+                    supernodes[id], name=node.name, position=node.position, comment=node.comment
+                )
             elif id not in self.doors:
                 nodes[id] = node.but(inside=self.inside)
         stickies = (

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, QSize, Qt
+from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QPainter, QPen
 from PySide6.QtWidgets import QFrame, QLabel, QPlainTextEdit, QToolButton, QWidget
 
@@ -14,7 +15,7 @@ from ponkan.desktop.canvas.items import font
 from ponkan.desktop.canvas.level import SUPERNODE
 from ponkan.desktop.canvas.palette import Palette
 from ponkan.desktop.widgets.icons import blend, icon, node_icon, paint_glyph
-from ponkan.desktop.widgets.kit import ENTER_KEYS, column, row, without_mnemonic
+from ponkan.desktop.widgets.kit import ENTER_KEYS, column, empty, icon_button, row, without_mnemonic
 from ponkan.desktop.widgets.theme import colours
 from ponkan.streams.language import _
 from ponkan.streams.node import Node
@@ -28,22 +29,15 @@ class ZoomBar(QFrame):
     def __init__(self, parent: QWidget, trigger: Callable[[str], None]) -> None:
         super().__init__(parent)
         self.setProperty("role", "card")
-        commands = {command.id: command for command in COMMANDS}
-        layout = row(margins=(3, 3, 3, 3), spacing=0)
-        self.setLayout(layout)
         self.buttons = {}
         for id in ("zoom_out", "zoom_reset", "zoom_in", "fit"):
-            button = QToolButton(autoRaise=True)
-            button.setIconSize(QSize(18, 18))
-            button.setAccessibleName(_(commands[id].title))
-            button.setToolTip(_(commands[id].title))
+            command = COMMANDS[id]
+            button = self.buttons[id] = icon_button(_(command.title), "", partial(trigger, id))
             # Each has a shortcut, and a click must leave the keyboard with the canvas.
             button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            if commands[id].icon:
-                button.setIcon(icon(commands[id].icon, "muted"))
-            button.clicked.connect(lambda _checked=False, id=id: trigger(id))
-            layout.addWidget(button)
-            self.buttons[id] = button
+            if command.icon:
+                button.setIcon(icon(command.icon, "muted"))
+        self.setLayout(row(*self.buttons.values(), margins=(3, 3, 3, 3), spacing=0))
         self.buttons["zoom_reset"].setFixedWidth(self.fontMetrics().horizontalAdvance("400%") + 26)
         self.show_zoom(1)
 
@@ -70,9 +64,7 @@ class Trail(QFrame):
         if levels == self._levels:
             return
         self._levels, self.buttons = levels, {}
-        while (item := self._layout.takeAt(0)) and (old := item.widget()):
-            old.hide()
-            old.deleteLater()
+        empty(self._layout)
         for id, name in levels:
             if id:
                 self._add(QLabel("›"))
@@ -164,7 +156,7 @@ class QuickAdd(QFrame):
             self._add(type_id)
 
 
-class TextEditor(QPlainTextEdit):
+class InlineEditor(QPlainTextEdit):
     """Enter or a click elsewhere keeps the text, and Escape drops it. Shift+Enter breaks a line."""
 
     def __init__(

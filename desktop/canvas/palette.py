@@ -7,12 +7,11 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QEvent, QMimeData, QObject, QPoint, QRect, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QDrag, QFont, QFontMetrics, QKeyEvent, QPainter, QPalette
+from PySide6.QtGui import QColor, QDrag, QFontMetrics, QKeyEvent, QPainter, QPalette
 from PySide6.QtWidgets import (
     QButtonGroup,
     QFrame,
     QGridLayout,
-    QLineEdit,
     QListWidget,
     QListWidgetItem,
     QSizePolicy,
@@ -24,34 +23,30 @@ from PySide6.QtWidgets import (
 )
 
 from ponkan.desktop.canvas.search import matches
-from ponkan.desktop.widgets.icons import blend, icon, node_icon
+from ponkan.desktop.widgets.icons import blend, node_icon
 from ponkan.desktop.widgets.kit import (
     ENTER_KEYS,
     Index,
     Label,
+    SearchBox,
     choice_button,
     column,
     panel,
     tooltip,
+    varied,
 )
 from ponkan.desktop.widgets.theme import colours
 from ponkan.streams.engine.registry import node_types
 from ponkan.streams.language import _
 from ponkan.streams.node import CATEGORY_NAMES, Node
 
-_LIST_KEYS = (
-    Qt.Key.Key_Up,
-    Qt.Key.Key_Down,
-    Qt.Key.Key_PageUp,
-    Qt.Key.Key_PageDown,
-    Qt.Key.Key_Return,
-    Qt.Key.Key_Enter,
-)
+_LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown, *ENTER_KEYS)
 NODE_TYPE_MIME = "application/x-ponkan-node-type"
 TYPE_ID = Qt.ItemDataRole.UserRole
 _HELP = Qt.ItemDataRole.AccessibleDescriptionRole
 _ICON, _SMALL_ICON, _PAD = 36, 28, 6
 _TABS_ABREAST = 3
+_SMALL = 0.88  # of the usual font
 _TEXT_LEFT = _ICON + 2 * _PAD + 2
 # The usual stream, in its order. Each is under its own category too.
 _ESSENTIALS = ("source", "type", "partition", "neural_net", "analysis")
@@ -70,9 +65,7 @@ class Palette(QWidget):
         self.setAccessibleName(_("Palette"))
         self.setBackgroundRole(QPalette.ColorRole.Base)
         self.setAutoFillBackground(True)
-        self.search = QLineEdit(placeholderText=_("Search nodes"), clearButtonEnabled=True)
-        self.search.setAccessibleName(_("Search nodes"))
-        self.search.addAction(icon("search", "muted"), QLineEdit.ActionPosition.LeadingPosition)
+        self.search = SearchBox(_("Search nodes"))
         self.nodes = NodeList()
         essentials = [kind for id in _ESSENTIALS for kind in kinds if kind.type_id == id]
         self._kinds = kinds
@@ -204,10 +197,12 @@ class _Row(QStyledItemDelegate):
             # Qt wraps as if a scroll bar were there.
             bar = self._view.style().pixelMetric(QStyle.PixelMetric.PM_ScrollBarExtent)
             room_for_both = self._view.width() - bar - 2
-            two_lines = round(1.8 * QFontMetrics(self._font(0.88)).height())  # set close
+            two_lines = round(
+                1.8 * QFontMetrics(varied(self._view.font(), _SMALL)).height()
+            )  # set close
             return QSize(room_for_both // 2, max(_SMALL_ICON + 2, two_lines))
         room = QRect(0, 0, width - _TEXT_LEFT - _PAD, 1000)
-        metrics = QFontMetrics(self._font(0.88))
+        metrics = QFontMetrics(varied(self._view.font(), _SMALL))
         help = metrics.boundingRect(room, Qt.TextFlag.TextWordWrap, index.data(_HELP))
         return QSize(width, max(_ICON, line + help.height()) + 2 * _PAD)
 
@@ -232,7 +227,7 @@ class _Row(QStyledItemDelegate):
         square = QRect(rect.left() + 2, rect.top(), _SMALL_ICON, rect.height())
         node_icon(index.data(TYPE_ID)).paint(painter, square)
         painter.setPen(QColor(colours().text))
-        painter.setFont(self._font(0.88))
+        painter.setFont(varied(self._view.font(), _SMALL))
         flags = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextWordWrap | Qt.TextFlag.TextDontClip
         painter.drawText(rect.adjusted(_SMALL_ICON + _PAD, 0, 0, 0), flags, index.data())
 
@@ -241,14 +236,9 @@ class _Row(QStyledItemDelegate):
         node_icon(index.data(TYPE_ID)).paint(painter, square)
         text = rect.adjusted(_TEXT_LEFT, _PAD, -_PAD, 0)
         painter.setPen(QColor(colours().text))
-        painter.setFont(self._font(1))
+        painter.setFont(self._view.font())
         painter.drawText(text, Qt.TextFlag.TextSingleLine, index.data())
         painter.setPen(QColor(colours().muted))
-        painter.setFont(self._font(0.88))
+        painter.setFont(varied(self._view.font(), _SMALL))
         below = text.adjusted(0, self._view.fontMetrics().height(), 0, 0)
         painter.drawText(below, Qt.TextFlag.TextWordWrap, index.data(_HELP))
-
-    def _font(self, scale: float) -> QFont:
-        font = QFont(self._view.font())
-        font.setPointSizeF(self._view.fontInfo().pointSizeF() * scale)
-        return font

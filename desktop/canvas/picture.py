@@ -30,35 +30,36 @@ def picture(document: Document, inside: str = "") -> QImage:
 
 def export_picture(document: Document, path: Path, inside: str = "") -> None:
     """As PNG, SVG or PDF, by the name's ending."""
-    write = {".png": _write_png, ".svg": _write_svg, ".pdf": _write_pdf}.get(path.suffix.lower())
-    if write is None:
+    suffix = path.suffix.lower()
+    if suffix not in (".png", *_VECTOR_DEVICES):
         raise StreamError(_("A picture's name must end in .png, .svg or .pdf."))
     document.stream.refuse_data_file(path)
     with replacing(path) as temporary:
-        if not write(document, inside, str(temporary)):
+        if suffix == ".png":
+            is_written = picture(document, inside).save(str(temporary))
+        else:
+            scene, area = _scene(document, inside)
+            is_written = _draw(scene, area, _VECTOR_DEVICES[suffix](str(temporary), area.size()))
+        if not is_written:
             raise OSError(_("the picture could not be saved"))
 
 
-def _write_png(document: Document, inside: str, path: str) -> bool:
-    return picture(document, inside).save(path)
-
-
-def _write_svg(document: Document, inside: str, path: str) -> bool:
-    scene, area = _scene(document, inside)
+def _svg(path: str, size: QSizeF) -> QPaintDevice:
     svg = QSvgGenerator()
     svg.setFileName(path)
-    svg.setSize(area.size().toSize())
-    svg.setViewBox(QRectF(0, 0, area.width(), area.height()))
-    return _draw(scene, area, svg)
+    svg.setSize(size.toSize())
+    svg.setViewBox(QRectF(0, 0, size.width(), size.height()))
+    return svg
 
 
-def _write_pdf(document: Document, inside: str, path: str) -> bool:
-    scene, area = _scene(document, inside)
+def _pdf(path: str, size: QSizeF) -> QPaintDevice:
     pdf = QPdfWriter(path)
-    exact = QPageSize.SizeMatchPolicy.ExactMatch
-    pdf.setPageSize(QPageSize(QSizeF(area.size()), QPageSize.Unit.Point, "", exact))
+    pdf.setPageSize(QPageSize(size, QPageSize.Unit.Point, "", QPageSize.SizeMatchPolicy.ExactMatch))
     pdf.setPageMargins(QMarginsF())
-    return _draw(scene, area, pdf)
+    return pdf
+
+
+_VECTOR_DEVICES = {".svg": _svg, ".pdf": _pdf}
 
 
 def _scene(document: Document, inside: str) -> tuple[StreamScene, QRectF]:

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QGraphicsItem, QGraphicsScene
 from ponkan.desktop.canvas.items import Box, Face, LinkItem, NodeItem, StickyItem
 from ponkan.desktop.canvas.level import Level
 from ponkan.desktop.document import Document, Status
-from ponkan.desktop.widgets.theme import LIGHT, Colours, colours
+from ponkan.desktop.widgets.theme import LIGHT, colours
 from ponkan.nodes.modeling.nugget import why_older
 from ponkan.streams.engine.graph import Graph, Link
 from ponkan.streams.language import _, headed
@@ -47,7 +47,7 @@ class StreamScene(QGraphicsScene):
         self.selection: list[Box] = []
         self.selected_link: Link | None = None
         self._for_print = for_print
-        self._theme = _light if for_print else colours
+        self._theme = (lambda: _PAPER) if for_print else colours
         # An index costs more to keep up while dragging than it saves.
         self.setItemIndexMethod(QGraphicsScene.ItemIndexMethod.NoIndex)
         QPixmapCache.setCacheLimit(max(QPixmapCache.cacheLimit(), _CACHE_KB))
@@ -205,10 +205,6 @@ class StreamScene(QGraphicsScene):
             self._spinner.start()
         else:
             self._spinner.stop()
-
-
-def _light() -> Colours:
-    return _PAPER
 
 
 def summed_up(graph: Graph, statuses: Mapping[str, Status]) -> Status:

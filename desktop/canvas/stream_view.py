@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from ponkan.desktop.canvas import picture
 from ponkan.desktop.canvas.camera import Camera
 from ponkan.desktop.canvas.editor import Editor, Spot, new_node
 from ponkan.desktop.canvas.level import level_of_change
-from ponkan.desktop.canvas.overlays import QuickAdd, TextEditor, Trail, paint_invitation
+from ponkan.desktop.canvas.overlays import InlineEditor, QuickAdd, Trail, paint_invitation
 from ponkan.desktop.canvas.scene import StreamScene
 from ponkan.desktop.document import Document
 from ponkan.desktop.widgets.theme import colours
@@ -130,9 +130,6 @@ class StreamView(Camera):
         point.setY(min(max(point.y(), 0), self.height()))
         QuickAdd(self, suits, add).open_at(self.viewport().mapToGlobal(point), typed)
 
-    def type_text(self, name: str, text: str, area: QRect, keep: Callable[[str], None]) -> None:
-        TextEditor(self, name, text, area, keep)
-
     def end_gesture(self, finish: bool = True) -> None:
         gesture, self.gesture = self.gesture, None
         if gesture:
@@ -220,7 +217,7 @@ class StreamView(Camera):
             self.setAccessibleDescription(text)
 
     def end_typing(self, keeping: bool = True) -> None:
-        for editor in self.findChildren(TextEditor):
+        for editor in self.findChildren(InlineEditor):
             editor.finish(keeping)
 
 

@@ -29,19 +29,14 @@ from ponkan.desktop.canvas.overlays import ZoomBar
 from ponkan.desktop.canvas.palette import NODE_TYPE_MIME
 from ponkan.desktop.canvas.stream_view import StreamView
 from ponkan.desktop.document import Document
-from ponkan.desktop.widgets.kit import ENTER_KEYS
+from ponkan.desktop.widgets.kit import ARROWS, ENTER_KEYS
+from ponkan.streams.engine.graph import Link
 
 _BUTTONS = (Qt.MouseButton.LeftButton, Qt.MouseButton.MiddleButton)
 _EDGE_PAN = 12
 _Modifier = Qt.KeyboardModifier
-_ARROWS: dict[int, tuple[int, int]] = {
-    Qt.Key.Key_Left: (-1, 0),
-    Qt.Key.Key_Right: (1, 0),
-    Qt.Key.Key_Up: (0, -1),
-    Qt.Key.Key_Down: (0, 1),
-}
-_COMMANDS = {
-    **{command.shortcut: command.id for command in COMMANDS if command.shortcut},
+_SHORTCUTS = {
+    **{command.shortcut: command.id for command in COMMANDS.values() if command.shortcut},
     "Enter": "edit",
     "Backspace": "delete",
     "Ctrl+=": "zoom_in",
@@ -57,7 +52,7 @@ class CanvasView(StreamView):
     def __init__(self, document: Document, parent: QWidget | None = None) -> None:
         super().__init__(document, parent)
         self._is_space_held = False
-        self._drop_link: tuple[str, str] | None = None
+        self._drop_link: Link | None = None
         self._actions = Actions(self)
         self._zoom_bar = ZoomBar(self, self.trigger)
         self.zoomed.connect(self._zoom_bar.show_zoom)
@@ -173,7 +168,7 @@ class CanvasView(StreamView):
         shape = Qt.CursorShape.OpenHandCursor if held else Qt.CursorShape.ArrowCursor
         self.viewport().setCursor(shape)
 
-    def _light_drop(self, link: tuple[str, str] | None) -> None:
+    def _light_drop(self, link: Link | None) -> None:
         if link != self._drop_link:
             self._drop_link = link
             self.stream_scene.light_link(link or self.stream_scene.selected_link)
@@ -209,10 +204,10 @@ class CanvasView(StreamView):
         typed = event.text() if is_typing else ""
         if self.gesture:
             self._key_in_gesture(key, typed)
-        elif command := _COMMANDS.get(QKeySequence(key | modifiers.value).toString()):
+        elif command := _SHORTCUTS.get(QKeySequence(key | modifiers.value).toString()):
             self.trigger(command)
-        elif key in _ARROWS:
-            self._arrow_key(_ARROWS[key], modifiers)
+        elif key in ARROWS:
+            self._arrow_key(ARROWS[key], modifiers)
         elif key == Qt.Key.Key_Escape:
             self._escape()
         elif typed:
@@ -236,9 +231,9 @@ class CanvasView(StreamView):
             return
         elif key in ENTER_KEYS:
             self.end_gesture()
-        elif key in _ARROWS:
+        elif key in ARROWS:
             nodes = {n: _place(n) for n in self.stream_scene.nodes.values() if n is not link.node}
-            if other := layout.nearest(nodes, _place(link.other or link.node), _ARROWS[key]):
+            if other := layout.nearest(nodes, _place(link.other or link.node), ARROWS[key]):
                 link.aim(other.pos(), other)
                 self.reveal(other.sceneBoundingRect())
         elif typed:

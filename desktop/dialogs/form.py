@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtWidgets import QScrollArea, QTabWidget, QToolButton, QWidget
+from PySide6.QtWidgets import QTabWidget, QToolButton, QWidget
 
 from ponkan.desktop.dialogs.draft import Draft
 from ponkan.desktop.dialogs.editors.base import make_editor
 from ponkan.desktop.dialogs.editors.simple import TickEditor
-from ponkan.desktop.widgets.kit import Label, Message, column, form_layout
+from ponkan.desktop.widgets.kit import Label, Message, column, form_layout, scroll_area
 from ponkan.streams.language import _
 from ponkan.streams.settings import SettingInfo, describe_settings
 
@@ -54,11 +54,9 @@ class Form(QWidget):
     def __init__(self, draft: Draft, page: QWidget) -> None:
         """The page lays out `area`, in which this scrolls."""
         super().__init__()
-        self.area = QScrollArea(page, widgetResizable=True)
-        self.area.setFrameShape(QScrollArea.Shape.NoFrame)
-        self.area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._layout = form_layout(self)
-        self.area.setWidget(self)
+        self.area = scroll_area(self, page)
+        self.area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._draft = draft
         self._left_out: set[str] = set()
         self._in_view: set[str] = set()

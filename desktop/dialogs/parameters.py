@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from itertools import count
 
-from PySide6.QtWidgets import QDialog, QGridLayout, QLineEdit, QScrollArea, QWidget
+from PySide6.QtWidgets import QDialog, QGridLayout, QLineEdit, QWidget
 
 from ponkan.desktop.document import Document
 from ponkan.desktop.widgets.kit import (
@@ -15,8 +15,10 @@ from ponkan.desktop.widgets.kit import (
     button,
     column,
     dialog_buttons,
+    dialog_column,
     panel,
     row,
+    scroll_area,
 )
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
@@ -54,24 +56,13 @@ class ParametersDialog(QDialog):
         for index, title in enumerate(_titles()):
             self._grid.addWidget(Label(title, wrap=False), 0, index)
             self._grid.setColumnStretch(index, 1)
-        area = QScrollArea(widgetResizable=True)
-        area.setFrameShape(QScrollArea.Shape.NoFrame)
-        area.setWidget(panel(column(self._grid, None)))
+        area = scroll_area(panel(column(self._grid, None)))
         help = _(
             "An expression reads a parameter as '$P-name'. On the command line, --param "
             "name=value changes it for one run."
         )
-        heading = column(Label(_("Stream parameters"), "title"), Label(help, "muted"), spacing=2)
-        self.setLayout(
-            column(
-                heading,
-                area,
-                self.message,
-                row(self.add, None, dialog_buttons(self, self.ok)),
-                spacing=14,
-                margins=(20, 16, 20, 14),
-            )
-        )
+        buttons = row(self.add, None, dialog_buttons(self, self.ok))
+        self.setLayout(dialog_column(self, help, area, self.message, buttons))
         self.ok.setDefault(True)
         self.resize(640, 380)
         for name, held in document.graph.parameters.items():

@@ -4,13 +4,25 @@ from __future__ import annotations
 
 from functools import partial
 
-from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QButtonGroup, QDialog, QLabel, QLayout, QStackedWidget, QWidget
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import (
+    QButtonGroup,
+    QDialog,
+    QFrame,
+    QLabel,
+    QLayout,
+    QStackedWidget,
+    QWidget,
+)
 
 from ponkan.desktop.dialogs.draft import DraftPlanner
-from ponkan.desktop.dialogs.editors import field_types
-from ponkan.desktop.dialogs.editors.field_types import FieldTypes, units_of, values_cell
+from ponkan.desktop.dialogs.editors.field_types import (
+    FieldTypes,
+    codes_warning,
+    kind_text,
+    units_of,
+    values_cell,
+)
 from ponkan.desktop.dialogs.editors.grid import Cell, Column, Grid
 from ponkan.desktop.dialogs.node_dialog import NodeDialog
 from ponkan.desktop.document import Document
@@ -26,11 +38,12 @@ from ponkan.desktop.widgets.kit import (
     dialog_buttons,
     fit_on_screen,
     named,
+    open_dialog,
     panel,
     row,
+    set_role,
     shrinkable,
 )
-from ponkan.desktop.widgets.theme import colours
 from ponkan.nodes.algorithms.coding.codes import SCHEME_NAMES, codes_of, scheme_of
 from ponkan.nodes.modeling.training_set import target_fields
 from ponkan.nodes.starter import Goal, with_starter
@@ -143,7 +156,7 @@ class QuickStart(QDialog):
                 ),
                 Column(_("Field"), Cell, share=1.6),
                 Column(_("Kind"), lambda name: Cell(_kind(field(name)), "muted"), 9),
-                Column(_("Values"), lambda name: field_types.values_cell(field(name)), share=1.3),
+                Column(_("Values"), lambda name: values_cell(field(name)), share=1.3),
             ],
         )
         grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
@@ -233,7 +246,7 @@ class QuickStart(QDialog):
         self.grid.set_keys(schema.names)
 
         problem = self.planner.failure or step.error or self._unfit_target()
-        warnings = self._warnings(field_types.codes_warning(step, types.specs))
+        warnings = self._warnings(codes_warning(step, types.specs))
         self.message.say(problem or warnings, "error" if problem else "warning")
         is_settled = self.target is not None if self.goal == "predict" else bool(schema.fields)
         self.build.setEnabled(is_settled and not problem)
@@ -270,38 +283,30 @@ class QuickStart(QDialog):
         return "\n".join(filter(None, [*of_reading, of_codes]))
 
     def _edit_source(self) -> None:
-        dialog = NodeDialog(self._document, self._source, self)
-        dialog.finished.connect(dialog.deleteLater)
-        dialog.open()
+        open_dialog(NodeDialog(self._document, self._source, self))
 
 
 def _kind(field: Field) -> str:
-    return _(ROLE_NAMES["weight"]) if field.role == "weight" else field_types.kind_text(field)
+    return _(ROLE_NAMES["weight"]) if field.role == "weight" else kind_text(field)
 
 
-class RuleCard(QWidget):
+class RuleCard(QFrame):
     """One of the three output rules, lit when it is the chosen target's."""
 
     def __init__(self, scheme: str) -> None:
         super().__init__()
         self.target: Field | None = None
+        self.setProperty("role", "card")
         self.setAccessibleName(_(SCHEME_NAMES[scheme]))
         self._rule, self.example = Label(_(_RULES[scheme]), "muted"), Message()
         shrinkable(self.example)
         title = Label(_(SCHEME_NAMES[scheme]), "heading")
-        self.setLayout(column(title, self._rule, self.example, spacing=3, margins=(14, 10, 14, 10)))
+        self.setLayout(column(title, self._rule, self.example, spacing=3, margins=(13, 9, 13, 9)))
 
     def show_target(self, target: Field | None) -> None:
         self.target = target
         self.example.say(_example(target) if target else "")
-        self.update()
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        theme, painter = colours(), QPainter(self)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QPen(QColor(theme.accent if self.target else theme.border), 1))
-        painter.setBrush(QColor(theme.selection if self.target else theme.surface))
-        painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 8, 8)
+        set_role(self, "chosen" if target else "card")
 
 
 def _example(target: Field) -> str:

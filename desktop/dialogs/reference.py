@@ -10,7 +10,7 @@ from PySide6.QtGui import QFontDatabase, QKeySequence, QShortcut
 from PySide6.QtWidgets import QDialog, QFrame, QListWidget, QListWidgetItem, QTextBrowser, QWidget
 
 from ponkan.desktop.widgets.icons import node_icon
-from ponkan.desktop.widgets.kit import SearchBox, column, fit_on_screen, row
+from ponkan.desktop.widgets.kit import SearchBox, column, fit_on_screen, row, varied
 from ponkan.desktop.widgets.theme import colours
 from ponkan.nodes.reference import Term, Topic, clem_topics, node_topics
 from ponkan.streams.engine.registry import node_types
@@ -91,9 +91,8 @@ class ReferenceWindow(QDialog):
         self._show()
 
     def _add_heading(self, text: str) -> None:
-        heading, font = QListWidgetItem(text, self.contents), self.contents.font()
-        font.setBold(True)
-        heading.setFont(font)
+        heading = QListWidgetItem(text, self.contents)
+        heading.setFont(varied(self.contents.font(), bold=True))
         heading.setFlags(Qt.ItemFlag.NoItemFlags)
 
     def _show(self) -> None:

@@ -61,8 +61,8 @@ class Plot(QWidget):
         metrics, theme = self.fontMetrics(), colours()
         line, (self._low, self._high) = metrics.height(), corners
         left = 14 + max(metrics.horizontalAdvance(figure(tick)) for tick in ticks[1])
-        below = (2 + bool(legend)) * line + 10
-        self.area = area = QRectF(self.rect()).adjusted(left, line + 12, -18, -below)
+        above, below = any(titles) * line + 12, (1 + any(titles) + bool(legend)) * line + 10
+        self.area = area = QRectF(self.rect()).adjusted(left, above, -18, -below)
         painter.setPen(QColor(theme.border))
         painter.drawRect(area)
         painter.setPen(QColor(theme.muted))

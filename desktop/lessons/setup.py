@@ -17,7 +17,15 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ponkan.desktop.widgets.kit import Label, Message, button, column, dialog_buttons, row
+from ponkan.desktop.widgets.kit import (
+    Label,
+    Message,
+    button,
+    column,
+    dialog_buttons,
+    open_dialog,
+    row,
+)
 from ponkan.desktop.widgets.notation import read_number, written
 from ponkan.nodes.lessons.notation import full_size
 from ponkan.nodes.lessons.scene import Outline
@@ -59,10 +67,8 @@ class SetupBar(QWidget):
         for choice, title in STARTS.items():
             self.start.addItem(_(title), choice)
         self.start.activated.connect(self._choose)
-        self.type_button, self.keep_button = (
-            button(_("Type…"), self._type),
-            button(_("Keep in Node")),
-        )
+        self.type_button = button(_("Type…"), self._type)
+        self.keep_button = button(_("Keep in Node"))
         self.keep_button.setToolTip(
             _("Make these the node's settings, so that it trains this way.")
         )
@@ -139,8 +145,7 @@ class SetupBar(QWidget):
             return
         dialog = WeightsDialog(self.settings, self._weights, self)
         dialog.accepted.connect(lambda: self.load(dialog.settings))
-        dialog.finished.connect(dialog.deleteLater)
-        dialog.open()
+        open_dialog(dialog)
 
 
 class WeightsDialog(QDialog):

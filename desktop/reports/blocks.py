@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from typing import cast
 
 from PySide6.QtCore import QRect, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QFont, QKeySequence, QPainter, QPaintEvent, QPen, QPixmap
+from PySide6.QtGui import QColor, QKeySequence, QPainter, QPaintEvent, QPen, QPixmap
 from PySide6.QtWidgets import QAbstractButton, QLayoutItem, QSizePolicy, QVBoxLayout, QWidget
 
 from ponkan.desktop.reports.chart import ChartPanel
 from ponkan.desktop.reports.copying import copy_picture
 from ponkan.desktop.reports.diagram import DiagramView
 from ponkan.desktop.reports.links import LinkPanel
-from ponkan.desktop.reports.matrix import HeatMapLayout, HeatMapWidget, is_overview
+from ponkan.desktop.reports.matrix import HeatMapWidget, is_overview
 from ponkan.desktop.reports.registry import Host, draws, widget_for
 from ponkan.desktop.reports.rows import RowsView
 from ponkan.desktop.reports.shapes import DrawingView
@@ -35,7 +35,6 @@ from ponkan.streams.reports.blocks import (
     Section,
     Table,
     Text,
-    walk,
 )
 from ponkan.streams.reports.diagram import POSITIVE, Diagram
 from ponkan.streams.reports.heat import HeatMap, mixed
@@ -79,9 +78,8 @@ class Stack(QWidget):
 
 
 def _titled(title: str, *widgets: QWidget) -> QWidget:
-    heading = Paragraph(title)
-    heading.setFont(varied(heading.font(), bold=True))
-    return panel(column(*[heading] * bool(title), *widgets, None, spacing=2))
+    heading = [Paragraph(title, "strong")] if title else []
+    return panel(column(*heading, *widgets, None, spacing=2))
 
 
 class Callout(QWidget):
@@ -201,7 +199,8 @@ class _Abreast(QVBoxLayout):
         return [item for item in map(self.itemAt, range(self.count())) if item and item.widget()]
 
     def _fits(self, width: int) -> bool:
-        return _width_beside(item.sizeHint() for item in self._items()) <= width
+        widths = (item.sizeHint().width() + _GAP_BESIDE for item in self._items())
+        return sum(widths) - _GAP_BESIDE <= width
 
 
 def _height(item: QLayoutItem, width: int) -> int:
@@ -215,20 +214,6 @@ class BesideWidget(Stack):
 
     def __init__(self, beside: Beside, host: Host) -> None:
         super().__init__(beside.blocks, host)
-
-
-def width_for_matrices(blocks: Sequence[Block], font: QFont) -> int:
-    """At which every matrix that is meant to stand beside another does so."""
-    groups = (block.blocks for block in walk(blocks) if isinstance(block, Beside))
-    widths = (
-        _width_beside(HeatMapLayout(HeatMap(m), font).size for m in group if isinstance(m, Matrix))
-        for group in groups
-    )
-    return max(widths, default=0)
-
-
-def _width_beside(sizes: Iterable[QSize]) -> int:
-    return sum(size.width() + _GAP_BESIDE for size in sizes) - _GAP_BESIDE
 
 
 def _text(text: Text, host: Host) -> QWidget:

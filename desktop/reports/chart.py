@@ -31,14 +31,14 @@ from ponkan.desktop.widgets.kit import (
     add_command,
     choice_button,
     column,
+    icon_button,
+    popup_below,
     row,
     scroll_to,
-    tool_button,
     tooltip,
-    varied,
 )
 from ponkan.desktop.widgets.theme import colours
-from ponkan.desktop.worker.chart_jobs import Drawing, Mark, Request, draw
+from ponkan.desktop.worker.chart_jobs import Mark, Rendering, Request, draw
 from ponkan.desktop.worker.client import Job, LatestJob, Worker
 from ponkan.streams.language import N_, _
 from ponkan.streams.reports.axes import Corners, Limits, lasso, rectangle
@@ -69,12 +69,11 @@ class ChartWidget(QWidget):
     def __init__(self, chart: Chart, worker: Worker) -> None:
         super().__init__()
         self._chart, self._worker = replace(chart, title=""), worker
-        self.drawing: Drawing | None = None
+        self.rendering: Rendering | None = None
         self.limits: Limits | None = None
         self.mark: Mark | None = None
         self._image = QImage()
         self._asked: Request | None = None
-
         self._problem = ""
         self._box: QRectF | None = None
         self._job = LatestJob(worker, self)
@@ -114,7 +113,7 @@ class ChartWidget(QWidget):
         theme = colours()
         with QPainter(self) as painter:
             painter.setPen(QColor(theme.muted))
-            if self.drawing is None:
+            if self.rendering is None:
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(self.rect(), flags, self._problem or _("Drawing…"))
                 return
@@ -123,7 +122,7 @@ class ChartWidget(QWidget):
             painter.setPen(QPen(QColor(theme.text), 1.5))
             if self.mark and self.mark.kind == "points":
                 painter.drawEllipse(QPointF(self.mark.x, self.mark.y), 4.5, 4.5)
-            self.paint_over(painter, self.drawing)
+            self.paint_over(painter, self.rendering)
             if self._box is not None:
                 painter.setPen(QPen(QColor(theme.accent), 1, Qt.PenStyle.DashLine))
                 painter.drawRect(self._box.normalized())
@@ -131,7 +130,7 @@ class ChartWidget(QWidget):
                 painter.setPen(QColor(theme.border))
                 painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 4, 4)
 
-    def paint_over(self, painter: QPainter, drawing: Drawing) -> None:
+    def paint_over(self, painter: QPainter, rendering: Rendering) -> None:
         if self._problem:
             painter.fillRect(0, 0, self.width(), 28, QColor(colours().selection))
             painter.drawText(8, 19, self._problem)
@@ -148,8 +147,8 @@ class ChartWidget(QWidget):
         if self._box is not None:
             self._box.setBottomRight(point)
             self.update()
-        elif self.drawing:
-            self._read_out(self.drawing.nearest(point.x(), point.y(), _REACH))
+        elif self.rendering:
+            self._read_out(self.rendering.nearest(point.x(), point.y(), _REACH))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self._box is not None:
@@ -173,7 +172,7 @@ class ChartWidget(QWidget):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         step = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}.get(Qt.Key(event.key()))
-        if step and self.drawing and (marks := self.drawing.marks):
+        if step and self.rendering and (marks := self.rendering.marks):
             at = marks.index(self.mark) + step if self.mark in marks else 0
             self._read_out(marks[at % len(marks)])
         else:
@@ -195,14 +194,14 @@ class ChartWidget(QWidget):
         return min(max(mark.x + 6, 0), self.width()), min(max(mark.y, 0), self.height())
 
     def _zoom(self, factor: float, around: QPointF | None = None) -> None:
-        if self.drawing:
-            plot = QRectF(*self.drawing.plot)
+        if self.rendering:
+            plot = QRectF(*self.rendering.plot)
             around = around or (QPointF(self.mark.x, self.mark.y) if self.mark else plot.center())
             self._zoom_to(QRectF(around + (plot.topLeft() - around) * factor, plot.size() * factor))
 
     def _zoom_to(self, box: QRectF) -> None:
-        if self.drawing:
-            self._show(self.drawing.limits_of(box.left(), box.top(), box.right(), box.bottom()))
+        if self.rendering:
+            self._show(self.rendering.limits_of(box.left(), box.top(), box.right(), box.bottom()))
 
     def _show(self, limits: Limits | None) -> None:
         self.limits = limits
@@ -227,10 +226,10 @@ class ChartWidget(QWidget):
             self._asked = self._request()
             self._job.ask(draw, self._chart, self._asked, pause_ms=pause_ms)
 
-    def _drawn(self, drawing: Drawing) -> None:
+    def _drawn(self, rendering: Rendering) -> None:
         assert self._asked is not None
-        self.drawing, self.mark = drawing, None
-        pixels, self._problem = drawing.pixels, ""
+        self.rendering, self.mark = rendering, None
+        pixels, self._problem = rendering.pixels, ""
         image = QImage(pixels.rgba, pixels.width, pixels.height, QImage.Format.Format_RGBA8888)
         self._image = image.copy()
         self._image.setDevicePixelRatio(self._asked.ratio)
@@ -291,7 +290,7 @@ class PickingChart(ChartWidget):
             self.update()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if self.tool == "zoom" or self.drawing is None:
+        if self.tool == "zoom" or self.rendering is None:
             self._trail = []
             super().mouseReleaseEvent(event)
             return
@@ -299,53 +298,53 @@ class PickingChart(ChartWidget):
         self._trail, self._box, self._released_at = [], None, point.toPoint()
         if len(trail) > 2:
             kept = trail[:: len(trail) // _MOST_CORNERS + 1]
-            corners = [self.drawing.limits_of(p.x(), p.y(), p.x(), p.y())[::2] for p in kept]
+            corners = [self.rendering.limits_of(p.x(), p.y(), p.x(), p.y())[::2] for p in kept]
             self._pick_area(lasso(self._chart.x_axis, self._chart.y_axis, corners))
         elif box is not None and QLineF(box.topLeft(), point).length() > _CLICK:
-            self._pick_box(self.drawing, QRectF(box.topLeft(), point).normalized())
+            self._pick_box(self.rendering, QRectF(box.topLeft(), point).normalized())
         elif trail or box is not None:
-            mark = self.drawing.nearest(point.x(), point.y(), 2 * _CLICK)
-            self._pick_mark(self.drawing, mark, bool(event.modifiers() & ADD_TO_SELECTION))
+            mark = self.rendering.nearest(point.x(), point.y(), 2 * _CLICK)
+            self._pick_mark(self.rendering, mark, bool(event.modifiers() & ADD_TO_SELECTION))
         self.update()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         is_picking = event.key() in (*ENTER_KEYS, Qt.Key.Key_Space)
-        if is_picking and self.drawing and "select" in self._tools:
-            self._pick_mark(self.drawing, self.mark, bool(event.modifiers() & ADD_TO_SELECTION))
+        if is_picking and self.rendering and "select" in self._tools:
+            self._pick_mark(self.rendering, self.mark, bool(event.modifiers() & ADD_TO_SELECTION))
         else:
             super().keyPressEvent(event)
 
-    def paint_over(self, painter: QPainter, drawing: Drawing) -> None:
-        super().paint_over(painter, drawing)
+    def paint_over(self, painter: QPainter, rendering: Rendering) -> None:
+        super().paint_over(painter, rendering)
         ink, tint = QColor(colours().text), QColor(colours().accent)
         tint.setAlphaF(0.14)
         painter.save()
-        painter.setClipRect(QRectF(*drawing.plot).adjusted(-1, -1, 1, 1))
+        painter.setClipRect(QRectF(*rendering.plot).adjusted(-1, -1, 1, 1))
         if self.mark:
-            _trace(painter, drawing, self.mark, QPen(ink, 1))
+            _trace(painter, rendering, self.mark, QPen(ink, 1))
         for mark in self._shapes:
-            _trace(painter, drawing, mark, QPen(ink, 2.5))
+            _trace(painter, rendering, mark, QPen(ink, 2.5))
         painter.setPen(QPen(QColor(colours().accent), 1.5))
         painter.setBrush(tint)
-        outline = self._trail or [QPointF(*drawing.place(*corner)) for corner in self._outline]
+        outline = self._trail or [QPointF(*rendering.place(*corner)) for corner in self._outline]
         painter.drawPolygon(QPolygonF(outline))
         painter.restore()
 
-    def _pick_mark(self, drawing: Drawing, mark: Mark | None, adding: bool) -> None:
+    def _pick_mark(self, rendering: Rendering, mark: Mark | None, adding: bool) -> None:
         if mark and mark.tests:
             held = self._shapes if adding else []
             others = [shape for shape in held if shape.tests != mark.tests]
             self._pick_shapes(others if len(others) < len(held) else [*held, mark])
         elif mark:
-            self._pick_box(drawing, QRectF(mark.x - 3, mark.y - 3, 6, 6))
+            self._pick_box(rendering, QRectF(mark.x - 3, mark.y - 3, 6, 6))
 
-    def _pick_box(self, drawing: Drawing, box: QRectF) -> None:
+    def _pick_box(self, rendering: Rendering, box: QRectF) -> None:
         chart = self._chart
         if chart.has_axes:
-            limits = drawing.limits_of(box.left(), box.top(), box.right(), box.bottom())
-            self._pick_area(rectangle(chart.x_axis, chart.y_axis, limits, drawing.limits))
+            limits = rendering.limits_of(box.left(), box.top(), box.right(), box.bottom())
+            self._pick_area(rectangle(chart.x_axis, chart.y_axis, limits, rendering.limits))
         else:
-            self._pick_shapes([m for m in drawing.marks if m.tests and box.contains(m.x, m.y)])
+            self._pick_shapes([m for m in rendering.marks if m.tests and box.contains(m.x, m.y)])
 
     def _pick_shapes(self, shapes: list[Mark]) -> None:
         self._shapes, self._outline = shapes, ()
@@ -370,15 +369,18 @@ class PickingChart(ChartWidget):
             self.update()
 
 
-def _trace(painter: QPainter, drawing: Drawing, mark: Mark, pen: QPen) -> None:
-    start, end = QPointF(*drawing.place(*mark.ends[:2])), QPointF(*drawing.place(*mark.ends[2:]))
+def _trace(painter: QPainter, rendering: Rendering, mark: Mark, pen: QPen) -> None:
+    start, end = (
+        QPointF(*rendering.place(*mark.ends[:2])),
+        QPointF(*rendering.place(*mark.ends[2:])),
+    )
     painter.setPen(pen)
     if mark.kind == "boxes":
         painter.drawRect(QRectF(start, end).normalized())
     elif mark.kind == "segments":
         painter.drawLine(start, end)
     elif mark.kind == "wedges":
-        circle = QRectF(QPointF(*drawing.place(-1, 1)), QPointF(*drawing.place(1, -1)))
+        circle = QRectF(QPointF(*rendering.place(-1, 1)), QPointF(*rendering.place(1, -1)))
         first, turn = map(math.degrees, mark.arc)
         painter.drawPie(circle, round(16 * (90 - first)), round(-16 * turn))
     elif mark.kind == "discs":
@@ -393,9 +395,7 @@ class ChartPanel(QWidget):
         self._block, self._host = chart, host
         self.chart = PickingChart(chart, host)
         self.setMaximumWidth(self.chart.maximumWidth())
-        heading = Paragraph(chart.title)
-        heading.setFont(varied(heading.font(), bold=True))
-        bar = row((heading, 1), spacing=2)
+        bar = row((Paragraph(chart.title, "strong"), 1), spacing=2)
         self.buttons: dict[Tool, QToolButton] = {}
         group, tools = QButtonGroup(self), tools_for(chart, host)
         for tool in tools if len(tools) > 1 else ():
@@ -409,14 +409,9 @@ class ChartPanel(QWidget):
             self.save_menu.addAction(
                 add_command(self.chart, _(name), partial(self._save, extension))
             )
-        for text, icon, clicked in (
-            (_("Show all"), "fit", self.chart.show_all),
-            (_("Save the chart"), "export", self._offer_formats),
-        ):
-            button = tool_button(text, icon, clicked)
-            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
-            button.setToolTip(text)
-            bar.addWidget(button)
+        self._save_button = icon_button(_("Save the chart"), "export", self._offer_formats)
+        bar.addWidget(icon_button(_("Show all"), "fit", self.chart.show_all))
+        bar.addWidget(self._save_button)
         self.setLayout(column(bar, self.chart, None, spacing=4))
 
     def set_chart(self, chart: Chart) -> None:
@@ -424,9 +419,7 @@ class ChartPanel(QWidget):
         self.chart.set_chart(chart)
 
     def _offer_formats(self) -> None:
-        corner = self.chart.mapToGlobal(self.chart.rect().topRight())
-        corner.setX(corner.x() - self.save_menu.sizeHint().width())
-        self.save_menu.popup(corner)
+        popup_below(self.save_menu, self._save_button)
 
     def _save(self, extension: str) -> None:
         self._host.chart_save_requested.emit((self._block, self.chart.limits), extension)

@@ -7,7 +7,6 @@ from PySide6.QtGui import QCloseEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QApplication,
     QDockWidget,
-    QFrame,
     QMainWindow,
     QTabBar,
     QTabWidget,
@@ -19,7 +18,9 @@ from ponkan.desktop.document import Document
 from ponkan.desktop.reports.runs import RunsBar
 from ponkan.desktop.widgets.kit import (
     Label,
+    card,
     fit_on_screen,
+    icon_button,
     row,
     shrinkable,
     tool_button,
@@ -145,15 +146,12 @@ class ResultDock(QDockWidget):
         self.title = shrinkable(Label(wrap=False))
         self.beside = tool_button(_("Side by Side"), "", lambda: desk.toggle_beside(self))
         self.afloat = tool_button(_("Float"), "", self._toggle_floating)
-        self.dismiss = tool_button(_("Close"), "close", self.close)
-        self.dismiss.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
-        bar = QFrame()
-        bar.setProperty("role", "dock-title")
+        self.dismiss = icon_button(_("Close"), "close", self.close)
         buttons = (self.beside, self.afloat, self.dismiss)
         # On a small screen, a line of their own would push the matrix out of sight.
         runs = [(each, 2) for each in result.findChildren(RunsBar)]
-        bar.setLayout(row((self.title, 1), *runs, *buttons, spacing=0, margins=(12, 0, 4, 0)))
-        self.setTitleBarWidget(bar)
+        bar = row((self.title, 1), *runs, *buttons, spacing=0, margins=(12, 0, 4, 0))
+        self.setTitleBarWidget(card(bar, "dock-title"))
         self.setWidget(result)
         result.installEventFilter(self)
         self.topLevelChanged.connect(self._floated)

@@ -19,16 +19,11 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from ponkan.desktop.reports.shapes import paint
+from ponkan.desktop.widgets.kit import ARROWS, ENTER_KEYS
 from ponkan.desktop.widgets.theme import colours
+from ponkan.desktop.worker.chart_jobs import distance_to_segment
 from ponkan.streams.language import _
 from ponkan.streams.reports.diagram import Diagram, Disc, Key, Layout, Stroke, lay_out
-
-_MOVES: dict[int, tuple[int, int]] = {
-    Qt.Key.Key_Left: (-1, 0),
-    Qt.Key.Key_Right: (1, 0),
-    Qt.Key.Key_Up: (0, -1),
-    Qt.Key.Key_Down: (0, 1),
-}
 
 
 class DiagramView(QWidget):
@@ -88,11 +83,11 @@ class DiagramView(QWidget):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         discs = self._layout.discs
         here = next((disc for disc in discs if disc.key == self.current), None)
-        if event.key() in _MOVES and discs:
+        if event.key() in ARROWS and discs:
             self._point_at(
-                (_neighbour(discs, here, *_MOVES[event.key()]) if here else discs[0]).key
+                (_neighbour(discs, here, *ARROWS[event.key()]) if here else discs[0]).key
             )
-        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Space) and self.current:
+        elif event.key() in (*ENTER_KEYS, Qt.Key.Key_Space) and self.current:
             self.clicked.emit(self.current)
         else:
             super().keyPressEvent(event)
@@ -136,8 +131,9 @@ class DiagramView(QWidget):
         for disc in self._layout.discs:
             if math.dist(at, (disc.x, disc.y)) <= disc.radius + 2:
                 return disc.key
-        near = min(self._layout.strokes, key=lambda stroke: _distance(at, stroke), default=None)
-        return near.key if near and _distance(at, near) <= 5 else None
+        gaps = {s.key: distance_to_segment(at, s.start, s.end) for s in self._layout.strokes}
+        near = min(gaps, key=gaps.__getitem__, default=None)
+        return near if near and gaps[near] <= 5 else None
 
     def _point_at(self, key: Key | None) -> None:
         if key != self.current and self.diagram:
@@ -172,9 +168,3 @@ def _neighbour(discs: Sequence[Disc], here: Disc, across: int, down: int) -> Dis
         if disc.key[0] == here.key[0] + across and (across or (disc.y - here.y) * down > 0)
     ]
     return min(choices, key=lambda disc: abs(disc.y - here.y), default=here)
-
-
-def _distance(point: tuple[float, float], stroke: Stroke) -> float:
-    start, end, at = complex(*stroke.start), complex(*stroke.end), complex(*point)
-    along = ((at - start) / (end - start or 1)).real
-    return abs(start + (end - start) * max(0, min(1, along)) - at)

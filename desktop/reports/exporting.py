@@ -9,7 +9,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QWidget
 
 from ponkan.desktop.document import Document
-from ponkan.desktop.widgets.messages import choose_new_file, documents_folder
+from ponkan.desktop.widgets.messages import choose_new_file
 from ponkan.desktop.worker import file_jobs, model_jobs
 from ponkan.desktop.worker.client import Job
 from ponkan.desktop.worker.file_jobs import Pixels
@@ -37,18 +37,13 @@ def pixels_of(image: QImage) -> Pixels:
 def export_model(parent: QWidget, document: Document, node: str, tell: Tell) -> None:
     """Ask where and in what format, and write a node's model there."""
     kinds = [f"{_(each.title)} (*{each.suffixes[0]})" for each in declared("MODEL_WRITERS")]
-    start = _beside(document, "-model.pmml")
+    start = document.suggested_file("-model.pmml")
     _export(document, choose_new_file(parent, _("Export Model"), start, kinds), node, tell)
-
-
-def _beside(document: Document, ending: str) -> Path:
-    folder = document.folder or documents_folder()
-    return folder / (document.title.rstrip("?？") + ending)
 
 
 def export_script(parent: QWidget, document: Document, tell: Tell) -> None:
     """Ask where, and write the whole stream as a Python script."""
-    start, kinds = _beside(document, ".py"), [_("Python file") + " (*.py)"]
+    start, kinds = document.suggested_file(".py"), [_("Python file") + " (*.py)"]
     _export(document, choose_new_file(parent, _("Export as Script"), start, kinds), None, tell)
 
 

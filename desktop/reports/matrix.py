@@ -23,6 +23,7 @@ from PySide6.QtWidgets import QToolTip, QWidget
 from ponkan.desktop.reports.registry import Host
 from ponkan.desktop.widgets.kit import (
     ADD_TO_SELECTION,
+    ARROWS,
     ENTER_KEYS,
     add_command,
     scroll_to,
@@ -37,12 +38,6 @@ from ponkan.streams.reports.heat import SHADES, HeatMap, mixed, tallied
 from ponkan.streams.reports.offers import Pick
 
 _CENTRE = Qt.AlignmentFlag.AlignCenter.value
-_STEPS = {
-    Qt.Key.Key_Left: (0, -1),
-    Qt.Key.Key_Right: (0, 1),
-    Qt.Key.Key_Up: (-1, 0),
-    Qt.Key.Key_Down: (1, 0),
-}
 _PICKING_KEYS = (*ENTER_KEYS, Qt.Key.Key_Space)
 # So that a lone error shows among cells a few pixels wide.
 _FAINTEST = 0.3
@@ -139,17 +134,17 @@ class HeatMapWidget(QWidget):
         self._hover(None)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        key = Qt.Key(event.key())
-        if step := _STEPS.get(key):
-            row = min(max(self.current[0] + step[0], 0), self.grid.rows - 1)
-            column = min(max(self.current[1] + step[1], 0), self.grid.columns - 1)
+        if event.key() in ARROWS:
+            across, down = ARROWS[event.key()]
+            row = min(max(self.current[0] + down, 0), self.grid.rows - 1)
+            column = min(max(self.current[1] + across, 0), self.grid.columns - 1)
             self._move_to((row, column))
             self.reveal()
             if self.picked and not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
                 self.pick(bool(event.modifiers() & ADD_TO_SELECTION))
             elif self.grid.is_overview:
                 self._explain(self.current)
-        elif key in _PICKING_KEYS:
+        elif event.key() in _PICKING_KEYS:
             self.pick(bool(event.modifiers() & ADD_TO_SELECTION))
         else:
             super().keyPressEvent(event)

@@ -7,13 +7,13 @@ from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QComboBox, QTabWidget, QWidget
+from PySide6.QtWidgets import QTabWidget, QWidget
 
 from ponkan.desktop.document import Document, Output
 from ponkan.desktop.reports.pending import Pending
 from ponkan.desktop.reports.view import ReportView
 from ponkan.desktop.reports.what_if import WhatIf
-from ponkan.desktop.widgets.kit import Paragraph, column, row
+from ponkan.desktop.widgets.kit import Combo, Paragraph, column, named, row
 from ponkan.desktop.widgets.messages import Notice
 from ponkan.desktop.worker.model_jobs import ask, ask_with_rows
 from ponkan.nodes.modeling.insight import importance, response
@@ -34,13 +34,9 @@ class ModelTabs(QTabWidget):
         self.importance = ImportanceTab(document, node)
         self.response = ResponseTab(document, node, self.importance)
         self.what_if = WhatIfTab(document, node)
-        self._tabs = {
-            _("Importance"): self.importance,
-            _("Response"): self.response,
-            _("What if"): self.what_if,
-        }
-        for title, tab in self._tabs.items():
-            self.addTab(tab, title)
+        self.addTab(self.importance, _("Importance"))
+        self.addTab(self.response, _("Response"))
+        self.addTab(self.what_if, _("What if"))
         if not is_supervised(document.graph[node], document.steps[node].state):
             while self.count() > 1:
                 self.removeTab(1)
@@ -51,7 +47,7 @@ class ModelTabs(QTabWidget):
         self.setCurrentWidget(self.what_if)
 
     def follow_model(self) -> None:
-        for tab in self._tabs.values():
+        for tab in (self.importance, self.response, self.what_if):
             tab.follow_model()
 
 
@@ -119,11 +115,8 @@ class ResponseTab(_Tab):
     def __init__(self, document: Document, node: str, ranking: ImportanceTab) -> None:
         super().__init__(document, node)
         self._ranking = ranking
-        self.field = QComboBox(maxVisibleItems=20, minimumContentsLength=44)
-        self.field.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
-        self.field.setAccessibleName(_("Input"))
+        self.field = named(Combo(), _("Input"))
+        self.field.setMinimumContentsLength(44)
         self.field.activated.connect(self._show_response)
         title = Paragraph(_("Input"), wrap=False)
         self.column.insertLayout(

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from PySide6.QtCore import QPoint, QRect, QTimer
-from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QRegion, QResizeEvent
+from PySide6.QtGui import QColor, QImage, QPainter, QPalette, QRegion, QResizeEvent
 from PySide6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
-from ponkan.desktop.reports.blocks import Stack, width_for_matrices
+from ponkan.desktop.reports.blocks import Stack
 from ponkan.desktop.reports.registry import Host
 from ponkan.desktop.reports.rows import RowsView
 from ponkan.desktop.widgets.theme import colours
@@ -23,12 +23,6 @@ _STRIP = 250
 _MARGIN = 18
 
 
-class _Paper(QWidget):
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painter.fillRect(event.rect(), QColor(colours().surface))
-
-
 class Page(QScrollArea):
     """A report's blocks, one under another, on paper that scrolls."""
 
@@ -36,9 +30,10 @@ class Page(QScrollArea):
         super().__init__(widgetResizable=True)
         self.setFrameShape(QScrollArea.Shape.NoFrame)
         self.setAccessibleName(_("Report"))
-        self._report, self._host = report, host
-        self.paper = _Paper()
-        self.setWidget(self.paper)
+        self._host = host
+        self.paper = QWidget()
+        self.paper.setBackgroundRole(QPalette.ColorRole.Base)
+        self.setWidget(self.paper)  # which has it fill its background
         layout = QVBoxLayout(self.paper)
         # A report that is all rows gives them the whole window, so that only they scroll.
         others = [block for block in report.blocks if not isinstance(block, Text)]
@@ -62,10 +57,6 @@ class Page(QScrollArea):
         super().resizeEvent(event)
         self._host.page_height = self.height()
         self._host.resized.emit()
-
-    def roomy_width(self) -> int:
-        edges = 2 * _MARGIN + self.verticalScrollBar().sizeHint().width() + 4
-        return width_for_matrices(self._report.blocks, self.font()) + edges
 
     def photograph(self, deliver: Callable[[QImage], object]) -> None:
         """The whole page as it stands, drawn a strip at a time so that the window stays alive."""

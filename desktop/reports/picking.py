@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from ponkan.desktop.canvas import layout
@@ -13,11 +13,11 @@ from ponkan.desktop.reports.rows import RowsView
 from ponkan.desktop.widgets.kit import (
     Paragraph,
     column,
+    icon_button,
     row,
     shrinkable,
     tool_button,
     tooltip,
-    varied,
 )
 from ponkan.desktop.widgets.messages import Notice
 from ponkan.desktop.worker import table_jobs
@@ -42,14 +42,12 @@ class PickedRows(QWidget):
         self._document = document
         self.pick = Pick()
         self._handle = ""
-        self.heading = shrinkable(Paragraph(wrap=False))
-        self.heading.setFont(varied(self.font(), bold=True))
+        self.heading = shrinkable(Paragraph(role="strong", wrap=False))
         self.generate_button = tool_button(
             _("Generate Select node"), "", lambda: self.generate_requested.emit(self.pick)
         )
         self.more_button = tool_button(_("Other nodes…"), "", self.more_requested.emit)
-        self.close_button = tool_button(_("Close"), "close", self.dismiss)
-        self.close_button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
+        self.close_button = icon_button(_("Close"), "close", self.dismiss)
         self.notice = Notice(_("Close"))
         self.pending = Pending(document.worker, self._rows_view)
 

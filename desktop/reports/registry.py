@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
+from functools import singledispatch
 from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -68,15 +69,11 @@ class Host(QObject):
         self.copied.emit()
 
 
-Maker = Callable[[Any, Host], QWidget]
-_MAKERS: dict[type, Maker] = {}
-
-
-def draws(block_type: type, maker: Maker) -> None:
-    """Register the function that makes a widget from a block of this class and its `Host`."""
-    _MAKERS[block_type] = maker
-
-
-def widget_for(block: object, host: Host) -> QWidget:
+@singledispatch
+def widget_for(block: Any, host: Host) -> QWidget:
     """The widget of the block's class or its nearest parent; `Block`'s stacks its plainer ones."""
-    return next(_MAKERS[kind] for kind in type(block).__mro__ if kind in _MAKERS)(block, host)
+    raise TypeError(f"no widget is registered for {type(block).__name__}")
+
+
+# `draws(Kind, make)` registers a function that makes a widget from such a block and its `Host`.
+draws = widget_for.register

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import OrderedDict
 from typing import Any, Protocol, runtime_checkable
 
-from PySide6.QtCore import QItemSelectionModel, QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
 from ponkan.desktop.reports.copying import copy_table
-from ponkan.desktop.reports.table import PADDING, CellPainter, one_line, style_table
+from ponkan.desktop.reports.table import PADDING, CellPainter, add_sorting, one_line, style_table
 from ponkan.desktop.widgets.kit import Paragraph, add_command, column
 from ponkan.desktop.widgets.tables import (
     ALIGNMENT,
@@ -20,11 +20,12 @@ from ponkan.desktop.widgets.tables import (
     TableModel,
     selected_area,
     selected_blocks,
+    unlink_header,
 )
 from ponkan.desktop.worker import table_jobs
 from ponkan.desktop.worker.client import Job, Worker
 from ponkan.desktop.worker.store import RemoteRows, Sorting
-from ponkan.desktop.worker.table_jobs import Page, Spot
+from ponkan.desktop.worker.table_jobs import Page, TableCell
 from ponkan.streams.language import _
 from ponkan.streams.schema import MEASUREMENT_NAMES, ROLE_NAMES, STORAGE_NAMES, Field
 from ponkan.streams.values import shown, spoken
@@ -44,7 +45,7 @@ Place = tuple[int, int]
 class Questioner(Protocol):
     """A window that can put the rows of the tables within it to their model."""
 
-    def open_what_if(self, cell: Spot) -> Job: ...
+    def open_what_if(self, cell: TableCell) -> Job: ...
 
 
 class RowsView(QWidget):
@@ -64,9 +65,7 @@ class RowsView(QWidget):
         self.table.horizontalHeader().sectionClicked.connect(self._sort_next)
         add_command(self.table, _("Copy"), self.copy, QKeySequence.StandardKey.Copy)
         add_command(self.table, _("Copy with field names"), lambda: self.copy(True), "Ctrl+Shift+C")
-        add_command(self.table, _("Sort ascending"), lambda: self._sort_here(False), "Alt+Up")
-        add_command(self.table, _("Sort descending"), lambda: self._sort_here(True), "Alt+Down")
-        add_command(self.table, _("Original order"), lambda: self.sort_by(None), "Alt+Home")
+        add_sorting(self.table, self.sort_by)
         self._is_scored = any(field.prediction for field in rows.schema)
         if self._is_scored:
             add_command(self.table, _("What if for this row"), self.open_what_if, "Return")
@@ -112,7 +111,7 @@ class RowsView(QWidget):
         while window and not isinstance(window, Questioner):
             window = window.parentWidget()
         if isinstance(window, Questioner) and at.isValid():
-            cell = Spot(self.model.handle, self.model.sorting, at.row(), at.column())
+            cell = TableCell(self.model.handle, self.model.sorting, at.row(), at.column())
             window.open_what_if(cell).failed.connect(self.status.setText)
 
     def _copied(self, forms: tuple[str, str]) -> None:
@@ -125,9 +124,6 @@ class RowsView(QWidget):
             (column, True): None,
         }
         self.sort_by(following.get(self.model.sorting, (column, False)))
-
-    def _sort_here(self, descending: bool) -> None:
-        self.sort_by((max(self.table.currentIndex().column(), 0), descending))
 
     def _show_size(self) -> None:
         model = self.model
@@ -155,9 +151,8 @@ class _Grid(QTableView):
         self.setModel(model)
         alignments = list(map(model.alignment, range(model.columnCount())))
         self.setItemDelegate(CellPainter(model.cell, alignments, self))
-        # Or a header would ask of each of millions of cells whether it is selected, at each paint.
-        for header in (side, top):
-            header.setSelectionModel(QItemSelectionModel(model, header))
+        unlink_header(side)
+        unlink_header(top)
         # A click on a name sorts, and should not select a million cells as well.
         top.sectionPressed.disconnect()
         top.sectionEntered.disconnect()

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from ponkan.desktop.document import Output
 from ponkan.desktop.widgets.kit import (
     Label,
+    popup_below,
     row,
     shrinkable,
     tool_button,
@@ -84,4 +85,4 @@ class RunsBar(QWidget):
             self.label.setToolTip(tooltip(self.label.text()))
 
     def _offer(self) -> None:
-        self.menu.popup(self.button.mapToGlobal(self.button.rect().bottomLeft()))
+        popup_below(self.menu, self.button)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QItemSelectionModel, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QFocusEvent, QKeySequence, QPainter, QResizeEvent
 from PySide6.QtWidgets import (
     QHeaderView,
@@ -20,8 +20,16 @@ from PySide6.QtWidgets import (
 
 from ponkan.desktop.reports.copying import copy_table
 from ponkan.desktop.widgets.kit import Index, add_command, varied
-from ponkan.desktop.widgets.tables import LEFT, RIGHT, TableModel, selected_area, stripe
+from ponkan.desktop.widgets.tables import (
+    LEFT,
+    RIGHT,
+    TableModel,
+    selected_area,
+    stripe,
+    unlink_header,
+)
 from ponkan.desktop.widgets.theme import colours
+from ponkan.desktop.worker.store import Sorting
 from ponkan.streams.language import _
 from ponkan.streams.reports.blocks import Cell, Percent, Table, cell_text, rounded_alike
 from ponkan.streams.reports.diagram import POSITIVE
@@ -86,9 +94,7 @@ class TableWidget(QTableView):
             self.activated.connect(self._open)
 
         self.verticalHeader().hide()
-        # Or the header would ask of each of thousands of rows whether it is selected.
-        top = self.horizontalHeader()
-        top.setSelectionModel(QItemSelectionModel(model, top))
+        unlink_header(self.horizontalHeader())
         self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
         self._width = self._fit_columns()
         self._text_widths: dict[int, int] = {}
@@ -241,6 +247,17 @@ def style_table(view: QTableView, name: str) -> None:
     stripe(view, name, 9)
 
 
+def add_sorting(view: QTableView, sort_by: Callable[[Sorting | None], object]) -> None:
+    """The commands that sort a view by the current cell's column, or undo that."""
+
+    def sort_here(descending: bool) -> None:
+        sort_by((max(view.currentIndex().column(), 0), descending))
+
+    add_command(view, _("Sort ascending"), partial(sort_here, False), "Alt+Up")
+    add_command(view, _("Sort descending"), partial(sort_here, True), "Alt+Down")
+    add_command(view, _("Original order"), partial(sort_by, None), "Alt+Home")
+
+
 class SortableTable(TableWidget):
     """A table that sorts by the column whose name is clicked."""
 
@@ -258,16 +275,11 @@ class SortableTable(TableWidget):
         header.setSortIndicatorClearable(True)
         header.sortIndicatorChanged.connect(self._sort)
         header.sectionPressed.disconnect()  # a click on a name sorts, and selects nothing
-        for text, order, keys in (
-            (_("Sort ascending"), Qt.SortOrder.AscendingOrder, "Alt+Up"),
-            (_("Sort descending"), Qt.SortOrder.DescendingOrder, "Alt+Down"),
-        ):
-            add_command(self, text, partial(self._sort_here, order), keys)
-        restore = partial(header.setSortIndicator, -1, Qt.SortOrder.AscendingOrder)
-        add_command(self, _("Original order"), restore, "Alt+Home")
+        add_sorting(self, self._sort_by)
 
-    def _sort_here(self, order: Qt.SortOrder) -> None:
-        self.horizontalHeader().setSortIndicator(max(self.currentIndex().column(), 0), order)
+    def _sort_by(self, sorting: Sorting | None) -> None:
+        column, descending = sorting or (-1, False)
+        self.horizontalHeader().setSortIndicator(column, Qt.SortOrder(descending))
 
     def _sort(self, column: int, order: Qt.SortOrder) -> None:
         def key(row: Sequence[Cell]) -> Any:
@@ -296,8 +308,7 @@ class BarTable(TableWidget):
 
 class _BarPainter(CellPainter):
     def __init__(self, table: Table, view: BarTable) -> None:
-        alignments = [LEFT if is_text else RIGHT for is_text in table.holds_text()]
-        super().__init__(view._text_at, alignments, view)
+        super().__init__(view._text_at, view._model.alignments, view)
         self._lengths = table.bar_lengths()
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:

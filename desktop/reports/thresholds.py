@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDoubleSpinBox, QPushButton, QSlider, QWidget
+from PySide6.QtWidgets import QDoubleSpinBox, QSlider, QWidget
 
 from ponkan.desktop.reports.matrix import HeatMapWidget
 from ponkan.desktop.reports.registry import Host, widget_for
 from ponkan.desktop.reports.table import TableWidget
-from ponkan.desktop.widgets.kit import Paragraph, button, column, row
+from ponkan.desktop.widgets.kit import Paragraph, button, column, row, without_mnemonic
 from ponkan.streams.language import _
 from ponkan.streams.reports.blocks import Beside
 from ponkan.streams.reports.thresholds import STEPS, Thresholds
@@ -44,23 +44,14 @@ class ThresholdSlider(QWidget):
         self.number.setValue(start / STEPS)
         for control in self.slider, self.number:
             control.setAccessibleName(_("Threshold"))
-        self.default = self._button(_("The model's own"), start)
-        text = _("Cheapest on {rows}", rows=best_rows).replace("&", "&&")
-        self.best = self._button(text, best)
+        self.default = button(_("The model's own"), lambda: self.slider.setValue(start))
+        text = without_mnemonic(_("Cheapest on {rows}", rows=best_rows))
+        self.best = button(text, lambda: self.slider.setValue(best))
         text = _("Let the Model Choose") if thresholds.is_learned else _("Use in the Model")
         self.use = button(text, self._use)
-        self.use.setAutoDefault(False)
         title = Paragraph(_("Threshold"), wrap=False)
-        controls = row(
-            title,
-            (self.slider, 1000),
-            self.number,
-            self.default,
-            self.best,
-            self.use,
-            None,
-            spacing=10,
-        )
+        buttons = self.default, self.best, self.use
+        controls = row(title, (self.slider, 1000), self.number, *buttons, None, spacing=10)
 
         self.table = TableWidget(thresholds.table(start))
         self._column = column(
@@ -77,11 +68,6 @@ class ThresholdSlider(QWidget):
     @property
     def matrices(self) -> list[HeatMapWidget]:
         return list(self.findChildren(HeatMapWidget))
-
-    def _button(self, text: str, step: int) -> QPushButton:
-        made = button(text, lambda: self.slider.setValue(step))
-        made.setAutoDefault(False)
-        return made
 
     def _use(self) -> None:
         changes = self._thresholds.changes(self.slider.value())

@@ -23,6 +23,7 @@ from ponkan.desktop.reports.copying import copy_picture
 from ponkan.desktop.reports.registry import Host, widget_for
 from ponkan.desktop.reports.shapes import paint
 from ponkan.desktop.widgets.kit import (
+    ENTER_KEYS,
     Paragraph,
     add_command,
     button,
@@ -31,7 +32,6 @@ from ponkan.desktop.widgets.kit import (
     row,
     tool_button,
     tooltip,
-    varied,
 )
 from ponkan.desktop.widgets.theme import colours
 from ponkan.desktop.worker.client import Job
@@ -79,8 +79,7 @@ class TreeWidget(QWidget):
         view, generate = self.view, self._host.generate_requested.emit
         tree, branch = view.tree, view.tree.branches[at]
         way = _(" and ").join(tree.way(at)) or _("All rows")
-        heading = Paragraph(f"{way} → {branch.answer} · {branch.detail}")
-        heading.setFont(varied(heading.font(), bold=True))
+        heading = Paragraph(f"{way} → {branch.answer} · {branch.detail}", "strong")
         buttons = [button(own.title, partial(generate, own)) for own in tree.offers_at(at)]
         parts = [widget_for(own, self._host) for own in tree.workings(at)]
         parts += [Paragraph(tree.method, "muted")] if branch.trials else []
@@ -191,7 +190,7 @@ class TreeView(QWidget):
             self.dismissed.emit()
         if event.key() == key.Key_Space:
             self.toggle(at)
-        elif event.key() in (key.Key_Return, key.Key_Enter):
+        elif event.key() in ENTER_KEYS:
             self.chosen.emit(at)
         elif event.key() == key.Key_Up:
             self._go_to(max(0, self.tree.branches[at].parent))

@@ -23,6 +23,7 @@ from ponkan.desktop.widgets.kit import (
     add_command,
     choice_button,
     column,
+    popup_below,
     row,
     shrinkable,
     tool_button,
@@ -161,8 +162,8 @@ class ReportView(QWidget):
         self.copy_button = tool_button(_("Copy"), "copy", self.copy)
         self.save_menu = QMenu(self)
         for extension, name in FORMATS.items():
-            action = self.save_menu.addAction(f"{_(name)} (.{extension})…")
-            action.triggered.connect(lambda _on=False, kind=extension: self._ask_where(kind))
+            title = f"{_(name)} (.{extension})…"
+            self.save_menu.addAction(title, partial(self._ask_where, extension, self.save))
         self.save_button = tool_button(_("Save as"), "export", self._offer_formats)
         bar.addWidget(self.message, 1)
         self.generate_menu = QMenu(self)
@@ -179,19 +180,26 @@ class ReportView(QWidget):
         self.host.has_rows = output.graph[output.node].kind.terminal
         self.page = Page(output.report, self.host)
         self._selected: TableWidget | None = None
-        self._can_choose = any(
-            isinstance(b, Table) and b.chooser for b in walk(output.report.blocks)
-        )
-        can_offer = self._can_choose or offers_of(output.report)
+        blocks = list(walk(output.report.blocks))
+        can_choose = any(isinstance(block, Table) and block.chooser for block in blocks)
+        can_offer = can_choose or offers_of(output.report)
         self.generate_button.setVisible(bool(can_offer or (self.page.rows and self.host.has_rows)))
         if self.page.rows and self.host.has_rows:
             add_command(self.page.rows.table, _("Generate"), self.host.menu_requested.emit)
         self._splitter.insertWidget(0, self.page)
         self.setFocusProxy(self.page)
-        self._has_matrix = any(isinstance(block, Matrix) for block in walk(output.report.blocks))
-        self._has_slider = any(isinstance(b, ThresholdSection) for b in walk(output.report.blocks))
+        has_matrix = any(isinstance(block, Matrix) for block in blocks)
+        has_slider = any(isinstance(block, ThresholdSection) for block in blocks)
         for button in self.figure_buttons.values():
-            button.setVisible(self._has_matrix)
+            button.setVisible(has_matrix)
+        if has_matrix and self.host.has_rows and not has_slider:
+            self._hint = _("Click a cell to see its rows.")
+        elif can_choose:
+            self._hint = _("Select fields, and Generate makes nodes for them.")
+        elif any(isinstance(b, Chart) and "select" in tools_for(b, self.host) for b in blocks):
+            self._hint = _("Click or drag in the graph to see rows, and to make a node for them.")
+        else:
+            self._hint = ""
         self._show_hint()
         self._check_freshness()
 
@@ -269,7 +277,7 @@ class ReportView(QWidget):
             action = self.generate_menu.addAction(without_mnemonic(offer.title))
             action.setEnabled(bool(offer.type_id))
             action.triggered.connect(lambda _on=False, offer=offer: self._generate(offer))
-        self.generate_menu.popup(button.mapToGlobal(button.rect().bottomLeft()))
+        popup_below(self.generate_menu, button)
 
     def _generate(self, wanted: Offer | Pick) -> None:
         document, node = self.document, self.output.node
@@ -305,23 +313,23 @@ class ReportView(QWidget):
             self._say(_("“{node}” now uses this threshold.", node=placed.label))
 
     def _offer_formats(self) -> None:
-        self.save_menu.popup(self.save_button.mapToGlobal(self.save_button.rect().bottomLeft()))
+        popup_below(self.save_menu, self.save_button)
 
     def _save_chart(self, shown: object, extension: str) -> None:
         self._ask_where(extension, partial(self._write, chart_jobs.save_chart, shown))
 
-    def _ask_where(self, extension: str, save: Callable[[Path], None] | None = None) -> None:
+    def _ask_where(self, extension: str, save: Callable[[Path], None]) -> None:
         name = re.sub(r'[\\/:*?"<>|\s]+', " ", self.output.report.title).strip()[:80]
         start = (self.document.folder or documents_folder()) / f"{name}.{extension}"
         kind = f"{_(FORMATS.get(extension, extension.upper()))} (*.{extension})"
         dialog = save_dialog(self, _("Save as"), start, [kind])
-        dialog.fileSelected.connect(lambda path: (save or self.save)(Path(path)))
+        dialog.fileSelected.connect(lambda path: save(Path(path)))
         dialog.open()
 
     def _write(self, function: Callable[..., Path], content: object, path: Path) -> None:
         try:
             # The job checks the stream as it is now; the report's own may have read other files.
-            Stream(self.output.graph).refuse_data_file(path)
+            self.output.graph.refuse_in_use(path)
         except StreamError as error:
             self._not_saved(str(error))
             return
@@ -343,9 +351,4 @@ class ReportView(QWidget):
         self._message_timer.start()
 
     def _show_hint(self) -> None:
-        can_pick = self._has_matrix and self.host.has_rows and not self._has_slider
-        hint = _("Select fields, and Generate makes nodes for them.") if self._can_choose else ""
-        charts = (block for block in walk(self.output.report.blocks) if isinstance(block, Chart))
-        if not hint and any("select" in tools_for(chart, self.host) for chart in charts):
-            hint = _("Click or drag in the graph to see rows, and to make a node for them.")
-        self.message.setText(_("Click a cell to see its rows.") if can_pick else hint)
+        self.message.setText(self._hint)

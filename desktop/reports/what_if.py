@@ -11,7 +11,6 @@ from PySide6.QtWidgets import (
     QComboBox,
     QFormLayout,
     QLineEdit,
-    QScrollArea,
     QStackedLayout,
     QWidget,
 )
@@ -19,7 +18,17 @@ from PySide6.QtWidgets import (
 from ponkan.desktop.reports.blocks import Fold
 from ponkan.desktop.reports.page import Page
 from ponkan.desktop.reports.registry import Host
-from ponkan.desktop.widgets.kit import Message, Paragraph, SearchBox, column, row, tooltip
+from ponkan.desktop.widgets.kit import (
+    Combo,
+    Message,
+    Paragraph,
+    SearchBox,
+    column,
+    named,
+    row,
+    scroll_area,
+    tooltip,
+)
 from ponkan.desktop.worker.client import LatestJob, Worker
 from ponkan.desktop.worker.model_jobs import ask
 from ponkan.nodes.modeling.what_if import Question, what_if
@@ -83,12 +92,9 @@ class WhatIf(QWidget):
         if max(map(self.fontMetrics().horizontalAdvance, longest), default=0) > _NAME_WIDTH / 2:
             self._form.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapAllRows)
             self._form.setVerticalSpacing(4)
-        side = QScrollArea(widgetResizable=True)
-        side.setFrameShape(QScrollArea.Shape.NoFrame)
-        side.setAccessibleName(_("Record"))
+        side = named(scroll_area(sheet), _("Record"))
         side.setFixedWidth(_FORM_WIDTH)
         side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        side.setWidget(sheet)
         self._pages = QStackedLayout()
         self._pages.setStackingMode(QStackedLayout.StackingMode.StackAll)
         self._page: QWidget = Paragraph()
@@ -130,8 +136,7 @@ class WhatIf(QWidget):
             line = QLineEdit(text, placeholderText=_("Missing"))
             line.textChanged.connect(changed)
             return line
-        box = QComboBox(maxVisibleItems=20, minimumContentsLength=6)
-        box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        box = Combo()
         box.addItems([*question.names, _("(missing)")])
         values = [*question.choices, ""]
         box.setCurrentIndex(values.index(text))

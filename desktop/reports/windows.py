@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from PySide6.QtCore import QPoint, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QToolButton, QWidget
+from PySide6.QtWidgets import QWidget
 from shiboken6 import isValid
 
 from ponkan.desktop.document import Document, Output
@@ -17,7 +17,7 @@ from ponkan.desktop.reports.pending import Pending
 from ponkan.desktop.reports.rows import RowsView
 from ponkan.desktop.reports.runs import RunsBar, changes, result_title
 from ponkan.desktop.reports.view import ReportView
-from ponkan.desktop.widgets.kit import Paragraph, column
+from ponkan.desktop.widgets.kit import Paragraph, column, tool_button
 from ponkan.desktop.widgets.messages import Notice
 from ponkan.desktop.worker import model_jobs, table_jobs
 from ponkan.desktop.worker.client import Job
@@ -27,13 +27,16 @@ from ponkan.streams.engine.graph import Graph
 from ponkan.streams.language import _, headed
 from ponkan.streams.reports.report import Report
 
+_SIZE = QSize(1000, 800)  # of one that does not dock
 _TITLE_BAR = 36  # its height is known only once the window shows
 
 
 class NodeWindow(QWidget):
     """A window about one node, which goes when it is closed. Under a `Desk`, it docks."""
 
-    def __init__(self, document: Document, node: str, parent: QWidget | None, size: QSize) -> None:
+    def __init__(
+        self, document: Document, node: str, parent: QWidget | None, size: QSize = _SIZE
+    ) -> None:
         super().__init__(parent, Qt.WindowType.Window)
         self.document, self.node, self.opener = document, node, parent
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -41,7 +44,7 @@ class NodeWindow(QWidget):
         self.setLayout(self.column)
         self.resize(size.boundedTo(self.screen().availableSize() * 0.88))
 
-    def open_what_if(self, cell: table_jobs.Spot) -> Job:
+    def open_what_if(self, cell: table_jobs.TableCell) -> Job:
         """For a row of any table in this window."""
         job = self.document.worker.submit(table_jobs.record, self.document.stream, self.node, cell)
         job.done.connect(self._show_record)
@@ -67,8 +70,8 @@ class NodeWindow(QWidget):
 class _WithRuns(NodeWindow):
     """A window that offers its node's earlier runs."""
 
-    def __init__(self, document: Document, node: str, parent: QWidget | None, size: QSize) -> None:
-        super().__init__(document, node, parent, size)
+    def __init__(self, document: Document, node: str, parent: QWidget | None) -> None:
+        super().__init__(document, node, parent)
         self.runs = RunsBar(self._compare)
         self.column.addWidget(self.runs)
 
@@ -83,17 +86,11 @@ class ReportWindow(_WithRuns):
     """The window of a node's report."""
 
     def __init__(self, document: Document, output: Output, parent: QWidget | None) -> None:
-        super().__init__(document, output.node, parent, QSize(1000, 800))
+        super().__init__(document, output.node, parent)
         self.view = ReportView(document, output, self)
         self.column.addWidget(self.view, 1)
         self.setFocusProxy(self.view)
         self.view.setFocus()
-        if (
-            self.width()
-            < (roomy := self.view.page.roomy_width())
-            <= self.screen().availableSize().width()
-        ):
-            self.resize(roomy, self.height())
 
     def show_output(self, output: Output) -> None:
         self.view.set_output(output)
@@ -106,7 +103,7 @@ class EarlierWindow(NodeWindow):
     """An earlier run of a report or a model, to set beside the last."""
 
     def __init__(self, document: Document, output: Output, parent: QWidget | None) -> None:
-        super().__init__(document, output.node, parent, QSize(1000, 800))
+        super().__init__(document, output.node, parent)
         self.view = ReportView(document, output, self, is_earlier=True)
         self.since = Paragraph(role="muted")
         self.since.setContentsMargins(12, 4, 12, 0)
@@ -129,7 +126,7 @@ class PreviewWindow(NodeWindow):
     """The window of the rows that leave a node."""
 
     def __init__(self, document: Document, node: str, parent: QWidget | None) -> None:
-        super().__init__(document, node, parent, QSize(940, 560))
+        super().__init__(document, node, parent)
         self._key = ""
         self._is_draft = False
         self.notice = Notice(_("Refresh"), self.load)
@@ -164,7 +161,7 @@ class ModelWindow(_WithRuns):
     """The model browser, which follows its node through new trainings."""
 
     def __init__(self, document: Document, node: str, parent: QWidget | None) -> None:
-        super().__init__(document, node, parent, QSize(1080, 840))
+        super().__init__(document, node, parent)
         self._graph, self._key = document.graph, ""
         self.pending = Pending(document.worker, self._report_view)
         self.tabs = ModelTabs(document, node, self.pending)
@@ -173,10 +170,7 @@ class ModelWindow(_WithRuns):
         self.column.addWidget(self.tabs, 1)
         self.setFocusProxy(self.tabs)
         if may_export(document.graph[node]):
-            self.export = QToolButton(self.tabs, autoRaise=True)
-            self.export.setText(_("Export Model…"))
-            self.export.setAccessibleName(_("Export Model"))
-            self.export.clicked.connect(self._export)
+            self.export = tool_button(_("Export Model…"), "", self._export)
             self.tabs.setCornerWidget(self.export)
         document.status_changed.connect(self._follow_training)
 
@@ -216,9 +210,8 @@ def open_report(document: Document, output: Output, parent: QWidget | None) -> R
 
 def open_preview(document: Document, node: str, parent: QWidget | None) -> PreviewWindow:
     """Run as far as a node and show its rows."""
-    window = find_window(PreviewWindow, document, node, parent) or PreviewWindow(
-        document, node, parent
-    )
+    window = find_window(PreviewWindow, document, node, parent)
+    window = window or PreviewWindow(document, node, parent)
     window.load()
     return present(window)
 
@@ -250,23 +243,25 @@ def find_window(kind: type[W], document: Document, node: str, parent: QWidget | 
 
 def present(window: W, beside: bool = False) -> W:
     """Bring a window to the front. A new one docks at its desk, or is placed over its parent."""
-    if isinstance(window.opener, Desk):
-        if window not in _open:
-            _open.append(window)
-        window.opener.present(window, beside)
-        return window
     if window not in _open:
-        if parent := window.parentWidget():
-            # Over the main window, each a little below the last, not in the screen's corner.
-            step = QPoint(24, 24) * (len(_open) % 3)
-            at = parent.window().geometry().center() - window.rect().center() + step
-            room = parent.screen().availableGeometry()
-            x = min(at.x(), room.right() - window.width())
-            y = min(at.y(), room.bottom() - window.height() - _TITLE_BAR)
-            window.move(max(x, room.left()), max(y, room.top()))
+        if (parent := window.parentWidget()) and not isinstance(parent, Desk):
+            _place_over(window, parent)
         _open.append(window)
-    window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
-    window.show()
-    window.raise_()
-    window.activateWindow()
+    if isinstance(window.opener, Desk):
+        window.opener.present(window, beside)
+    else:
+        window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
+        window.show()
+        window.raise_()
+        window.activateWindow()
     return window
+
+
+def _place_over(window: QWidget, parent: QWidget) -> None:
+    """Each a little below the last, and not in the screen's corner."""
+    step = QPoint(24, 24) * (len(_open) % 3)
+    at = parent.window().geometry().center() - window.rect().center() + step
+    room = parent.screen().availableGeometry()
+    x = min(at.x(), room.right() - window.width())
+    y = min(at.y(), room.bottom() - window.height() - _TITLE_BAR)
+    window.move(max(x, room.left()), max(y, room.top()))

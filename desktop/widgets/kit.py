@@ -11,6 +11,8 @@ from PySide6.QtGui import (
     QAction,
     QColor,
     QFont,
+    QFontDatabase,
+    QFontInfo,
     QKeyEvent,
     QKeySequence,
     QPainter,
@@ -30,6 +32,7 @@ from PySide6.QtWidgets import (
     QLayout,
     QLineEdit,
     QMenu,
+    QProgressBar,
     QPushButton,
     QScrollArea,
     QSizePolicy,
@@ -49,7 +52,15 @@ Item = QWidget | QLayout | tuple[QWidget | QLayout, int] | None
 
 ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 ADD_TO_SELECTION = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
+# Each arrow key's step, across and down.
+ARROWS: dict[int, tuple[int, int]] = {
+    Qt.Key.Key_Left: (-1, 0),
+    Qt.Key.Key_Right: (1, 0),
+    Qt.Key.Key_Up: (0, -1),
+    Qt.Key.Key_Down: (0, 1),
+}
 _LONGEST_UNWRAPPED = 70
+_PROGRESS_STEPS = 1000
 
 
 class Label(QLabel):
@@ -80,10 +91,8 @@ class Message(Label):
     def say(self, text: str, role: str | None = None) -> None:
         self.setText(text)
         self.setVisible(bool(text))
-        if role is not None and role != self.property("role"):
-            self.setProperty("role", role)
-            self.style().unpolish(self)
-            self.style().polish(self)
+        if role is not None:
+            set_role(self, role)
 
 
 class Combo(QComboBox):
@@ -111,10 +120,31 @@ class SearchBox(QLineEdit):
         self.addAction(icon("search"), self.ActionPosition.LeadingPosition)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Down):
+        if event.key() in (*ENTER_KEYS, Qt.Key.Key_Down):
             self.entered.emit()
         else:
             super().keyPressEvent(event)
+
+
+class ProgressBar(QProgressBar):
+    """A thin bar with no figures on it."""
+
+    def __init__(self) -> None:
+        super().__init__(textVisible=False)
+        self.setAccessibleName(_("Progress"))
+
+    def show_fraction(self, fraction: float | None) -> None:
+        """None is work of unknown length."""
+        self.setMaximum(0 if fraction is None else _PROGRESS_STEPS)
+        self.setValue(round((fraction or 0) * _PROGRESS_STEPS))
+
+
+def set_role(widget: QWidget, role: str) -> None:
+    """Give another of the looks in style.qss to a widget that may be showing."""
+    if role != widget.property("role"):
+        widget.setProperty("role", role)
+        widget.style().unpolish(widget)
+        widget.style().polish(widget)
 
 
 def button(text: str, clicked: Callable[[], object] | None = None, role: str = "") -> QPushButton:
@@ -136,6 +166,23 @@ def dialog_buttons(
     box.accepted.connect(dialog.accept)
     box.rejected.connect(dialog.reject)
     return box
+
+
+def dialog_column(dialog: QDialog, subtitle: str, *items: Item) -> QBoxLayout:
+    """A dialog's layout: its window's title and a line about it, over these items."""
+    heading = column(Label(dialog.windowTitle(), "title"), Paragraph(subtitle, "muted"), spacing=2)
+    return column(heading, *items, spacing=14, margins=(20, 16, 20, 14))
+
+
+def open_dialog(dialog: QDialog) -> None:
+    """Show a dialog without waiting for it, and delete it when it closes."""
+    dialog.finished.connect(dialog.deleteLater)
+    dialog.open()
+
+
+def breakable(text: str) -> str:
+    """The text, in which a Windows path can wrap after any backslash."""
+    return text.replace("\\", "\\\N{ZERO WIDTH SPACE}")
 
 
 def tooltip(text: str) -> str:
@@ -179,6 +226,21 @@ def panel(layout: QLayout, parent: QWidget | None = None) -> QWidget:
     return made
 
 
+def scroll_area(content: QWidget, parent: QWidget | None = None) -> QScrollArea:
+    """A frameless area in which a widget takes the whole width, and scrolls."""
+    area = QScrollArea(parent, widgetResizable=True)
+    area.setFrameShape(QScrollArea.Shape.NoFrame)
+    area.setWidget(content)
+    return area
+
+
+def empty(layout: QLayout) -> None:
+    """Delete the widgets in a layout."""
+    while (item := layout.takeAt(0)) and (widget := item.widget()):
+        widget.hide()
+        widget.deleteLater()
+
+
 def card(layout: QLayout, role: str = "card") -> QFrame:
     """A rounded frame that holds a layout."""
     made = QFrame()
@@ -192,6 +254,11 @@ def context_menu(parent: QWidget) -> QMenu:
     menu = QMenu(parent)
     menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     return menu
+
+
+def popup_below(menu: QMenu, widget: QWidget) -> None:
+    """Drop a menu from a button, without the wait of `QToolButton.showMenu`."""
+    menu.popup(widget.mapToGlobal(widget.rect().bottomLeft()))
 
 
 def form_layout(parent: QWidget | None = None) -> QFormLayout:
@@ -242,6 +309,14 @@ def tool_button(text: str, icon_name: str, clicked: Callable[[], object]) -> QTo
     return made
 
 
+def icon_button(text: str, icon_name: str, clicked: Callable[[], object]) -> QToolButton:
+    """A flat button that shows only its icon, and has its text for a tooltip."""
+    made = tool_button(text, icon_name, clicked)
+    made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
+    made.setToolTip(text)
+    return made
+
+
 def choice_button(
     group: QButtonGroup, text: str, clicked: Callable[[], object], is_chosen: bool = False
 ) -> QToolButton:
@@ -275,6 +350,14 @@ def varied(font: QFont, scale: float = 1.0, bold: bool = False) -> QFont:
     # Not demi-bold, which Qt does not imitate in the Chinese fonts that have one weight.
     changed.setBold(bold)
     return changed
+
+
+def fixed_font(usual: QFont) -> QFont:
+    """The system's font for code, at the usual one's size and with its Chinese faces."""
+    font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+    font.setFamilies([QFontInfo(font).family(), *usual.families()[1:]])
+    font.setPointSizeF(usual.pointSizeF())
+    return font
 
 
 def scroll_to(widget: QWidget, point: QPoint) -> None:

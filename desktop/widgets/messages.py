@@ -7,30 +7,38 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from PySide6.QtCore import QStandardPaths, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import QFileDialog, QFrame, QLabel, QMessageBox, QToolButton, QWidget
+from PySide6.QtWidgets import QFileDialog, QFrame, QLabel, QMessageBox, QWidget
 
 from ponkan.desktop.widgets.icons import icon
-from ponkan.desktop.widgets.kit import Paragraph, button, named, row
-from ponkan.desktop.widgets.theme import colours
+from ponkan.desktop.widgets.kit import (
+    Paragraph,
+    breakable,
+    button,
+    icon_button,
+    row,
+    set_role,
+)
 from ponkan.streams.language import _
-from ponkan.streams.reports.heat import mixed
 
 Role = QMessageBox.ButtonRole
 
 
-def ask(parent: QWidget, question: str, detail: str, answers: Mapping[str, Role]) -> str:
-    """The answer chosen, or empty for Cancel. Enter takes the one that accepts, or else Cancel."""
-    question = question.replace("\\", "\\\N{ZERO WIDTH SPACE}")  # or a Windows path cannot wrap
-    box = QMessageBox(QMessageBox.Icon.NoIcon, "Ponkan", question, parent=parent)
+def message_box(parent: QWidget, text: str, detail: str) -> QMessageBox:
+    """A box of plain text, with no icon."""
+    box = QMessageBox(QMessageBox.Icon.NoIcon, "Ponkan", breakable(text), parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setInformativeText(detail)
+    return box
+
+
+def ask(parent: QWidget, question: str, detail: str, answers: Mapping[str, Role]) -> str:
+    """The answer chosen, or empty for Cancel. Enter takes the one that accepts, or else Cancel."""
+    box = message_box(parent, question, detail)
     box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
     buttons = {box.addButton(text, role): text for text, role in answers.items()}
     for made, text in buttons.items():
         if answers[text] == Role.AcceptRole:
-            made.setProperty("role", "primary")
-            made.style().polish(made)
+            set_role(made, "primary")
             box.setDefaultButton(made)
     if layout := box.layout():
         layout.setContentsMargins(16, 20, 22, 18)
@@ -49,10 +57,7 @@ class Banner(QFrame):
         self._text = Paragraph()
         self._offer: Callable[[], object] | None = None
         self.button = button("", self._take_offer)
-        close = named(QToolButton(), _("Dismiss"))
-        close.setIcon(icon("close"))
-        close.setToolTip(_("Dismiss"))
-        close.clicked.connect(self.hide)
+        close = icon_button(_("Dismiss"), "close", self.hide)
         self.setLayout(
             row(self._icon, (self._text, 1), self.button, close, spacing=10, margins=(14, 8, 8, 8))
         )
@@ -69,8 +74,7 @@ class Banner(QFrame):
         offer: tuple[str, Callable[[], object]] | None = None,
     ) -> None:
         """`level` is "error", "warning" or "info"; `offer` is a button's text and action."""
-        self.setProperty("role", f"{level}-banner")
-        self.style().polish(self)
+        set_role(self, f"{level}-banner")
         self._level = level
         self._icon.setPixmap(icon(level).pixmap(18, 18))
         self._text.setText(text)
@@ -90,12 +94,13 @@ class Banner(QFrame):
             self._offer()
 
 
-class Notice(QWidget):
+class Notice(QFrame):
     """A strip across a window, which says what has changed and offers the remedy."""
 
     def __init__(self, remedy: str, apply_remedy: Callable[[], object] | None = None) -> None:
         """With no remedy to apply, its button closes it."""
         super().__init__()
+        self.setProperty("role", "notice")
         self.label = Paragraph()
         self.button = button(remedy, apply_remedy or (lambda: self.say("")))
         self.button.setAutoDefault(False)
@@ -117,10 +122,6 @@ class Notice(QWidget):
         else:
             self.say(_("Out of date: settings or data have changed since this was made."))
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), QColor(mixed(colours().surface, colours().gold, 0.22)))
-
 
 def documents_folder() -> Path:
     """Where a file dialog starts when nothing tells of a better place."""
@@ -128,15 +129,15 @@ def documents_folder() -> Path:
     return Path(documents) if Path(documents).is_dir() else Path.home()
 
 
-def save_dialog(parent: QWidget, title: str, start: Path | None, kinds: list[str]) -> QFileDialog:
-    """A dialog that asks where to write. `kinds` are its filters, such as "PDF (*.pdf)".
+def save_dialog(parent: QWidget, title: str, start: Path, kinds: list[str]) -> QFileDialog:
+    """A dialog that asks where to write. `start` is a file to suggest, or only a folder.
 
-    It adds the kind's suffix itself, so that it asks about the file that is really replaced.
+    `kinds` are its filters, such as "PDF (*.pdf)". It adds the kind's suffix itself, so that it
+    asks about the file that is really replaced.
     """
-    dialog = QFileDialog(parent, title, str(start.parent) if start else "", ";;".join(kinds))
+    dialog = QFileDialog(parent, title, str(start), ";;".join(kinds))
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(_suffix(kinds[0]))
-    dialog.selectFile(start.name if start else "")
     dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(_suffix(kind)))
     dialog.finished.connect(dialog.deleteLater)
     return dialog

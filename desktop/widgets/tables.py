@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, Qt
-from PySide6.QtWidgets import QTableView
+from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, QObject, Qt
+from PySide6.QtWidgets import QHeaderView, QTableView
 
 from ponkan.desktop.widgets.kit import Index, tooltip
 
@@ -87,6 +87,11 @@ def stripe(view: QTableView, name: str, padding: int) -> None:
     view.setWordWrap(False)
     view.setTabKeyNavigation(False)
     view.verticalHeader().setDefaultSectionSize(view.fontMetrics().height() + padding)
+
+
+def unlink_header(header: QHeaderView) -> None:
+    """Or at each paint it would ask of every cell whether it is selected. Set the model first."""
+    header.setSelectionModel(QItemSelectionModel(header.model(), header))
 
 
 def selected_blocks(view: QTableView) -> list[tuple[range, range]]:

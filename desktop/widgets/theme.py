@@ -133,6 +133,7 @@ def _style_sheet(c: Colours, points: float, projected: float) -> str:
         good_tint=mixed(c.surface, c.good, 0.12),
         error_tint=mixed(c.surface, c.error, 0.12),
         warning_tint=mixed(c.surface, c.gold, 0.16),
+        notice_tint=mixed(c.surface, c.gold, 0.22),
         marks=(_FOLDER / "marks").as_posix(),
         look_in=_("&Look in:"),
         files_of_type=_("Files of &type:"),

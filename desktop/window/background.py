@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import TypeVar
@@ -31,12 +32,12 @@ def result_of(work: Future[T]) -> T:
     return work.result()
 
 
+def in_background(work: Callable[[], T]) -> T:
+    """Call a function in another thread, and wait for it as `result_of` does."""
+    with ThreadPoolExecutor(1) as thread:
+        return result_of(thread.submit(work))
+
+
 def loaded(path: Path) -> tuple[Stream, dict[str, Step]]:
     """A stream with its first plan, which takes as long as reading it and may import libraries."""
-
-    def load() -> tuple[Stream, dict[str, Step]]:
-        stream = Stream.load(path)
-        return stream, stream.plan()
-
-    with ThreadPoolExecutor(1) as reader:
-        return result_of(reader.submit(load))
+    return in_background(lambda: (stream := Stream.load(path), stream.plan()))

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QPointF, QSize, Qt, QTimer, QUrl, Signal
 from PySide6.QtGui import (
@@ -23,7 +22,7 @@ from PySide6.QtWidgets import QFileDialog, QMainWindow, QStackedWidget, QTabBar
 
 from ponkan.desktop.canvas.view import files_in
 from ponkan.desktop.document import Document
-from ponkan.desktop.reports.exporting import save_lab_report
+from ponkan.desktop.reports.exporting import export_script, save_lab_report
 from ponkan.desktop.widgets.icons import icon
 from ponkan.desktop.widgets.kit import column, named, panel, tooltip, without_mnemonic
 from ponkan.desktop.widgets.messages import Banner, choose_new_file, file_kinds
@@ -33,17 +32,13 @@ from ponkan.desktop.window.panes import EditingArea, Entry, StatusBar
 from ponkan.desktop.window.stream_page import StreamPage
 from ponkan.desktop.window.student import ask_student
 from ponkan.desktop.window.welcome import Welcome
-from ponkan.desktop.window.workspace import SUFFIXES, Workspace
+from ponkan.desktop.window.workspace import Workspace, is_stream_file
 from ponkan.desktop.worker import file_jobs
 from ponkan.nodes.lessons.example import Example
 from ponkan.nodes.modeling.nugget import PMML_FILES, nugget_settings
-from ponkan.streams.engine.registry import declared, stream_reader
+from ponkan.streams.engine.registry import declared
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
-
-if TYPE_CHECKING:
-    from ponkan.desktop.window.stream_page import StreamPage
-
 
 _LARGEST_FIRST_SIZE = QSize(1560, 980)
 _SHARE_OF_SCREEN = 0.88
@@ -112,7 +107,7 @@ class MainWindow(QMainWindow):
         paths = [Path(file).absolute() for file in files]
         models = list(filter(_is_model_file, paths))
         paths = [path for path in paths if path not in models]
-        if data := [path for path in paths if not _is_stream_file(path)]:
+        if data := [path for path in paths if not is_stream_file(path)]:
             page = self.page
             if page is None or (place is None and page.document.graph.nodes):
                 page = self.new_stream(data[0].stem)
@@ -128,15 +123,12 @@ class MainWindow(QMainWindow):
                 self.show_document(document).tell_of_opening()
 
     def choose_models(self) -> None:
-        start, kinds = (
-            str(self.workspace.preferences.folder()),
-            file_kinds([PMML_FILES])[0],
-        )
+        start, kinds = str(self.workspace.preferences.folder()), file_kinds([PMML_FILES])[0]
         self.open_files(QFileDialog.getOpenFileNames(self, _("Import PMML Model"), start, kinds)[0])
 
     def export_script(self) -> None:
         if self.page:
-            self.page.export_script()
+            export_script(self.page, self.page.document, self.page.banner.say)
 
     def save(self, anew: bool = False) -> None:
         with self._explaining():
@@ -157,7 +149,7 @@ class MainWindow(QMainWindow):
         page = self.page
         if not page or not (student := ask_student(self, self.workspace.preferences)):
             return
-        start = saving.suggested_file(self.workspace, page.document, ".docx")
+        start = page.document.suggested_file(".docx", self.workspace.preferences.folder())
         kinds = file_kinds((FORMATS[e], f"*.{e}") for e in ("docx", "pdf", "html", "xlsx"))
         if path := choose_new_file(self, _("Save Lab Report"), start, kinds):
             job = save_lab_report(page.document, page.canvas.picture(), path, student)
@@ -279,7 +271,7 @@ class MainWindow(QMainWindow):
         self.histories.addStack(document.history)
         self.tabs.addTab("")
         page.message.connect(self.status.say)
-        page.file_located.connect(self._relink_others)
+        page.relinker.located.connect(self._relink_others)
         page.canvas.files_dropped.connect(self.open_files)
         page.canvas.selection_changed.connect(self.state_changed)
         document.status_changed.connect(self._follow_status)
@@ -290,8 +282,8 @@ class MainWindow(QMainWindow):
     def _relink_others(self) -> None:
         """In turn, so that their answers do not all come at once."""
         for turn, page in enumerate(self.pages.values()):
-            if page is not self.sender():
-                QTimer.singleShot(turn * _RELINKING_MS, page, page.look_for_moved_files)
+            if page.relinker is not self.sender():
+                QTimer.singleShot(turn * _RELINKING_MS, page, page.relinker.look)
 
     def _remove_page(self, document: Document) -> None:
         from ponkan.desktop.reports.windows import close_windows
@@ -379,10 +371,6 @@ class MainWindow(QMainWindow):
             yield
         except StreamError as error:
             self.banner.say(str(error))
-
-
-def _is_stream_file(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES or stream_reader(path) is not None
 
 
 def _is_model_file(path: Path) -> bool:

@@ -15,7 +15,6 @@ from PySide6.QtWidgets import (
     QDialogButtonBox,
     QGridLayout,
     QMenu,
-    QMessageBox,
     QSizePolicy,
     QToolButton,
     QWidget,
@@ -25,7 +24,8 @@ from shiboken6 import isValid
 from ponkan.desktop.canvas.commands import COMMANDS
 from ponkan.desktop.reports.desk import holds_focus
 from ponkan.desktop.widgets.icons import icon
-from ponkan.desktop.widgets.kit import Label, without_mnemonic
+from ponkan.desktop.widgets.kit import Label, open_dialog, without_mnemonic
+from ponkan.desktop.widgets.messages import message_box
 from ponkan.desktop.widgets.theme import TEXT_SIZES
 from ponkan.desktop.window.main_window import MainWindow
 from ponkan.streams.files import home
@@ -54,7 +54,11 @@ class Menus(QObject):
         self._toolbar()
         window.status.offer(self["stop"], self["keep_best"])
         window.state_changed.connect(self.update)
-        shared = [*(command.id for command in COMMANDS if command.menu != "run"), "close", "search"]
+        shared = [
+            *(command.id for command in COMMANDS.values() if command.menu != "run"),
+            "close",
+            "search",
+        ]
         self._contexts = {self[name]: self[name].shortcutContext() for name in shared}
         cast(QApplication, QApplication.instance()).focusChanged.connect(self._share_keys)
         self.update()
@@ -65,7 +69,7 @@ class Menus(QObject):
     def update(self) -> None:
         page = self._window.page
         for command in COMMANDS:
-            self[command.id].setEnabled(page is not None and page.canvas.can(command.id))
+            self[command].setEnabled(page is not None and page.canvas.can(command))
         for name in _NEED_A_STREAM:
             self[name].setEnabled(page is not None)
         for name in ("run", "lab_report", "pack", "score", "script"):
@@ -103,7 +107,7 @@ class Menus(QObject):
         menu.addSeparator()
         # Whether Paste can be used, for one, changes without any word from the canvas.
         menu.aboutToShow.connect(self.update)
-        for command in (command for command in COMMANDS if command.menu == group):
+        for command in (command for command in COMMANDS.values() if command.menu == group):
             if command.starts_group:
                 menu.addSeparator()
             call = partial(self._window.trigger, command.id)
@@ -158,9 +162,7 @@ class Menus(QObject):
         from ponkan.desktop.dialogs.parameters import ParametersDialog
 
         if page := self._window.page:
-            dialog = ParametersDialog(page.document, self._window)
-            dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            dialog.open()
+            open_dialog(ParametersDialog(page.document, self._window))
 
     def _run(self, menu: QMenu) -> None:
         window = self._window
@@ -176,9 +178,7 @@ class Menus(QObject):
         from ponkan.desktop.window.scoring import ScoreDialog
 
         if page := self._window.page:
-            dialog = ScoreDialog(page.document, page.canvas.selected_nodes(), page.desk)
-            dialog.finished.connect(dialog.deleteLater)
-            dialog.open()
+            open_dialog(ScoreDialog(page.document, page.canvas.selected_nodes(), page.desk))
 
     def _view(self, menu: QMenu) -> None:
         window, editing = self._window, self._window.editing
@@ -308,15 +308,9 @@ def show_shortcuts(parent: QWidget, actions: Mapping[str, QAction]) -> None:
 
 def show_about(parent: QWidget) -> None:
     """Show the version, and the folder where Ponkan keeps its own files."""
-    box = QMessageBox(parent)
-    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    motto = _("Visual data mining, with neural networks you can see into.")
+    folder = _("Preferences, autosaved streams and the log are kept in “{path}”.", path=home())
+    box = message_box(parent, f"Ponkan {version('ponkan')}", f"{motto}\n\n{folder}")
     box.setWindowTitle(_("About Ponkan"))
     box.setIconPixmap(icon("ponkan").pixmap(64, 64))
-    box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setText(f"Ponkan {version('ponkan')}")
-    box.setInformativeText(
-        _("Visual data mining, with neural networks you can see into.")
-        + "\n\n"
-        + _("Preferences, autosaved streams and the log are kept in “{path}”.", path=home())
-    )
-    box.open()
+    open_dialog(box)

@@ -11,7 +11,6 @@ from PySide6.QtGui import QAction, QContextMenuEvent, QGuiApplication, QKeyEvent
 from PySide6.QtWidgets import (
     QListWidget,
     QListWidgetItem,
-    QProgressBar,
     QSplitter,
     QStackedWidget,
     QStatusBar,
@@ -30,8 +29,8 @@ from ponkan.desktop.widgets.kit import (
     ENTER_KEYS,
     Index,
     Label,
+    ProgressBar,
     context_menu,
-    named,
     paint_placeholder,
     tooltip,
 )
@@ -44,7 +43,6 @@ _PANES_WIDTH = 270
 _MOST_NOTES = 200
 _LONGEST_NOTE = 400
 _BESIDE_TEXT = 40  # an item's icon, Qt's margins and the padding in style.qss
-_STEPS = 1000
 _MESSAGE_MS = 8000
 _BAR_EDGES = 5
 _WIDEST_TEXT = 520
@@ -293,7 +291,7 @@ class StatusBar(QStatusBar):
         self.setSizeGripEnabled(False)
         self.setContentsMargins(6, 0, 6, 0)
         self.activity = Label(role="muted", wrap=False)
-        self.progress = named(QProgressBar(textVisible=False), _("Progress"))
+        self.progress = ProgressBar()
         self.progress.setFixedWidth(160)
         self.keep_best, self.stop = QToolButton(), QToolButton()
 
@@ -323,8 +321,7 @@ class StatusBar(QStatusBar):
                 text, fraction = headed(name, doing), progress.fraction
         elide = Qt.TextElideMode.ElideMiddle
         self.activity.setText(self.fontMetrics().elidedText(text, elide, _WIDEST_TEXT))
-        self.progress.setMaximum(0 if fraction is None else _STEPS)
-        self.progress.setValue(round((fraction or 0) * _STEPS))
+        self.progress.show_fraction(fraction)
         self.progress.setVisible(bool(text))
         self.stop.setVisible(any(document.can_stop for document in documents))
         self.keep_best.setVisible(any(document.is_training for document in documents))

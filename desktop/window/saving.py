@@ -19,10 +19,9 @@ def stream_filter() -> str:
     return _("Ponkan streams") + f" (*{SUFFIX} *{packed.SUFFIX})"
 
 
-def suggested_file(workspace: Workspace, document: Document, suffix: str) -> Path:
-    """A file named after a stream, in the folder where its files belong."""
-    folder = document.folder or workspace.preferences.folder()
-    return folder / (document.title.rstrip("?？") + suffix)  # an example's title is a question
+def _refuse_if_open(workspace: Workspace, document: Document, path: Path) -> None:
+    if workspace.holding(path) not in (None, document):
+        raise StreamError(_("“{file}” is open in another tab. Close it first.", file=path.name))
 
 
 def save(parent: QWidget, workspace: Workspace, document: Document, anew: bool = False) -> bool:
@@ -40,7 +39,7 @@ def save(parent: QWidget, workspace: Workspace, document: Document, anew: bool =
             return False
         path = path if answer == overwrite else None
     if path is None:
-        start = suggested_file(workspace, document, SUFFIX)
+        start = document.suggested_file(SUFFIX, workspace.preferences.folder())
         path = choose_new_file(parent, _("Save stream"), start, [stream_filter()])
         if path is None:
             return False
@@ -48,19 +47,17 @@ def save(parent: QWidget, workspace: Workspace, document: Document, anew: bool =
             path = path.with_name(path.name + SUFFIX)
             if not may_replace(parent, path):
                 return False
-        if workspace.holding(path) not in (None, document):
-            raise StreamError(_("“{file}” is open in another tab. Close it first.", file=path.name))
+        _refuse_if_open(workspace, document, path)
     workspace.save(document, path)
     return True
 
 
 def choose_pack(parent: QWidget, workspace: Workspace, document: Document) -> Path | None:
     """Where to pack a stream, or None for Cancel. Raises StreamError for a file that is open."""
-    start = suggested_file(workspace, document, packed.SUFFIX)
+    start = document.suggested_file(packed.SUFFIX, workspace.preferences.folder())
     kinds = [_("Streams with their data") + f" (*{packed.SUFFIX})"]
-    path = choose_new_file(parent, _("Pack with Data"), start, kinds)
-    if path and workspace.holding(path) not in (None, document):
-        raise StreamError(_("“{file}” is open in another tab. Close it first.", file=path.name))
+    if path := choose_new_file(parent, _("Pack with Data"), start, kinds):
+        _refuse_if_open(workspace, document, path)
     return path
 
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from PySide6.QtCore import QSize
-from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QProgressBar, QPushButton, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QPushButton, QWidget
 
 from ponkan.desktop.canvas.edits import as_older
 from ponkan.desktop.document import Document, Output
@@ -13,11 +12,11 @@ from ponkan.desktop.reports.view import ReportView
 from ponkan.desktop.reports.windows import NodeWindow, present
 from ponkan.desktop.widgets.kit import (
     Combo,
-    Label,
     Message,
+    ProgressBar,
     button,
-    column,
     dialog_buttons,
+    dialog_column,
     form_layout,
     row,
 )
@@ -40,14 +39,12 @@ from ponkan.streams.node import is_model
 from ponkan.streams.parameters import expanded
 from ponkan.streams.reports.report import Report
 
-_STEPS = 1000
-
 
 class ReceiptWindow(NodeWindow):
     """Shows what scoring read and wrote."""
 
     def __init__(self, document: Document, output: Output, parent: QWidget | None) -> None:
-        super().__init__(document, output.node, parent, QSize(860, 720))
+        super().__init__(document, output.node, parent)
         self.setWindowTitle(output.report.title)
         self.view = ReportView(document, output, self)
         self.column.addWidget(self.view)
@@ -73,8 +70,7 @@ class ScoreDialog(QDialog):
         self.failing.addItem(_("Only on an error (lenient)"), "lenient")
         self.data, self.output = QLineEdit(), QLineEdit()
         self.needs, self.message = Message(role="muted"), Message(role="error")
-        self.bar = QProgressBar(maximum=_STEPS, textVisible=False)
-        self.bar.setAccessibleName(_("Progress"))
+        self.bar = ProgressBar()
         self.ok, self.cancel = button(_("Score"), role="primary"), button(_("Cancel"))
         self.browse = [button(_("Browse…"), do) for do in (self._choose_data, self._choose_output)]
         self._lay_out()
@@ -105,9 +101,8 @@ class ScoreDialog(QDialog):
         self._add_row(_("Write nothing"), self.failing)
         buttons = dialog_buttons(self, self.ok, self.cancel)
         help = _("Adds the model's answers to every row of a file. Nothing is learned from it.")
-        heading = column(Label(_("Score new data"), "title"), Label(help, "muted"), spacing=2)
-        parts = (heading, self._form, self.needs, self.bar, self.message, None, buttons)
-        self.setLayout(column(*parts, spacing=14, margins=(20, 16, 20, 14)))
+        parts = self._form, self.needs, self.bar, self.message, None, buttons
+        self.setLayout(dialog_column(self, help, *parts))
         self.ok.setDefault(True)
         self.resize(660, 360)
 
@@ -210,7 +205,7 @@ class ScoreDialog(QDialog):
         job.done.connect(self._scored)
         job.failed.connect(self._failed)
         job.cancelled.connect(self._stopped)
-        self.bar.setValue(0)
+        self.bar.show_fraction(0)
         self.message.say(_("Scoring"), "muted")
         self._enable()
 
@@ -222,18 +217,16 @@ class ScoreDialog(QDialog):
             self._document.worker.cancel(self._job)
 
     def _progressed(self, _node: str, progress: Progress) -> None:
-        self.bar.setValue(round((progress.fraction or 0) * _STEPS))
+        self.bar.show_fraction(progress.fraction or 0)
         self.message.say(progress.text, "muted")
 
-    def _failed(self, text: str) -> None:
+    def _failed(self, text: str, role: str = "error") -> None:
         self._job = None
-        self.message.say(text, "error")
+        self.message.say(text, role)
         self._enable()
 
     def _stopped(self) -> None:
-        self._job = None
-        self.message.say(_("Stopped. Nothing was written."), "muted")
-        self._enable()
+        self._failed(_("Stopped. Nothing was written."), "muted")
 
     def _scored(self, receipt: Report) -> None:
         self._job, document, node = None, self._document, self.node.currentData()

@@ -9,24 +9,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPointF, Qt, QTimer, Signal
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from ponkan.desktop.canvas.editor import Spot
+from ponkan.desktop.canvas.layout import ROW
 from ponkan.desktop.canvas.view import CanvasView
 from ponkan.desktop.document import Document, Output
 from ponkan.desktop.reports.desk import Desk
-from ponkan.desktop.reports.exporting import export_model, export_script
-from ponkan.desktop.widgets.kit import column
-from ponkan.desktop.widgets.messages import Banner, Role, ask, documents_folder
+from ponkan.desktop.reports.exporting import export_model
+from ponkan.desktop.widgets.kit import column, open_dialog
+from ponkan.desktop.widgets.messages import Banner, Role, ask, message_box
 from ponkan.desktop.window.code_question import CodeQuestion
+from ponkan.desktop.window.relinking import Relinker
 from ponkan.desktop.window.training_card import TrainingCard
 from ponkan.desktop.window.workspace import Preferences
-from ponkan.desktop.worker.file_jobs import Moved, find_moved
 from ponkan.desktop.worker.model_jobs import read_model
 from ponkan.nodes.modeling.nugget import Nugget
 from ponkan.streams.consent import Code, Destination
-from ponkan.streams.engine.graph import Placed
-from ponkan.streams.engine.plan import origin
 from ponkan.streams.engine.stream import Stream
 from ponkan.streams.language import _, current_language, in_a_row
 from ponkan.streams.node import is_model
@@ -37,7 +36,6 @@ if TYPE_CHECKING:
 
 # Of one run. The rest wait in the pane of outputs.
 _MOST_WINDOWS = 4
-_ROW_HEIGHT = 130
 _LATER_MS = 30
 
 
@@ -45,14 +43,13 @@ class StreamPage(QWidget):
     """Dialogs and reports are imported when first needed, so that the window opens sooner."""
 
     message = Signal(str)
-    file_located = Signal()  # by the user, who need not do so for other streams
 
     def __init__(self, document: Document, located: dict[str, str]) -> None:
         """`located` is the workspace's."""
         super().__init__()
-        self.document, self._located = document, located
-        self._run_awaits_data = False
+        self.document = document
         self.banner = Banner()
+        self.relinker = Relinker(document, self.banner, located)
         self.canvas = CanvasView(document)
         self.desk = Desk(document, self.canvas)
         self.training_card = TrainingCard(document, self.desk)
@@ -128,9 +125,6 @@ class StreamPage(QWidget):
     def export_model(self, node: str) -> None:
         export_model(self, self.document, node, self.banner.say)
 
-    def export_script(self) -> None:
-        export_script(self, self.document, self.banner.say)
-
     def import_model(self, path: Path, place: QPointF | None) -> None:
         """Add a nugget for a PMML file, linked to the selected node if there is one."""
         piece, spot = Stream(), self.canvas.next_spot()
@@ -190,10 +184,10 @@ class StreamPage(QWidget):
         if place is None:
             taken = [node.position for node in stream.graph.nodes.values() if node.position]
             left, bottom = min(taken, default=(0, 0))[0], max((y for _x, y in taken), default=0)
-            place = QPointF(left, bottom + _ROW_HEIGHT * bool(taken))
+            place = QPointF(left, bottom + ROW * bool(taken))
         sources = [stream.add("source", path=path) for path in paths]
         for row, node in enumerate(sources):
-            position = (round(place.x()), round(place.y()) + row * _ROW_HEIGHT)
+            position = (round(place.x()), round(place.y()) + row * ROW)
             stream.graph = stream.graph.with_node(stream.graph[node].but(position=position))
         self.document.edit(_("Add {node}", node=[path.name for path in paths]), stream.graph)
         self.canvas.select(sources)
@@ -210,8 +204,7 @@ class StreamPage(QWidget):
         offer = QuickStart(self.document, source, self, preferences.get("method", "auto"))
         offer.accepted.connect(lambda: preferences.set("method", offer.method))
         offer.accepted.connect(self._offer_accepted)
-        offer.finished.connect(offer.deleteLater)
-        offer.open()
+        open_dialog(offer)
 
     def tell_of_opening(self) -> None:
         """Missing data comes first. An import's list stays on the canvas too."""
@@ -224,7 +217,7 @@ class StreamPage(QWidget):
                 self.banner.say(text, "warning", (_("Show List"), self._list_differences))
             else:
                 self.banner.say(text, "info")
-        self.look_for_moved_files()
+        self.relinker.look()
         if not self.document.outputs and (job := self.document.fetch_stored_reports()):
             job.done.connect(self._show_stored)
 
@@ -234,82 +227,7 @@ class StreamPage(QWidget):
 
     def _list_differences(self) -> None:
         lines = "\n\n".join(self.document.stream.differences)
-        title = _("Not carried over from Modeler:")
-        box = QMessageBox(QMessageBox.Icon.NoIcon, "Ponkan", title, parent=self)
-        box.setTextFormat(Qt.TextFormat.PlainText)
-        box.setInformativeText(lines)
-        box.finished.connect(box.deleteLater)
-        box.open()
-
-    def look_for_moved_files(self) -> bool:
-        """One file at a time, each relink leading to the next. False if none is missing."""
-        for node in self.document.graph.nodes.values():
-            for setting, path in node.settings.paths("open_file").items():
-                if not Path(path).exists():
-                    self._look_for(node, setting)
-                    return True
-        return False
-
-    def _look_for(self, node: Placed, setting: str) -> None:
-        document = self.document
-        folder = document.file.parent if document.file else None
-        content = document.stream.memory.fingerprints.get(origin(node), "")
-        chosen = self._located.get(Path(getattr(node.settings, setting)).name, "")
-        job = document.worker.submit(find_moved, node, setting, folder, content, chosen)
-        job.done.connect(self._found)
-
-    def _found(self, moved: Moved) -> None:
-        missing, path = moved.missing, moved.found
-        if moved.is_same:
-            self._relink(missing, path)
-            text = _("The data has moved, and is now read from “{path}”.", path=path)
-            self.banner.say(text, "info")
-        elif path == self._located.get(Path(missing).name):
-            self._relink(missing, path)
-            text = _("Now reads “{path}”, which may not be the data it was made with.", path=path)
-            self.banner.say(text, "warning")
-        elif path:
-            text = _(
-                "“{missing}” is missing. “{path}” has the same name, but may hold other data.",
-                missing=missing,
-                path=path,
-            )
-            self.banner.say(text, "warning", (_("Use It"), partial(self._choose, missing, path)))
-        else:
-            text = _(
-                "“{missing}” is missing. Locate it, and every setting is kept.", missing=missing
-            )
-            self.banner.say(text, "warning", (_("Locate…"), partial(self._locate, missing)))
-
-    def _locate(self, missing: str) -> None:
-        start = self.document.file.parent if self.document.file else documents_folder()
-        title = _("Locate “{file}”", file=Path(missing).name)
-        if path := QFileDialog.getOpenFileName(self, title, str(start))[0]:
-            self._choose(missing, path)
-        else:
-            self.banner.show()
-
-    def _choose(self, missing: str, path: str) -> None:
-        self._located[Path(missing).name] = path
-        self._relink(missing, path)
-        self.file_located.emit()
-
-    def _relink(self, missing: str, path: str) -> None:
-        """Other missing files that lie beside the one found are relinked with it."""
-        stream, readers = Stream(self.document.graph), []
-        for node in self.document.graph.nodes.values():
-            for setting, read in node.settings.paths("open_file").items():
-                beside = Path(path).with_name(Path(read).name)
-                if read == missing or (not Path(read).exists() and beside.is_file()):
-                    stream.set(node.id, **{setting: path if read == missing else beside})
-                    readers.append(node.id)
-        self.document.relink(_("Relink {file}", file=Path(path).name), stream.graph)
-        for reader in readers:
-            self.document.prepare(reader)
-        if not self.look_for_moved_files() and self._run_awaits_data:
-            self.document.run(
-                [node for node in self.document.last_run if node in stream.graph.nodes]
-            )
+        open_dialog(message_box(self, _("Not carried over from Modeler:"), lines))
 
     def _after_drawing(self, open_window: Callable[[], None]) -> None:
         """Drawing the canvas and building a window in one turn would add up to a stall."""
@@ -339,13 +257,13 @@ class StreamPage(QWidget):
             self._last_held = ""
         if is_running:
             self._errors, self._windows_opened, self._run_began = [], 0, time.monotonic()
-            self._run_awaits_data = False
+            self.relinker.run_awaits = False
             self.banner.hide()
             self.message.emit("")
         elif self.document.was_stopped:
             self.message.emit(_("Stopped."))
         elif self._errors:
-            self._run_awaits_data = self.look_for_moved_files()
+            self.relinker.run_awaits = self.relinker.look()
         else:
             seconds = max(0.1, round(time.monotonic() - self._run_began, 1))
             self.message.emit(_("Finished in {seconds} s.", seconds=seconds))

@@ -4,26 +4,24 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import cycle, pairwise
+from itertools import cycle
 
-from PySide6.QtCore import QEvent, QLineF, QObject, QPointF, QRectF, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QFrame, QToolButton, QWidget
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QFrame, QWidget
 
 from ponkan.desktop.document import Document
-from ponkan.desktop.widgets.icons import icon
-from ponkan.desktop.widgets.kit import Label, button, column, named, row, shrinkable
-from ponkan.desktop.widgets.theme import colours
+from ponkan.desktop.lessons.plots import Plot
+from ponkan.desktop.widgets.kit import Label, button, column, icon_button, row, shrinkable
+from ponkan.nodes.lessons.scene import Point
 from ponkan.streams.context import Progress
 from ponkan.streams.language import _
 from ponkan.streams.reports.diagram import NEGATIVE, POSITIVE
 
 _MOMENT_MS = 500
 _MARGIN = 16
-Point = tuple[float, float]
 _MOST_POINTS = 400
 _COLOURS = (POSITIVE, NEGATIVE, "#1fa57c", "#cc79a7")
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class TrainingCard(QFrame):
@@ -47,9 +45,7 @@ class TrainingCard(QFrame):
         self.stop = button(_("Stop"), document.stop)
         self.stop.setToolTip(_("Stop, and keep nothing of this training"))
         self.browse = button(_("Browse Model"), lambda: self.browse_requested.emit(self.node))
-        self.dismiss = named(QToolButton(), _("Dismiss"))
-        self.dismiss.setIcon(icon("close"))
-        self.dismiss.clicked.connect(self.hide)
+        self.dismiss = icon_button(_("Dismiss"), "close", self.hide)
 
         self.status.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         top = row((self.title, 1), (self.status, 1), self.dismiss)
@@ -132,13 +128,12 @@ class TrainingCard(QFrame):
             self.hide()
 
 
-class Curves(QWidget):
+class Curves(Plot):
     """Lines that grow while a model trains. Cheap to paint, however long it takes."""
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(_("Error by cycle"))
         self.series: dict[str, list[Point]] = {}
-        self.setAccessibleName(_("Error by cycle"))
 
     def sizeHint(self) -> QSize:
         return QSize(430, 190)
@@ -156,42 +151,17 @@ class Curves(QWidget):
         self.setAccessibleDescription("; ".join(self._legend()))
         self.update()
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        points = [point for line in self.series.values() for point in line]
-        if not points:
+    def draw(self, painter: QPainter) -> None:
+        if not (lines := list(filter(None, self.series.values()))):
             return
-        theme, line_height = colours(), self.fontMetrics().height()
-        xs = _ticks(0, max(5, *(x for x, _y in points)))
-        ys = _ticks(min(y for _x, y in points), max(y for _x, y in points))
-        left = max(self.fontMetrics().horizontalAdvance(f"{y:g}") for y in ys) + 8
-        plot = QRectF(self.rect()).adjusted(left, 1.9 * line_height, -20, -line_height - 5)
-
-        def place(x: float, y: float) -> QPointF:
-            height = (y - ys[0]) / (ys[-1] - ys[0]) * plot.height()
-            return QPointF(plot.left() + x / xs[-1] * plot.width(), plot.bottom() - height)
-
-        with QPainter(self) as painter:
-            for y in ys:
-                at = place(0, y).y()
-                painter.fillRect(QRectF(plot.left(), at, plot.width(), 1), QColor(theme.border))
-                painter.setPen(QColor(theme.muted))
-                painter.drawText(QRectF(0, at - 12, left - 6, 24), _RIGHT, f"{y:g}")
-            for x in xs:
-                box = QRectF(place(x, 0).x() - 40, plot.bottom() + 4, 80, line_height)
-                painter.drawText(box, Qt.AlignmentFlag.AlignCenter, f"{x:,.0f}")
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            x, lines = 0, filter(None, self.series.values())
-            for colour, text, line in zip(cycle(_COLOURS), self._legend(), lines):
-                painter.setPen(QPen(QColor(colour), 1.8, c=Qt.PenCapStyle.RoundCap))
-                # As separate strokes: Qt is very slow to outline one wide, jagged path.
-                places = [place(*point) for point in line]
-                painter.drawLines([QLineF(a, b) for a, b in pairwise(places)])
-                painter.setBrush(QColor(colour))
-                painter.drawEllipse(places[-1], 2, 2)
-                painter.drawLine(QLineF(x + 1, line_height / 2, x + 15, line_height / 2))
-                painter.setPen(QColor(theme.text))
-                painter.drawText(x + 21, self.fontMetrics().ascent(), text)
-                x += max(self.width() // 2, self.fontMetrics().horizontalAdvance(text) + 34)
+        xs = _ticks(0, max(5, *(line[-1][0] for line in lines)))
+        errors = [y for line in lines for _x, y in line]
+        ys = _ticks(min(errors), max(errors))
+        legend = list(zip(cycle(_COLOURS), self._legend()))
+        self.frame(painter, ((0, ys[0]), (xs[-1], ys[-1])), (xs, ys), ("", ""), legend)
+        for colour, line in zip(cycle(_COLOURS), lines):
+            self.curve(painter, line, colour, 1.8)
+            self.dot(painter, self.at(*line[-1]), colour, 4)
 
     def _legend(self) -> list[str]:
         return [f"{_(name)} {line[-1][1]:.4g}" for name, line in self.series.items() if line]

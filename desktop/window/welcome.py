@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from PySide6.QtCore import QMargins, QRect, Qt, Signal
-from PySide6.QtGui import QColor, QFont, QFontMetrics, QIcon, QPainter, QPaintEvent, QShowEvent
+from PySide6.QtGui import QColor, QFontMetrics, QIcon, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import (
     QFrame,
     QGridLayout,
@@ -18,13 +18,22 @@ from PySide6.QtWidgets import (
 )
 
 from ponkan.desktop.widgets.icons import icon, node_icon
-from ponkan.desktop.widgets.kit import Label, button, card, column, panel, row, tooltip
+from ponkan.desktop.widgets.kit import (
+    Label,
+    button,
+    card,
+    column,
+    empty,
+    panel,
+    row,
+    tooltip,
+    varied,
+)
 from ponkan.desktop.widgets.theme import colours
-from ponkan.desktop.window.workspace import SUFFIXES, Preferences
+from ponkan.desktop.window.workspace import Preferences, is_stream_file
 from ponkan.nodes.lessons.example import Example
 from ponkan.nodes.lessons.examples import EXAMPLES
 from ponkan.nodes.lessons.streams import LESSONS
-from ponkan.streams.engine.registry import stream_reader
 from ponkan.streams.language import _
 
 _WIDEST = 980
@@ -69,10 +78,7 @@ class Welcome(QScrollArea):
         self.setWidget(page)
 
     def showEvent(self, event: QShowEvent) -> None:
-        while item := self._recent.takeAt(0):
-            if old := item.widget():
-                old.hide()
-                old.deleteLater()
+        empty(self._recent)
         paths = self._preferences.recent()[:_MOST_RECENT]
         self._recent_heading.setVisible(bool(paths))
         _arrange(self._recent, [self._file_card(path) for path in paths])
@@ -89,7 +95,6 @@ class Welcome(QScrollArea):
         return grid
 
     def _drop_zone(self) -> QFrame:
-
         self.open_button = button(_("Open Stream or Data…"), self.browse_requested.emit, "primary")
         self.new_button = button(_("New Stream"), self.new_requested.emit)
         hint = _("Pick the field to predict, and Ponkan builds a stream that is ready to run.")
@@ -117,11 +122,7 @@ class Welcome(QScrollArea):
         return grid
 
     def _file_card(self, path: Path) -> Card:
-        picture = (
-            icon("ponkan")
-            if path.suffix in SUFFIXES or stream_reader(path)
-            else icon("table", "muted")
-        )
+        picture = icon("ponkan") if is_stream_file(path) else icon("table", "muted")
         made = Card(picture, path.name, str(path.parent), False)
         made.clicked.connect(lambda: self.file_chosen.emit(path))
         return made
@@ -153,8 +154,7 @@ class Card(QPushButton):
         super().paintEvent(event)
         line = self.fontMetrics().lineSpacing()
         area = self.rect() - _TEXT_MARGINS
-        bold = QFont(self.font())
-        bold.setBold(True)
+        bold = varied(self.font(), bold=True)
         middle, detail = Qt.TextElideMode.ElideMiddle, self.accessibleDescription()
         if not self._wraps:
             detail = self.fontMetrics().elidedText(detail, middle, area.width())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,10 @@ from PySide6.QtCore import QObject, QSettings, Signal
 from ponkan.desktop.document import Document
 from ponkan.desktop.widgets.messages import documents_folder
 from ponkan.desktop.window.autosave import Autosave
-from ponkan.desktop.window.background import loaded, result_of
+from ponkan.desktop.window.background import in_background, loaded
 from ponkan.desktop.worker.client import Worker
 from ponkan.streams.engine import packed
+from ponkan.streams.engine.registry import stream_reader
 from ponkan.streams.engine.stream import Stream
 from ponkan.streams.files import home, same_file
 from ponkan.streams.language import _
@@ -23,6 +23,11 @@ from ponkan.streams.language import _
 SUFFIX = ".ponkan"
 SUFFIXES = (SUFFIX, packed.SUFFIX)
 _MOST_RECENT = 8
+
+
+def is_stream_file(path: Path) -> bool:
+    """Whether its name is that of a stream, Ponkan's or another tool's."""
+    return path.suffix.lower() in SUFFIXES or stream_reader(path) is not None
 
 
 class Workspace(QObject):
@@ -39,7 +44,6 @@ class Workspace(QObject):
         self.documents: list[Document] = []
         # By a missing file's name, the file that the user chose for it, which serves every stream.
         self.located: dict[str, str] = {}
-        self._clerk = ThreadPoolExecutor(1)
 
     def new(self, name: str = "", stream: Stream | None = None) -> Document:
         document = Document(self.worker, stream)
@@ -63,7 +67,7 @@ class Workspace(QObject):
 
     def save(self, document: Document, path: Path) -> None:
         copy = document.frozen()
-        result_of(self._clerk.submit(copy.save, path))
+        in_background(lambda: copy.save(path))
         document.mark_saved(copy)
         self.preferences.add_recent(path.absolute())
         self.autosave.flush()

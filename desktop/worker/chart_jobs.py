@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ponkan.desktop.worker.file_jobs import Pixels
-from ponkan.desktop.worker.session import Session, Snapshot
+from ponkan.desktop.worker.session import Session
 from ponkan.streams.conditions import Test
 from ponkan.streams.engine.stream import Stream
 from ponkan.streams.files import replacing
@@ -17,12 +17,13 @@ from ponkan.streams.language import headed
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.reports.axes import Axis, Limits
 from ponkan.streams.reports.blocks import Chart, Series
-from ponkan.streams.reports.shapes import Drawing as Sketch
+from ponkan.streams.reports.shapes import Drawing
 from ponkan.streams.values import shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+Point = tuple[float, float]
 _DPI = 96
 _MOST_MARKS = 3000
 _MARK_CELL = 12
@@ -61,7 +62,7 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Drawing:
+class Rendering:
     """A chart's picture, with what the window needs to read it out and pick from it."""
 
     pixels: Pixels
@@ -91,10 +92,7 @@ class Drawing:
         (x0, y0), (x1, y1) = self.place(*mark.ends[:2]), self.place(*mark.ends[2:])
         if mark.kind == "boxes":
             return math.hypot(sorted([x0, x, x1])[1] - x, sorted([y0, y, y1])[1] - y)
-        across, down = x1 - x0, y1 - y0
-        along = ((x - x0) * across + (y - y0) * down) / (across**2 + down**2 or 1)
-        along = min(max(along, 0), 1)
-        return math.hypot(x0 + along * across - x, y0 + along * down - y)
+        return distance_to_segment((x, y), (x0, y0), (x1, y1))
 
     def limits_of(self, left: float, top: float, right: float, bottom: float) -> Limits:
         """What a box in the widget holds."""
@@ -108,7 +106,14 @@ class Drawing:
         )
 
 
-def draw(session: Session, chart: Chart, request: Request) -> Drawing:
+def distance_to_segment(point: Point, start: Point, end: Point) -> float:
+    """How far a point is from the nearest part of a straight line between two others."""
+    at, first, last = complex(*point), complex(*start), complex(*end)
+    along = ((at - first) / (last - first or 1)).real
+    return abs(first + (last - first) * max(0, min(1, along)) - at)
+
+
+def draw(session: Session, chart: Chart, request: Request) -> Rendering:
     """Draw a chart with matplotlib, and find where its points and shapes fell."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 
@@ -126,16 +131,16 @@ def draw(session: Session, chart: Chart, request: Request) -> Drawing:
     left, bottom, width, height = (float(edge / request.ratio) for edge in axes.bbox.bounds)
     plot = (left, request.height - bottom - height, width, height)
     x_low, x_high, y_low, y_high = map(float, axes.axis())
-    drawing = Drawing(pixels, plot, (x_low, x_high, y_low, y_high), [])
+    rendering = Rendering(pixels, plot, (x_low, x_high, y_low, y_high), [])
     for series in chart.series:
         if series.tests:
-            drawing.marks.extend(_shapes(series, drawing))
+            rendering.marks.extend(_shapes(series, rendering))
         elif series.kind in ("line", "points", "bars", "heat") and len(series.x):
-            drawing.marks.extend(_points(chart, series, axes, drawing))
-    return drawing
+            rendering.marks.extend(_points(chart, series, axes, rendering))
+    return rendering
 
 
-def picture(session: Session, shown: Chart | Sketch, limits: Limits | None) -> bytes:
+def picture(session: Session, shown: Chart | Drawing, limits: Limits | None) -> bytes:
     """A PNG, for the clipboard."""
     from ponkan.streams.reports.charts import picture_of
 
@@ -145,39 +150,39 @@ def picture(session: Session, shown: Chart | Sketch, limits: Limits | None) -> b
 
 
 def save_chart(
-    session: Session, snapshot: Snapshot, shown: tuple[Chart, Limits | None], path: Path
+    session: Session, stream: Stream, shown: tuple[Chart, Limits | None], path: Path
 ) -> Path:
     """As SVG if the path says so, and otherwise as PNG."""
     from ponkan.streams.reports.charts import picture_of
 
-    snapshot.graph.refuse_in_use(path)
+    stream.refuse_data_file(path)
     kind = "svg" if path.suffix.lower() == ".svg" else "png"
     with replacing(path) as temporary:
         temporary.write_bytes(picture_of(session.tables.whole(shown[0]), kind, shown[1]))
     return path
 
 
-def _shapes(series: Series, drawing: Drawing) -> Iterator[Mark]:
+def _shapes(series: Series, rendering: Rendering) -> Iterator[Mark]:
     corners = zip(
         series.x, series.y, series.x_end or series.x, series.y_end or series.y, strict=True
     )
     for ends, tip, tests in zip(corners, series.tips, series.tests, strict=True):
-        middle = drawing.place((ends[0] + ends[2]) / 2, (ends[1] + ends[3]) / 2)
+        middle = rendering.place((ends[0] + ends[2]) / 2, (ends[1] + ends[3]) / 2)
         yield Mark(*middle, tip, series.kind, ends, tests)
 
 
-def _points(chart: Chart, series: Series, axes: Axes, drawing: Drawing) -> Iterator[Mark]:
+def _points(chart: Chart, series: Series, axes: Axes, rendering: Rendering) -> Iterator[Mark]:
     """Of many points, one for each small square that has any, so a lone one can always be read."""
     from ponkan.streams.reports.chart_points import cells, in_view
 
     xs, ys = np.asarray(series.x), np.asarray(series.y)
     x, y = (np.asarray(a, float) for a in (axes.convert_xunits(xs), axes.convert_yunits(ys)))
-    seen = np.flatnonzero(in_view(x, y, drawing.limits))
+    seen = np.flatnonzero(in_view(x, y, rendering.limits))
     if len(seen) * len(chart.series) > _MOST_MARKS:
         side = _MARK_CELL * (min(len(chart.series), 9) ** 0.5 if series.kind == "points" else 0.5)
-        width, height = (max(int(length / side), 1) for length in drawing.plot[2:])
+        width, height = (max(int(length / side), 1) for length in rendering.plot[2:])
         owners = np.full(width * height, -1)
-        owners[cells(x[seen], y[seen], drawing.limits, width, height)] = seen
+        owners[cells(x[seen], y[seen], rendering.limits, width, height)] = seen
         seen = np.sort(owners[owners >= 0])
     name = _figure(chart.legend, series.name) if chart.legend and series.name else series.name
     for at in seen.tolist():
@@ -188,7 +193,7 @@ def _points(chart: Chart, series: Series, axes: Axes, drawing: Drawing) -> Itera
         ]
         if len(series.z):
             texts.append(_figure(chart.legend or "z", float(series.z[at]), chart.shades))
-        yield Mark(*drawing.place(float(x[at]), float(y[at])), "\n".join(filter(None, texts)))
+        yield Mark(*rendering.place(float(x[at]), float(y[at])), "\n".join(filter(None, texts)))
 
 
 def _figure(name: str, value: Any, axis: Axis | None = None) -> str:

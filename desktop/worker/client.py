@@ -94,7 +94,7 @@ class Worker(QObject):
     def submit(self, function: Callable[..., Any], *arguments: Any, lane: Lane = "query") -> Job:
         """Call `function(session, *arguments)` in the worker; its module must not import Qt.
 
-        A Stream argument arrives as a `Snapshot`. Jobs that run nodes take the "stream" lane.
+        A Stream arrives with its models and the cache. Jobs that run nodes take the "stream" lane.
         """
         job = Job(next(self._numbers), lane, function, arguments)
         if lane == "stream":

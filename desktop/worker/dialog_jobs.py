@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from ponkan.desktop.worker.session import Session, Snapshot, Unwatched
+from ponkan.desktop.worker.session import Session, Unwatched, rows_leaving
 from ponkan.nodes.sources.database import as_table
 from ponkan.streams.clem.expression import check, learn
 from ponkan.streams.context import Context, Note
 from ponkan.streams.data import Data
 from ponkan.streams.engine.state import Fitted
+from ponkan.streams.engine.stream import Stream
 from ponkan.streams.errors import StreamError
 from ponkan.streams.io.databases.options import DatabaseSettings, Place
 from ponkan.streams.io.file_table import preview
@@ -23,9 +24,8 @@ from ponkan.streams.values import plain, shown
 _MOST_ROWS = 100
 _MOST_CELLS = 30_000
 _LONGEST_CELL = 200
-_FIRST_ROWS = 100
-ROWS_SHOWN = 50
-FIELDS_SHOWN = 3
+_ROWS_SHOWN = 50
+_FIELDS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def browse_database(session: Session, settings: Place) -> DatabaseContents:
             found = DatabaseContents(database.schemas(), database.tables())
             if not (isinstance(settings, DatabaseSettings) and settings.is_chosen):
                 return found
-            raw = read(database, settings, context, _FIRST_ROWS)
+            raw = read(database, settings, context, _MOST_ROWS)
         table = as_table(raw, settings, context)
     except StreamError as error:
         if found is None:
@@ -110,16 +110,11 @@ class FormulaResult:
     rows: list[list[str]]
 
 
-def try_formula(
-    session: Session, snapshot: Snapshot, above: str, formula: Formula
-) -> FormulaResult:
+def try_formula(session: Session, stream: Stream, above: str, formula: Formula) -> FormulaResult:
     """Work a formula out on the rows that leave the node `above`."""
-    graph, memory = snapshot.graph, session.memory_of(snapshot)
-    results = session.run_unwatched(graph, memory, [above])
-    data = results.outcomes[above].output
-    if not isinstance(data, Data):
-        raise StreamError(next(iter(results.errors.values()), ""))
-    expression = check(formula.text, data.schema, graph.parameters, formula.current, formula.kind)
+    data = rows_leaving(session.run_unwatched(stream, [above]), above)
+    parameters = stream.graph.parameters
+    expression = check(formula.text, data.schema, parameters, formula.current, formula.kind)
     learned = learn([expression], data.training()) if expression.statistics else {}
     column = expression.run(data, learned).spread(len(data))
     counts = {"total": len(data), "nulls": int(column.is_null.sum())}
@@ -132,23 +127,22 @@ def try_formula(
             kind=expression.term.described,
             **counts,
         )
-    fields = [name for name in data.schema.names if name in expression.reads][:FIELDS_SHOWN]
+    fields = [name for name in data.schema.names if name in expression.reads][:_FIELDS_SHOWN]
     columns = [*(data.frame[name] for name in fields), column.series(len(data))]
-    cells = [[_cell(plain(value)) for value in series[:ROWS_SHOWN]] for series in columns]
+    cells = [[_cell(plain(value)) for value in series[:_ROWS_SHOWN]] for series in columns]
     return FormulaResult(summary, fields, list(map(list, zip(*cells, strict=True))))
 
 
 def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.8g}"
-    return shown(value).lower() if isinstance(value, bool) else shown(value)[:200]
+    return shown(value).lower() if isinstance(value, bool) else shown(value)[:_LONGEST_CELL]
 
 
-def fit_draft(session: Session, snapshot: Snapshot, node: str, key: str) -> dict[str, Fitted]:
+def fit_draft(session: Session, stream: Stream, node: str, key: str) -> dict[str, Fitted]:
     """What the node learns, under the fit key that the window expects."""
-    memory = session.memory_of(snapshot)
-    results = session.run_unwatched(snapshot.graph, memory, [node])
-    if key not in memory.fitted:
+    results = session.run_unwatched(stream, [node])
+    if key not in stream.memory.fitted:
         changed = _("The data has changed. Run the stream to read it again.")
         raise StreamError(next(iter(results.errors.values()), changed))
-    return {key: memory.fitted[key]}
+    return {key: stream.memory.fitted[key]}

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from ponkan.desktop.worker.session import Session, Snapshot
+from ponkan.desktop.worker.session import Session
 from ponkan.streams.context import Context
 from ponkan.streams.engine.graph import Placed
 from ponkan.streams.engine.stream import Stream
@@ -40,18 +40,18 @@ class Pixels:
         return file.getvalue()
 
 
-def save_report(session: Session, snapshot: Snapshot, report: Report, path: Path) -> Path:
+def save_report(session: Session, stream: Stream, report: Report, path: Path) -> Path:
     """Write a report in the format that the path's suffix names."""
     from ponkan.streams.reports.saving import save
 
-    snapshot.graph.refuse_in_use(path)
+    stream.refuse_data_file(path)
     save(report.title, [session.tables.restored(report)], path, _ROWS_ON_PAGES)
     return path
 
 
-def save_picture(session: Session, snapshot: Snapshot, pixels: Pixels, path: Path) -> Path:
+def save_picture(session: Session, stream: Stream, pixels: Pixels, path: Path) -> Path:
     """Write a picture from the window as PNG."""
-    snapshot.graph.refuse_in_use(path)
+    stream.refuse_data_file(path)
     with replacing(path) as temporary:
         temporary.write_bytes(pixels.png())
     return path
@@ -59,7 +59,7 @@ def save_picture(session: Session, snapshot: Snapshot, pixels: Pixels, path: Pat
 
 def save_lab_report(
     session: Session,
-    snapshot: Snapshot,
+    stream: Stream,
     title: str,
     pixels: Pixels | None,
     path: Path,
@@ -69,33 +69,29 @@ def save_lab_report(
     from ponkan.streams.engine import lab_report as lab
     from ponkan.streams.reports.saving import refuse_unknown_format, save
 
-    stream = Stream(snapshot.graph)
     stream.refuse_data_file(path)
     refuse_unknown_format(path)
-    results = session.run(snapshot, lab.harmless_nodes(stream.graph, with_code=True))
-    stream.memory = session.memory
+    results = session.run(stream, lab.harmless_nodes(stream.graph, with_code=True))
     save(title, lab.lab_report(stream, results, pixels.png() if pixels else None, student), path)
     return path
 
 
-def pack(session: Session, snapshot: Snapshot, path: Path, with_code: bool = False) -> Path:
+def pack(session: Session, stream: Stream, path: Path, with_code: bool = False) -> Path:
     """Runs all but the exports, so that whoever opens the file need not."""
     from ponkan.streams.engine.lab_report import harmless_nodes
     from ponkan.streams.engine.packed import refuse_other_suffix
 
     refuse_other_suffix(path)
-    results = session.run(snapshot, harmless_nodes(snapshot.graph, with_code))
-    Stream(snapshot.graph, session.memory).pack(path, results)
+    results = session.run(stream, harmless_nodes(stream.graph, with_code))
+    stream.pack(path, results)
     return path
 
 
-def stored_reports(
-    session: Session, snapshot: Snapshot, path: Path
-) -> dict[str, tuple[str, Report]]:
+def stored_reports(session: Session, stream: Stream, path: Path) -> dict[str, tuple[str, Report]]:
     """By node, the key and the report that a packed stream holds for it. Nothing runs."""
     from ponkan.streams.engine import packed_reports
 
-    found = packed_reports.read(path, snapshot.graph, session.memory_of(snapshot))
+    found = packed_reports.read(path, stream.graph, stream.memory)
     return {node: (key, session.tables.portable(report)) for node, (key, report) in found.items()}
 
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ponkan.desktop.worker.session import Session, Snapshot
+from ponkan.desktop.worker.session import Session, rows_leaving
 from ponkan.nodes.lessons.scene import Outline, Scene, Slide
 from ponkan.streams.context import Context, Quiet
 from ponkan.streams.data import Data
-from ponkan.streams.engine.results import RunError
 from ponkan.streams.engine.stream import Stream
 from ponkan.streams.reports.diagram import UnitKey
 from ponkan.streams.reports.report import Report
@@ -24,7 +23,7 @@ _replays: dict[str, Replay] = {}
 
 def begin(
     session: Session,
-    snapshot: Snapshot,
+    stream: Stream,
     handle: str,
     node: str,
     trained: bool,
@@ -34,7 +33,7 @@ def begin(
     from ponkan.nodes.lessons.views import weight_count
     from ponkan.nodes.lessons.walkthrough import Walkthrough, model_of, net_settings
 
-    stream, data = _reaching(session, snapshot, node)
+    data = _reaching(session, stream, node)
     settings = net_settings(stream, node).but(**changes)
     walk = Walkthrough(settings, data, model_of(stream, node) if trained else None)
     Context(monitor=session).check()
@@ -44,12 +43,12 @@ def begin(
 
 
 def replay(
-    session: Session, snapshot: Snapshot, handle: str, node: str
+    session: Session, stream: Stream, handle: str, node: str
 ) -> tuple[Outline, dict[str, float]]:
     """As `begin`, for a model other than a net."""
     from ponkan.nodes.lessons.replays import REPLAYS
 
-    stream, data = _reaching(session, snapshot, node)
+    data = _reaching(session, stream, node)
     placed, context = stream.graph[node], Context(monitor=Quiet(session))
     made = REPLAYS[placed.kind.type_id](placed.settings, data, context)
     context.check()
@@ -57,16 +56,11 @@ def replay(
     return made.outline(), {}
 
 
-def _reaching(session: Session, snapshot: Snapshot, node: str) -> tuple[Stream, Data]:
+def _reaching(session: Session, stream: Stream, node: str) -> Data:
     from ponkan.nodes.lessons.walkthrough import feeder
 
-    stream = Stream(snapshot.graph)
     above = feeder(stream, node)
-    results = session.run(snapshot, [above])
-    data, stream.memory = results.outcomes[above].output, session.memory
-    if not isinstance(data, Data):
-        raise RunError(results)
-    return stream, data
+    return rows_leaving(session.run(stream, [above]), above)
 
 
 def look(session: Session, handle: str, step: int, focus: UnitKey | None) -> Scene | Slide | None:

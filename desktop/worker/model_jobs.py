@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ponkan.desktop.worker.session import Session, Snapshot, Unwatched
+from ponkan.desktop.worker.session import Session, Unwatched
 from ponkan.streams.context import Context
 from ponkan.streams.engine.plan import origin, plan
 from ponkan.streams.engine.results import Outcome
@@ -20,52 +20,51 @@ from ponkan.streams.reports.report import Report
 T = TypeVar("T")
 
 
-def ask(session: Session, snapshot: Snapshot, function: Callable[..., T], *arguments: Any) -> T:
+def ask(session: Session, stream: Stream, function: Callable[..., T], *arguments: Any) -> T:
     """Calls `function(stream, *arguments)`, which needs the model alone."""
-    return function(session.stream_of(snapshot), *arguments)
+    return function(stream, *arguments)
 
 
 def ask_with_rows(
-    session: Session, snapshot: Snapshot, function: Callable[..., T], *arguments: Any
+    session: Session, stream: Stream, function: Callable[..., T], *arguments: Any
 ) -> T:
     """For a function that runs nodes, and so takes a monitor last."""
-    return function(session.stream_of(snapshot), *arguments, Unwatched(session))
+    return function(stream, *arguments, Unwatched(session))
 
 
-def describe(session: Session, snapshot: Snapshot, node: str) -> Report:
+def describe(session: Session, stream: Stream, node: str) -> Report:
     """The report of what a node has learned."""
-    report = session.stream_of(snapshot).describe(node)
+    report = stream.describe(node)
     if report is None:
-        raise StreamError(_("“{node}” has no model to show.", node=snapshot.graph[node].label))
+        raise StreamError(_("“{node}” has no model to show.", node=stream.graph[node].label))
     return session.tables.portable(report)
 
 
 def export(
-    session: Session, snapshot: Snapshot, saved_as: Path | None, path: Path, node: str | None
+    session: Session, stream: Stream, saved_as: Path | None, path: Path, node: str | None
 ) -> list[str]:
     """With no node, the stream as a script."""
-    stream = Stream(snapshot.graph, session.memory_of(snapshot), saved_as)
-    return stream.export(path, node, script=node is None)
+    return Stream(stream.graph, stream.memory, saved_as).export(path, node, script=node is None)
 
 
-def read_model(session: Session, snapshot: Snapshot, id: str) -> None:
+def read_model(session: Session, stream: Stream, id: str) -> None:
     """Fits a nugget from its file, so that it can be browsed before anything is linked to it."""
-    session.run(snapshot, [])
-    node, context, memory = snapshot.graph[id], Context(id), session.memory
+    session.run(stream, [])
+    node, context, memory = stream.graph[id], Context(id), stream.memory
     memory.fingerprints[origin(node)] = node.kind.fingerprint(node.settings, context)
-    memory.latest[id] = key = plan(snapshot.graph, memory)[id].fit_key
+    memory.latest[id] = key = plan(stream.graph, memory)[id].fit_key
     memory.fitted[key] = Fitted.of(node.kind.fit(node.settings, [], context))
     session.finished(id, Outcome())
 
 
-def needed(session: Session, snapshot: Snapshot, node: str | None, source: str | None) -> list[str]:
+def needed(session: Session, stream: Stream, node: str | None, source: str | None) -> list[str]:
     """The columns that new data must have. Raises if this node cannot score."""
-    return list(find_route(snapshot.graph, session.memory_of(snapshot), node, source).required)
+    return list(find_route(stream.graph, stream.memory, node, source).required)
 
 
 def score(
     session: Session,
-    snapshot: Snapshot,
+    stream: Stream,
     files: Sequence[Path],
     output: Path,
     node: str,
@@ -76,7 +75,6 @@ def score(
 
     `failing` may be "strict" or "lenient".
     """
-    stream = session.stream_of(snapshot)
     strict, lenient = failing == "strict", failing == "lenient"
     return stream.score(
         files, output, node=node, source=source, strict=strict, lenient=lenient, monitor=session

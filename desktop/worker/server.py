@@ -40,9 +40,11 @@ def serve(connection: Connection) -> None:
 
     def work(job: int, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
         try:
-            if sessions[job].cancelled():
+            session = sessions[job]
+            if session.cancelled():
                 raise Cancelled
-            tell(job, "done", function(sessions[job], *arguments))
+            given = (session.stream_of(a) if isinstance(a, Snapshot) else a for a in arguments)
+            tell(job, "done", function(session, *given))
         except Cancelled:
             tell(job, "cancelled")
         except StreamError as error:

@@ -17,7 +17,7 @@ from ponkan.streams.engine import runner
 from ponkan.streams.engine.cache import Cache
 from ponkan.streams.engine.graph import Graph
 from ponkan.streams.engine.plan import Memory
-from ponkan.streams.engine.results import Outcome, Results
+from ponkan.streams.engine.results import Outcome, Results, RunError
 from ponkan.streams.engine.state import Fitted
 from ponkan.streams.engine.stream import Stream
 from ponkan.streams.errors import Cancelled, StreamError
@@ -32,12 +32,12 @@ StateName = tuple[str, str]
 
 @dataclass(frozen=True)
 class Snapshot:
-    """A stream as it stood when a job began. States that the worker has already go by name."""
+    """A stream on its way to the worker. States that the worker has already go by name."""
 
     graph: Graph
     states: Mapping[StateName, Fitted | None]
-    fingerprints: Mapping[str, str]
-    latest: Mapping[str, str] = field(default_factory=dict)
+    fingerprints: dict[str, str]
+    latest: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -71,29 +71,27 @@ class Session(Monitor):
         self.enough_asked = False
         self.answers: SimpleQueue[Any] = SimpleQueue()
         self._tell = tell
-        self.memory = Memory()
-        self._told = Memory()
+        # Of the stream that is running: all that it knows, and what the window has heard of.
+        self._memory, self._told = Memory(), Memory()
         self._points: dict[str, list[tuple[float, float]]] = {}
         self._last_progress = 0.0
 
-    def memory_of(self, snapshot: Snapshot) -> Memory:
-        fitted = {name[0]: self.store.states[name] for name in snapshot.states}
-        return Memory(fitted, dict(snapshot.latest), dict(snapshot.fingerprints))
-
     def stream_of(self, snapshot: Snapshot) -> Stream:
-        """The snapshot as a stream, with its fitted states and the worker's cache."""
-        stream = Stream(snapshot.graph, self.memory_of(snapshot))
+        """The stream that was sent, with its fitted states and the worker's cache."""
+        fitted = {name[0]: self.store.states[name] for name in snapshot.states}
+        stream = Stream(snapshot.graph, Memory(fitted, snapshot.latest, snapshot.fingerprints))
         stream.cache = self.store.cache
         return stream
 
-    def run_unwatched(self, graph: Graph, memory: Memory, targets: Iterable[str]) -> Results:
+    def run_unwatched(self, stream: Stream, targets: Iterable[str]) -> Results:
         """Run nodes of a draft or an earlier graph, of which the canvas should show nothing."""
-        return runner.run(graph, memory, self.store.cache, targets, Unwatched(self))
+        return runner.run(stream.graph, stream.memory, stream.cache, targets, Unwatched(self))
 
-    def run(self, snapshot: Snapshot, targets: Iterable[str] | None) -> Results:
+    def run(self, stream: Stream, targets: Iterable[str] | None) -> Results:
         """Run nodes, telling the window of each as it goes."""
-        self.memory, self._told = self.memory_of(snapshot), self.memory_of(snapshot)
-        return runner.run(snapshot.graph, self.memory, self.store.cache, targets, self)
+        self._memory, self._told = stream.memory, Memory()
+        self._told.update(stream.memory)
+        return runner.run(stream.graph, stream.memory, stream.cache, targets, self)
 
     def started(self, node: str) -> None:
         self._points = {}
@@ -152,9 +150,9 @@ class Session(Monitor):
 
     def _news(self) -> Memory:
         news = Memory(
-            _added(self.memory.fitted, self._told.fitted),
-            _added(self.memory.latest, self._told.latest),
-            _added(self.memory.fingerprints, self._told.fingerprints),
+            _added(self._memory.fitted, self._told.fitted),
+            _added(self._memory.latest, self._told.latest),
+            _added(self._memory.fingerprints, self._told.fingerprints),
         )
         self._told.update(news)
         self.store.states |= {(key, fitted.digest): fitted for key, fitted in news.fitted.items()}
@@ -178,6 +176,14 @@ def _added(now: Mapping[str, Any], before: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in now.items() if before.get(key) is not value}
 
 
-def run_nodes(session: Session, snapshot: Snapshot, targets: list[str] | None) -> None:
+def rows_leaving(results: Results, node: str) -> Data:
+    """A node's output. Raises the run's errors if it has none."""
+    output = results.outcomes[node].output
+    if not isinstance(output, Data):
+        raise RunError(results)
+    return output
+
+
+def run_nodes(session: Session, stream: Stream, targets: list[str] | None) -> None:
     """The job that runs these nodes, or all."""
-    session.run(snapshot, targets)
+    session.run(stream, targets)

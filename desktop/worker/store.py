@@ -5,7 +5,9 @@ from __future__ import annotations
 import secrets
 import threading
 from collections import OrderedDict
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
 
 from ponkan.streams.data import Data
 from ponkan.streams.engine.cache import memory_limit
@@ -22,6 +24,7 @@ _MOST_CHARTS = 24
 _MOST_POINTS_SENT = 5000
 # A column's position, and whether its largest values come first.
 Sorting = tuple[int, bool]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -50,35 +53,53 @@ def _in_lists(series: Series) -> Series:
     return replace(series, **{name: array.tolist() for name, array in arrays.items()})
 
 
+class _Recent(Generic[T]):
+    """Keeps things by handle, and lets the least lately used go while `is_overfull`."""
+
+    def __init__(self, is_overfull: Callable[[Collection[T]], bool]) -> None:
+        self._held: OrderedDict[str, T] = OrderedDict()
+        self._is_overfull = is_overfull
+        self._lock = threading.Lock()  # every lane uses the store
+
+    def put(self, new: T, is_same: Callable[[T], bool]) -> str:
+        """Its handle, or that of the same thing if it is held already."""
+        with self._lock:
+            same = (handle for handle, held in self._held.items() if is_same(held))
+            handle = next(same, None) or secrets.token_hex(8)
+            self._held.setdefault(handle, new)
+            self._held.move_to_end(handle)
+            while len(self._held) > 1 and self._is_overfull(self._held.values()):
+                self._held.popitem(last=False)
+        return handle
+
+    def get(self, handle: str) -> T:
+        with self._lock:
+            if handle not in self._held:
+                raise StreamError(_("These rows are no longer held. Run the node again."))
+            self._held.move_to_end(handle)
+            return self._held[handle]
+
+    def discard(self, handle: str) -> None:
+        with self._lock:
+            self._held.pop(handle, None)
+
+
+def _are_too_many(tables: Collection[StoredTable]) -> bool:
+    return len(tables) > _MOST_TABLES or sum(table.size for table in tables) > memory_limit()
+
+
 class TableStore:
     """Keeps the latest tables and long charts, which the window knows by their handles."""
 
     def __init__(self) -> None:
-        self._tables: OrderedDict[str, StoredTable] = OrderedDict()
-        self._charts: OrderedDict[str, Chart] = OrderedDict()
-        self._lock = threading.Lock()  # both lanes use the store
+        self._tables = _Recent(_are_too_many)
+        self._charts = _Recent[Chart](lambda charts: len(charts) > _MOST_CHARTS)
+        self.get, self.discard = self._tables.get, self._tables.discard
 
     def put(self, data: Data) -> RemoteRows:
-        size = 0 if isinstance(data, LongData) else data.bytes_held
-        with self._lock:
-            held = (handle for handle, table in self._tables.items() if table.data is data)
-            handle = next(held, None) or secrets.token_hex(8)
-            self._tables.setdefault(handle, StoredTable(data, size))
-            self._tables.move_to_end(handle)
-            while len(self._tables) > 1 and self._is_overfull():
-                self._tables.popitem(last=False)
+        table = StoredTable(data, 0 if isinstance(data, LongData) else data.bytes_held)
+        handle = self._tables.put(table, lambda held: held.data is data)
         return RemoteRows(handle, data.schema, len(data))
-
-    def get(self, handle: str) -> StoredTable:
-        with self._lock:
-            if handle not in self._tables:
-                raise StreamError(_("These rows are no longer held. Run the node again."))
-            self._tables.move_to_end(handle)
-            return self._tables[handle]
-
-    def discard(self, handle: str) -> None:
-        with self._lock:
-            self._tables.pop(handle, None)
 
     def portable(self, report: Report) -> Report:
         """The report with `RemoteRows` for its `Rows`, small enough to send to the window."""
@@ -94,24 +115,9 @@ class TableStore:
         """A chart that has come back from the window, with its long series again."""
         if not chart.handle:
             return chart
-        with self._lock:
-            if chart.handle not in self._charts:
-                raise StreamError(_("These rows are no longer held. Run the node again."))
-            self._charts.move_to_end(chart.handle)
-            return replace(chart, series=self._charts[chart.handle].series, handle="")
+        return replace(chart, series=self._charts.get(chart.handle).series, handle="")
 
     def _light(self, chart: Chart) -> Chart:
         if sum(len(series.x) for series in chart.series) <= _MOST_POINTS_SENT:
             return replace(chart, series=list(map(_in_lists, chart.series)))
-        with self._lock:
-            held = (handle for handle, other in self._charts.items() if other is chart)
-            handle = next(held, None) or secrets.token_hex(8)
-            self._charts[handle] = chart
-            self._charts.move_to_end(handle)
-            if len(self._charts) > _MOST_CHARTS:
-                self._charts.popitem(last=False)
-        return replace(chart, series=(), handle=handle)
-
-    def _is_overfull(self) -> bool:
-        size = sum(table.size for table in self._tables.values())
-        return len(self._tables) > _MOST_TABLES or size > memory_limit()
+        return replace(chart, series=(), handle=self._charts.put(chart, lambda held: held is chart))

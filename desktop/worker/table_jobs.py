@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from ponkan.desktop.worker.session import Session, Snapshot
+from ponkan.desktop.worker.session import Session, rows_leaving
 from ponkan.desktop.worker.store import RemoteRows, Sorting, StoredTable
 from ponkan.nodes.algorithms.exploring.generating import cell_offers
 from ponkan.nodes.modeling.what_if import record_of
 from ponkan.nodes.records.select import SelectSettings
 from ponkan.streams.clem.node import evaluate
-from ponkan.streams.data import Data
 from ponkan.streams.engine.plan import plan
 from ponkan.streams.engine.results import Results
+from ponkan.streams.engine.stream import Stream
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
 from ponkan.streams.lazy import np, pa, pc, pd
@@ -33,22 +33,20 @@ _MOST_PADDED = 200_000
 _MOST_CELLS_AS_HTML = 20_000
 
 
-def preview(session: Session, snapshot: Snapshot, node: str) -> tuple[RemoteRows, str]:
+def preview(session: Session, stream: Stream, node: str) -> tuple[RemoteRows, str]:
     """The rows that leave a node, and its key. For one that ends a branch, those that reach it."""
-    graph = snapshot.graph
+    graph = stream.graph
     if graph[node].kind.terminal:
         if not graph.inputs(node):
-            raise StreamError(plan(graph, session.memory_of(snapshot))[node].error)
+            raise StreamError(plan(graph, stream.memory)[node].error)
         node = graph.inputs(node)[0]
-    results = session.run(snapshot, [node])
-    return session.tables.put(_data(results, node)), results.outcomes[node].key
+    results = session.run(stream, [node])
+    return session.tables.put(rows_leaving(results, node)), results.outcomes[node].key
 
 
-def rows_behind(
-    session: Session, snapshot: Snapshot, node: str, key: str, pick: Pick
-) -> RemoteRows:
+def rows_behind(session: Session, stream: Stream, node: str, key: str, pick: Pick) -> RemoteRows:
     """The picked rows of those that reached a node when it made the report with this key."""
-    graph, memory = snapshot.graph, session.memory_of(snapshot)
+    graph, memory = stream.graph, stream.memory
     above = graph.inputs(node)[0]
 
     def refuse_other_data() -> None:
@@ -58,15 +56,15 @@ def rows_behind(
             )
 
     refuse_other_data()
-    if cached := session.store.cache.get(plan(graph, memory)[above].key):
+    if cached := stream.cache.get(plan(graph, memory)[above].key):
         results = Results(graph, {above: cached})
     else:
         # Sources first, so that a changed file is refused before a model trains on it.
         sources = [source for source in graph.order([above]) if not graph.inputs(source)]
-        session.run_unwatched(graph, memory, sources)
+        session.run_unwatched(stream, sources)
         refuse_other_data()
-        results = session.run_unwatched(graph, memory, [above])
-    data = _data(results, above)
+        results = session.run_unwatched(stream, [above])
+    data = rows_leaving(results, above)
     # By the very condition that a generated Select gets, so that the two cannot differ.
     settings = SelectSettings(condition=pick.condition_in(data.schema))
     condition = settings.expression("condition", data.schema)
@@ -75,13 +73,6 @@ def rows_behind(
         for batch in batches_of(data, condition.reads)
     ]
     return session.tables.put(data.where(np.concatenate(wanted)))
-
-
-def _data(results: Results, node: str) -> Data:
-    output = results.outcomes[node].output
-    if not isinstance(output, Data):
-        raise StreamError("\n".join(results.errors.values()))
-    return output
 
 
 @dataclass(frozen=True)
@@ -95,7 +86,7 @@ class Page:
 
 
 @dataclass(frozen=True)
-class Spot:
+class TableCell:
     """A cell of a stored table, as it is shown."""
 
     handle: str
@@ -149,12 +140,12 @@ def offers(
 
 
 def record(
-    session: Session, snapshot: Snapshot, node: str, cell: Spot
+    session: Session, stream: Stream, node: str, cell: TableCell
 ) -> tuple[str, dict[str, str]]:
     """The model that scored the row of a cell in a node's table, and the row as its record."""
     table = session.tables.get(cell.handle)
     row = table.data.at(_positions(table, cell.sorting, [range(cell.row, cell.row + 1)]))
-    return record_of(session.stream_of(snapshot), node, row, row.schema.names[cell.column])
+    return record_of(stream, node, row, row.schema.names[cell.column])
 
 
 def tabbed(session: Session, blocks: Sequence[Block]) -> tuple[str, str]:

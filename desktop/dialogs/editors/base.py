@@ -147,6 +147,17 @@ def part_of(info: SettingInfo, annotation: Any) -> SettingInfo:
     return replace(info, annotation=annotation, default=None, bounds={})
 
 
+def listed_choices(annotation: Any) -> tuple[Any, ...]:
+    """As `choices_of`, after None if that is allowed too."""
+    choices = choices_of(annotation)
+    return (None, *choices) if choices and is_optional(annotation) else choices
+
+
+def with_found(choice: str, found: str) -> str:
+    """An automatic choice's label, with what it came to if that is known."""
+    return _("{choice}: {found}", choice=choice, found=found) if found else choice
+
+
 def label_of(info: SettingInfo, choice: Any) -> str:
     """What the user reads for one of a setting's choices."""
     if choice in info.hint.labels:

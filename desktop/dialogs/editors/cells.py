@@ -12,7 +12,7 @@ from PySide6.QtGui import QColor, QFont, QGuiApplication, QKeyEvent, QKeySequenc
 from PySide6.QtWidgets import QLineEdit, QStyledItemDelegate, QTableView, QWidget
 
 from ponkan.desktop.dialogs.editors.base import Editor, for_hint
-from ponkan.desktop.widgets.kit import ENTER_KEYS, Message, button, column, row
+from ponkan.desktop.widgets.kit import ENTER_KEYS, Message, button, column, row, varied
 from ponkan.desktop.widgets.tables import DISPLAY, ROOT, TableModel
 from ponkan.desktop.widgets.theme import colours
 from ponkan.nodes.sources.user_input import refusal
@@ -65,9 +65,7 @@ class _Sheet(TableModel):
         if index.row() == 0 and role == _Role.BackgroundRole:
             return QColor(colours().window)
         if index.row() == 0 and role == _Role.FontRole:
-            bold = QFont()
-            bold.setBold(True)
-            return bold
+            return varied(QFont(), bold=True)
         return None
 
     def setData(self, index: Any, value: Any, role: int = 0) -> bool:

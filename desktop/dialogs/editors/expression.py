@@ -9,8 +9,6 @@ from itertools import accumulate
 from PySide6.QtCore import QEvent, QSignalBlocker, QSize, QStringListModel, Qt, Signal
 from PySide6.QtGui import (
     QColor,
-    QFontDatabase,
-    QFontInfo,
     QInputMethodEvent,
     QKeyEvent,
     QSyntaxHighlighter,
@@ -20,7 +18,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QCompleter, QDialog, QPlainTextEdit, QTextEdit
 
 from ponkan.desktop.dialogs.editors.base import Editor, for_hint
-from ponkan.desktop.widgets.kit import ENTER_KEYS, tooltip
+from ponkan.desktop.widgets.kit import ENTER_KEYS, fixed_font, tooltip
 from ponkan.desktop.widgets.theme import colours
 from ponkan.desktop.worker.dialog_jobs import Formula
 from ponkan.streams.clem.catalog import FUNCTIONS
@@ -133,10 +131,7 @@ class ExpressionBox(QPlainTextEdit):
         self.completer.setWidget(self)
         self.completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
         self.completer.activated[str].connect(self._complete)  # type: ignore[index]
-        font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
-        font.setFamilies([QFontInfo(font).family(), *self.font().families()[1:]])
-        font.setPointSizeF(self.font().pointSizeF())
-        self.setFont(font)
+        self.setFont(fixed_font(self.font()))
         self.setTabChangesFocus(True)
         if one_line:
             self.document().setDocumentMargin(1)

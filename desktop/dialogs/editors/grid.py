@@ -27,7 +27,7 @@ from ponkan.desktop.widgets.kit import (
     paint_placeholder,
     without_mnemonic,
 )
-from ponkan.desktop.widgets.tables import TableModel, selected_area, stripe
+from ponkan.desktop.widgets.tables import TableModel, selected_area, stripe, unlink_header
 from ponkan.desktop.widgets.theme import colours
 from ponkan.streams.language import _
 
@@ -169,10 +169,8 @@ class Grid(QTableView):
         self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
         self.setEditTriggers(self.EditTrigger.EditKeyPressed)
         self.setHorizontalScrollMode(self.ScrollMode.ScrollPerPixel)
-
         self.setMouseTracking(True)
         self.verticalHeader().hide()
-
         self._size_columns()
 
     def search_box(self) -> SearchBox:
@@ -309,22 +307,20 @@ class Grid(QTableView):
         menu, keys = QMenu(column.title, parent), self.selected()
         held = {column.value(key) for key in keys}
         for choice, label in column.choices.items():
-            action = menu.addAction(without_mnemonic(label))
-            action.setCheckable(True)
             value = choice
             if column.several:
                 ticked = column.value(keys[0]) or ()
                 value = tuple(c for c in column.choices if (c in ticked) != (c == choice))
+            action = menu.addAction(without_mnemonic(label), partial(column.put, keys, value))
+            action.setCheckable(True)
             action.setChecked(choice in ticked if column.several else held == {choice})
-            action.triggered.connect(partial(_choose, column.put, keys, value))
         return menu
 
     def _size_columns(self) -> None:
         header, metrics = self.horizontalHeader(), self.fontMetrics()
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         header.setSectionsClickable(False)
-        # The header would otherwise ask of every cell whether it is selected.
-        header.setSelectionModel(QItemSelectionModel(self._model, self))
+        unlink_header(header)
         for index, column in enumerate(self.columns):
             if column.width:
                 least = metrics.horizontalAdvance(column.title)
@@ -339,10 +335,6 @@ class Grid(QTableView):
         self.setFocus()
         if not self.selected():
             self.select(self.keys[:1])
-
-
-def _choose(put: Callable[..., None], keys: list[Any], choice: Any, _checked: bool = False) -> None:
-    put(keys, choice)
 
 
 def _stroke(painter: QPainter, colour: str, *points: tuple[float, float]) -> None:

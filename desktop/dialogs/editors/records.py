@@ -14,11 +14,11 @@ from ponkan.desktop.dialogs.editors.base import (
     editor_type,
     for_hint,
     for_type,
-    is_optional,
     is_record,
     is_scalar,
     item_type,
     label_of,
+    listed_choices,
     make_editor,
     part_of,
 )
@@ -34,6 +34,10 @@ from ponkan.streams.settings import SettingInfo, Settings, describe_settings
 
 def _parts(record: type[Settings]) -> list[SettingInfo]:
     return [info for info in describe_settings(record) if info.hint.editor != "hidden"]
+
+
+def _defaults(record: type[Settings]) -> dict[str, Any]:
+    return {info.name: info.default for info in describe_settings(record)}
 
 
 def _fits_a_row(kind: Any) -> bool:
@@ -55,9 +59,7 @@ def _column(
     put: Callable[[list[Any], Any], None],
 ) -> Column:
     """The column that edits one setting of every row. A default reads fainter than a change."""
-    choices = choices_of(info.annotation)
-    if choices and is_optional(info.annotation):
-        choices = (None, *choices)
+    choices = listed_choices(info.annotation)
 
     def cell(key: Any) -> Cell:
         held = value(key)
@@ -127,7 +129,7 @@ class RecordsEditor(Editor):
         self._enable()
 
     def _add(self) -> None:
-        blank = {info.name: info.default for info in describe_settings(self._record)}
+        blank = _defaults(self._record)
         self._show([*self._rows, blank], [len(self._rows)])
         self.edited.emit()
         self.grid.setFocus()
@@ -168,7 +170,7 @@ class PerFieldEditor(Editor):
         self._fields: dict[str, Field] = {}
         held = get_args(bare(self.info.annotation))[1]
         if is_record(held):
-            self._blank = {info.name: info.default for info in describe_settings(held)}
+            self._blank = _defaults(held)
             columns = [
                 _column(self, part, partial(self._part, part.name), partial(self._mend, part.name))
                 for part in _parts(held)

@@ -28,9 +28,11 @@ from ponkan.desktop.dialogs.editors.base import (
     is_scalar,
     item_type,
     label_of,
+    listed_choices,
+    with_found,
 )
-from ponkan.desktop.widgets.kit import Combo, button, row
-from ponkan.desktop.widgets.messages import file_kinds, save_dialog
+from ponkan.desktop.widgets.kit import Combo, button, open_dialog, row
+from ponkan.desktop.widgets.messages import documents_folder, file_kinds, save_dialog
 from ponkan.desktop.widgets.notation import (
     join_items,
     read_number,
@@ -68,9 +70,7 @@ class ChoiceEditor(Editor):
     """One of several choices, in a drop-down list."""
 
     def build(self) -> None:
-        self._choices = choices_of(self.info.annotation)
-        if is_optional(self.info.annotation):
-            self._choices = (None, *self._choices)
+        self._choices = listed_choices(self.info.annotation)
         self.combo = Combo()
         self.combo.addItems([label_of(self.info, choice) for choice in self._choices])
         self.combo.activated.connect(self.edited)
@@ -83,8 +83,7 @@ class ChoiceEditor(Editor):
         self.combo.setCurrentIndex(self._choices.index(value) if value in self._choices else -1)
 
     def show_found(self, text: str) -> None:
-        label = label_of(self.info, self.info.default)
-        told = _("{choice}: {found}", choice=label, found=text) if text else label
+        told = with_found(label_of(self.info, self.info.default), text)
         self.combo.setItemText(self._choices.index(self.info.default), told)
 
 
@@ -134,9 +133,8 @@ class LineEditor(Editor):
         self.line.setText(self.write(value))
 
     def show_found(self, text: str) -> None:
-        automatic = _("Automatic") if is_optional(self.info.annotation) else ""
-        found = _("{choice}: {found}", choice=_("Automatic"), found=text)
-        self.line.setPlaceholderText(found if text else automatic)
+        is_automatic = text or is_optional(self.info.annotation)
+        self.line.setPlaceholderText(with_found(_("Automatic"), text) if is_automatic else "")
 
 
 @for_type(lambda kind: kind in (int, float))
@@ -220,27 +218,20 @@ class FileEditor(LineEditor):
     def read(self, text: str) -> str:
         # Windows' "Copy as path" puts quotes around it.
         typed = text.strip().strip('"')
-        return absolute(typed, self._folder()) if typed else ""
-
-    def _folder(self) -> Path:
-        return self.draft.document.folder or Path.cwd()
+        return absolute(typed, self.draft.document.folder or Path.cwd()) if typed else ""
 
     def _browse(self) -> None:
         hint, title = self.info.hint, _(self.info.title)
         kinds = [*file_kinds(hint.file_types), _("All files (*)")]
+        start = self.value() or self.draft.document.folder or documents_folder()
         if hint.editor == "open_file":
-            chooser = QFileDialog(
-                self, title, self.value() or str(self._folder()), ";;".join(kinds)
-            )
+            chooser = QFileDialog(self, title, str(start), ";;".join(kinds))
             chooser.setFileMode(QFileDialog.FileMode.ExistingFile)
-            chooser.finished.connect(chooser.deleteLater)
         else:
-            chooser = save_dialog(self, title, Path(self.value()) if self.value() else None, kinds)
+            chooser = save_dialog(self, title, Path(start), kinds)
             chooser.setOption(QFileDialog.Option.DontConfirmOverwrite, hint.editor == "update_file")
-            if not self.value():
-                chooser.setDirectory(str(self._folder()))
         chooser.fileSelected.connect(self._chosen)
-        chooser.open()
+        open_dialog(chooser)
 
     def _chosen(self, path: str) -> None:
         self.set_value(str(Path(path)))
@@ -275,5 +266,4 @@ class SheetEditor(Editor):
             self.set_value(self.value())
 
     def show_found(self, text: str) -> None:
-        found = _("{choice}: {found}", choice=_("Automatic"), found=text)
-        self.combo.setItemText(0, found if text else _("Automatic"))
+        self.combo.setItemText(0, with_found(_("Automatic"), text))

@@ -9,11 +9,13 @@ from typing import Any
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtWidgets import QFrame, QLineEdit, QWidget
 
-from ponkan.desktop.dialogs.editors import field_types
 from ponkan.desktop.dialogs.editors.base import Editor, choices_of, for_hint, label_of
 from ponkan.desktop.dialogs.editors.field_types import (
     FieldTypes,
+    codes_warning,
     coding_sentence,
+    coding_text,
+    totals,
     units_of,
     values_cell,
 )
@@ -97,8 +99,8 @@ class TypeGrid(Editor):
         fields = [types.field(name) for name in types.incoming]
         if is_first:
             self.grid.select([field.name for field in fields if field.role == "target"][:1])
-        self.totals.say(field_types.totals(fields) if types.profiles else "")
-        self.warning.say(field_types.codes_warning(step, types.specs))
+        self.totals.say(totals(fields) if types.profiles else "")
+        self.warning.say(codes_warning(step, types.specs))
         self._show_detail()
 
     def _columns(self) -> list[Column]:
@@ -115,11 +117,11 @@ class TypeGrid(Editor):
             Column(_("Field"), self._name),
             Column(_("Storage"), lambda n: Cell(_(STORAGE_NAMES[field(n).storage]), "muted"), 7),
             self._choice("measurement", 12, self._measurement),
-            Column(_("Values"), lambda name: field_types.values_cell(field(name)), share=1.4),
+            Column(_("Values"), lambda name: values_cell(field(name)), share=1.4),
             Column(_("Blanks"), lambda n: Cell(blanks_text(field(n))), 9, _(SPEC["blanks"].help)),
             self._choice("check", 8, lambda name: label_of(SPEC["check"], spec(name).check)),
             self._choice("role", 10, lambda name: label_of(SPEC["role"], field(name).role)),
-            self._choice("coding", 13, lambda name: field_types.coding_text(field(name))),
+            self._choice("coding", 13, lambda name: coding_text(field(name))),
             Column(_("Units"), self._units, 3, _("How many of a network's units the field takes.")),
         ]
 
@@ -143,13 +145,13 @@ class TypeGrid(Editor):
         field, problem = self.types.typed(name)
         if problem:
             return Cell(name, "error" if name in self.types.incoming else "warning", problem)
-        return Cell(name, "text" if field_types.units_of(field) else "muted", field.label)
+        return Cell(name, "text" if units_of(field) else "muted", field.label)
 
     def _measurement(self, name: str) -> str:
         return label_of(SPEC["measurement"], self.types.field(name).measurement or "auto")
 
     def _units(self, name: str) -> Cell:
-        units = field_types.units_of(self.types.field(name))
+        units = units_of(self.types.field(name))
         return Cell(str(units)) if units else Cell("—", "muted")
 
     def _put(self, key: str, names: list[str], value: Any) -> None:

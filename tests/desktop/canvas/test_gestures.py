@@ -324,9 +324,9 @@ def test_insert_and_bypass_from_the_keyboard(hand):
 
 def test_commands_that_do_not_apply_do_nothing(canvas):
     hand = canvas()
-    shortcuts = [command.shortcut for command in COMMANDS if command.shortcut]
+    shortcuts = [command.shortcut for command in COMMANDS.values() if command.shortcut]
     assert len(set(shortcuts)) == len(shortcuts)
-    idle = [command.id for command in COMMANDS if not hand.view.can(command.id)]
+    idle = [command.id for command in COMMANDS.values() if not hand.view.can(command.id)]
     assert {"copy", "delete", "edit", "run_node", "pin", "tidy"} <= set(idle)
     for command in idle:
         hand.view.trigger(command)

@@ -25,7 +25,7 @@ def graph(qtbot, worker, data_file):
         view = open_report(document, document.outputs[kind], None).view
         qtbot.waitUntil(lambda: not view.host.unbuilt)
         panel = view.findChild(ChartPanel)
-        qtbot.waitUntil(lambda: panel.chart.drawing is not None, timeout=SLOW)
+        qtbot.waitUntil(lambda: panel.chart.rendering is not None, timeout=SLOW)
         return view, panel
 
     yield opened
@@ -40,7 +40,7 @@ def selected(qtbot, view):
 
 def test_clicked_bars_become_a_select(qtbot, graph):
     view, panel = graph("distribution", field="plan", commonest_first=False)
-    for mark in panel.chart.drawing.marks[::2]:
+    for mark in panel.chart.rendering.marks[::2]:
         point = QPoint(round(mark.x), round(mark.y))
         qtbot.mouseClick(panel.chart, LEFT, Qt.KeyboardModifier.ControlModifier, point)
     assert selected(qtbot, view).age.tolist() == customers().query("plan != 'plus'").age.tolist()
@@ -57,7 +57,7 @@ def test_a_lasso_becomes_a_select_and_the_chart_is_saved(qtbot, graph, tmp_path)
     view, panel = graph("plot", x="age", y="visits")
     qtbot.mouseClick(panel.buttons["lasso"], LEFT)
     corners = [(30.5, -0.4), (50.5, -0.4), (50.5, 40), (30.5, 40)]
-    points = [QPoint(*map(round, panel.chart.drawing.place(*corner))) for corner in corners]
+    points = [QPoint(*map(round, panel.chart.rendering.place(*corner))) for corner in corners]
     qtbot.mousePress(panel.chart, LEFT, pos=points[0])
     for point in points[1:]:
         qtbot.mouseMove(panel.chart, point)
@@ -75,7 +75,7 @@ def test_a_lasso_becomes_a_select_and_the_chart_is_saved(qtbot, graph, tmp_path)
 def test_a_clicked_box_becomes_a_select(qtbot, graph):
     view, panel = graph("box_plot", field="age", by="plan")
     rows = customers().query("plan == 'plus'")
-    place = panel.chart.drawing.place(1, rows.age.median() + 1)
+    place = panel.chart.rendering.place(1, rows.age.median() + 1)
     qtbot.mouseClick(panel.chart, LEFT, pos=QPoint(*map(round, place)))
     assert selected(qtbot, view).age.tolist() == rows.age.tolist()
 
@@ -83,7 +83,7 @@ def test_a_clicked_box_becomes_a_select(qtbot, graph):
 def test_a_band_dragged_on_a_multiplot_becomes_a_select(qtbot, graph):
     view, panel = graph("multiplot", x="age", fields=["visits"])
     middle = customers().visits.mean()
-    start, end = (QPoint(*map(round, panel.chart.drawing.place(x, middle))) for x in (30.5, 50.5))
+    start, end = (QPoint(*map(round, panel.chart.rendering.place(x, middle))) for x in (30.5, 50.5))
     qtbot.mousePress(panel.chart, LEFT, pos=start)
     qtbot.mouseMove(panel.chart, end)
     qtbot.mouseRelease(panel.chart, LEFT, pos=end)
@@ -94,14 +94,14 @@ def test_a_clicked_slice_becomes_a_select(qtbot, graph):
     view, panel = graph("pie", field="plan")
     # The slices run clockwise from the top, so the rarest ends there.
     qtbot.mouseClick(
-        panel.chart, LEFT, pos=QPoint(*map(round, panel.chart.drawing.place(-0.1, 0.8)))
+        panel.chart, LEFT, pos=QPoint(*map(round, panel.chart.rendering.place(-0.1, 0.8)))
     )
     assert set(selected(qtbot, view).plan) == {customers().plan.value_counts().index[-1]}
 
 
 def test_a_clicked_cell_becomes_a_select(qtbot, graph):
     view, panel = graph("heat_map", x="plan", y="region")
-    qtbot.mouseClick(panel.chart, LEFT, pos=QPoint(*map(round, panel.chart.drawing.place(1, 0))))
+    qtbot.mouseClick(panel.chart, LEFT, pos=QPoint(*map(round, panel.chart.rendering.place(1, 0))))
     rows = customers().query("plan == 'plus' and region == 'east'")
     assert selected(qtbot, view).age.tolist() == rows.age.tolist()
 
@@ -110,7 +110,7 @@ def test_a_webs_slider_hides_the_weaker_links(qtbot, graph):
     view, panel = graph("web", fields=["plan", "left"])
 
     def links():
-        return [mark.text for mark in panel.chart.drawing.marks if mark.kind == "segments"]
+        return [mark.text for mark in panel.chart.rendering.marks if mark.kind == "segments"]
 
     counts, slider = customers().groupby(["plan", "left"]).size(), view.findChild(LinkPanel).slider
     assert len(links()) == len(counts)
@@ -122,7 +122,7 @@ def test_a_webs_slider_hides_the_weaker_links(qtbot, graph):
 
 def test_a_pick_in_a_panel_takes_only_its_rows(qtbot, graph):
     view, panel = graph("plot", x="age", y="visits", panel="plan")
-    left, top, width, height = map(round, panel.chart.drawing.plot)
+    left, top, width, height = map(round, panel.chart.rendering.plot)
     qtbot.mousePress(panel.chart, LEFT, pos=QPoint(left, top))
     qtbot.mouseRelease(panel.chart, LEFT, pos=QPoint(left + width, top + height))
     assert selected(qtbot, view).age.tolist() == customers().query("plan == 'basic'").age.tolist()

@@ -228,8 +228,8 @@ def test_a_models_chart_reads_out_and_zooms(qtbot, document):
     chart = view.findChild(ChartWidget)
     view.page.ensureWidgetVisible(chart)
     chart.grab()
-    qtbot.waitUntil(lambda: chart.drawing is not None, timeout=SLOW)
-    mark = chart.drawing.marks[1]
+    qtbot.waitUntil(lambda: chart.rendering is not None, timeout=SLOW)
+    mark = chart.rendering.marks[1]
     point = QPoint(round(mark.x), round(mark.y))
     qtbot.mouseMove(chart, point)
     qtbot.waitUntil(lambda: "Cycle: 2\n" in chart.accessibleDescription())
@@ -237,10 +237,10 @@ def test_a_models_chart_reads_out_and_zooms(qtbot, document):
     qtbot.mousePress(chart, LEFT, pos=point - QPoint(20, 20))
     qtbot.mouseRelease(chart, LEFT, pos=point + QPoint(20, 20))
     qtbot.waitUntil(
-        lambda: 1.5 < chart.drawing.limits[0] < 2 < chart.drawing.limits[1] < 2.5, timeout=SLOW
+        lambda: 1.5 < chart.rendering.limits[0] < 2 < chart.rendering.limits[1] < 2.5, timeout=SLOW
     )
     qtbot.mouseDClick(chart, LEFT)
-    qtbot.waitUntil(lambda: chart.drawing.limits[0] < 1, timeout=SLOW)
+    qtbot.waitUntil(lambda: chart.rendering.limits[0] < 1, timeout=SLOW)
 
 
 def test_the_lab_report_has_everything_and_writes_no_export(qtbot, window, document, tmp_path):

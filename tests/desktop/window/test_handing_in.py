@@ -40,7 +40,7 @@ def test_opening_relinking_and_running_a_stream_is_no_edit(user, saved, data, tm
     before = saved.read_bytes()
     moved = data.rename(tmp_path / "mine.csv")
     user.open(saved)
-    user.page._relink(str(data), str(moved))
+    user.page.relinker._relink(str(data), str(moved))
     user.run()
     assert user.document.status("net").trained and not user.document.is_modified
     user.window.close_stream()

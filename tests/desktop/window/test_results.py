@@ -124,7 +124,7 @@ def test_a_new_branch_gets_room_and_its_chart_fits_what_is_left(user, saved):
     user.keys("Ctrl+E")
     user.wait(lambda: user.page.findChild(LinkPanel))
     chart = user.page.findChild(LinkPanel).panel.chart
-    user.wait(lambda: chart.drawing and chart.height() < user.page.desk.docks[-1].height())
+    user.wait(lambda: chart.rendering and chart.height() < user.page.desk.docks[-1].height())
 
 
 def test_clusters_are_shown_though_a_table_follows_them(user, saved):
