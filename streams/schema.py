@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ponkan.streams.errors import StreamError, with_suggestion
 from ponkan.streams.language import N_, _
+from ponkan.streams.lazy import np
 
 if TYPE_CHECKING:
     from ponkan.streams.learned import Learned
@@ -93,6 +94,18 @@ class Decision:
             return self.cutoff
         (_right, alarm), (miss, _found) = self.prices or ((0, 1), (1, 0))
         return alarm / (alarm + miss)
+
+    def probability(
+        self, confidence: np.ndarray, is_predicted: np.ndarray, classes: int = 2
+    ) -> np.ndarray:
+        """Of a class, from each row's confidence and whether it is the class predicted there.
+
+        Of over two classes it is rough, since all but the predicted one are taken as alike.
+        """
+        others = max(classes - 1, 1)
+        own = (1 + others * confidence) / (1 + others) if self.by_difference else confidence
+        rest = 1 - own if others == 1 else np.minimum((1 - own) / others, own)
+        return np.where(is_predicted, own, rest)
 
 
 @dataclass(frozen=True)
@@ -180,6 +193,10 @@ class Field:
     def is_predicted(self) -> bool:
         """Whether it is a model's answer itself, and not a confidence or the like."""
         return bool(self.prediction and self.prediction.kind == "predicted")
+
+    @property
+    def decision(self) -> Decision:
+        return self.prediction.decision if self.prediction else Decision()
 
     @property
     def is_numeric(self) -> bool:

@@ -137,3 +137,19 @@ def quantile(ordered: np.ndarray, share: float) -> float:
     """Of sorted numbers, interpolated."""
     below, part = divmod((len(ordered) - 1) * share, 1)
     return float(np.quantile(ordered[int(below) : int(below) + 2], part))
+
+
+def tile_ends(
+    ordered: np.ndarray, tiles: int, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Cuts sorted numbers into tiles of equal weight, with ties kept in the lower one.
+
+    Gives the greatest number of each tile but the last, and the next greater one, or else itself.
+    """
+    cuts = np.arange(1, tiles)
+    if weights is None:
+        tops = ordered[(cuts * len(ordered) - 1) // tiles]
+    else:
+        below = weights.cumsum()
+        tops = ordered[below.searchsorted(below[-1] * cuts / tiles * (1 - 1e-12))]
+    return tops, ordered[ordered.searchsorted(tops, "right").clip(max=len(ordered) - 1)]

@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from itertools import combinations
 
+from ponkan.nodes.algorithms.bins import tile_edges
 from ponkan.nodes.algorithms.training_data import Scorer, TrainingData, softmax
 from ponkan.streams.context import Context
 from ponkan.streams.language import _
@@ -55,12 +56,10 @@ def _normalised(counts: np.ndarray) -> np.ndarray:
 
 def _cuts(numbers: np.ndarray, bins: int) -> np.ndarray:
     """Into intervals with about equally many rows, each cut lying between two values."""
-    values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
-    places = np.arange(max(0, len(values) - 1))
-    if len(values) > bins:
-        wanted = counts.sum() * np.arange(1, bins) / bins
-        places = np.unique(counts.cumsum().searchsorted(wanted).clip(0, len(values) - 2))
-    return (values[places].astype(float) + values[places + 1]) / 2
+    ordered = np.sort(numbers[~np.isnan(numbers)])
+    values = np.unique(ordered)
+    above = np.array(tile_edges(ordered, bins)) if len(values) > bins else values[1:]
+    return (values[values.searchsorted(above) - 1].astype(float) + above) / 2
 
 
 def _categories(field: State, features: np.ndarray) -> np.ndarray:

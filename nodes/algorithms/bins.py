@@ -8,15 +8,16 @@ from itertools import pairwise
 
 from ponkan.nodes.algorithms.entropy import bits, likelihood
 from ponkan.streams.lazy import np
+from ponkan.streams.summaries import tile_ends
 
 _TILES, _MOST_SHARP = 40, 10
 
 
-def tile_edges(values: np.ndarray, tiles: int) -> list[float]:
+def tile_edges(ordered: np.ndarray, tiles: int) -> list[float]:
     """For sorted values. Ties stay in the lower tile, unless they reach the top."""
-    lasts = values[(np.arange(1, tiles) * len(values) - 1) // tiles]
-    nexts = np.searchsorted(values, lasts, side="right").clip(max=len(values) - 1)
-    return np.unique(values[nexts]).tolist()
+    if not len(ordered) or ordered[0] == ordered[-1]:
+        return []
+    return np.unique(tile_ends(ordered, tiles)[1]).tolist()
 
 
 def supervised_edges(
@@ -76,7 +77,7 @@ def round_edges(numbers: np.ndarray, classes: np.ndarray, weights: np.ndarray) -
     rising, values = numbers[order], np.unique(numbers)
     if len(values) <= _TILES:
         return [_roundest(low, high) for low, high in pairwise(values.tolist())]
-    ends = np.unique(rising[np.linspace(0, len(rising) - 1, _TILES + 1).astype(int)])
+    ends = np.union1d(tile_ends(rising, _TILES)[0], rising[[0, -1]])
     gaps, near = list(pairwise(ends.tolist())), len(rising) // _TILES // 5 + 1
     for at in rising.searchsorted(supervised_edges(numbers, classes, weights, _MOST_SHARP)):
         below, above = order[max(0, at - near) : at], order[at : at + near]

@@ -12,6 +12,7 @@ from functools import partial
 
 from ponkan.streams import spool
 from ponkan.streams.lazy import np, pd
+from ponkan.streams.rows import first_rows
 
 _STRATA_OF_A_RANGE = 10
 _MULTIPLIER = 0x5DEECE66D
@@ -87,7 +88,7 @@ class Splitter:
         if self.groups is None:
             return np.arange(self.rows), np.arange(self.rows)
         group = pd.factorize(self.groups)[0]
-        return np.unique(group, return_index=True)[1], group
+        return first_rows(group), group
 
     def _places(
         self, lots: Callable[[int], np.ndarray]

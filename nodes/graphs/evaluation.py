@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 from ponkan.nodes.algorithms.judging import curve_charts, metrics
-from ponkan.nodes.algorithms.judging.cautions import flattering
 from ponkan.nodes.algorithms.judging.comparisons import about
 from ponkan.nodes.algorithms.judging.curve_charts import CLASS_CHARTS, NUMBER_CHARTS, Sheet
 from ponkan.nodes.algorithms.judging.curves import Scores, dots
@@ -18,22 +18,19 @@ from ponkan.nodes.algorithms.judging.predictions import (
     predicted_fields,
     predictions_of,
     require_predictions,
-    rounding_note,
     where_finite,
 )
 from ponkan.nodes.algorithms.judging.probabilities import probability_of
-from ponkan.nodes.algorithms.judging.repeats import with_repeats
+from ponkan.nodes.algorithms.judging.reporting import Draft, Judge
 from ponkan.nodes.algorithms.judging.thresholds import is_first, thresholds_of, tied_to_model
 from ponkan.nodes.algorithms.judging.verdict import flattery, scope
 from ponkan.streams import spool
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data, Part
-from ponkan.streams.engine.graph import Graph
-from ponkan.streams.engine.plan import Step
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, Message, _, in_a_row
 from ponkan.streams.lazy import np
-from ponkan.streams.node import Caution, Node, State
+from ponkan.streams.node import State
 from ponkan.streams.reports.blocks import Block, Percent, Section, Text, cell_text
 from ponkan.streams.reports.report import Report
 from ponkan.streams.reports.thresholds import STEPS, Thresholds
@@ -80,16 +77,12 @@ class EvaluationSettings(Settings):
     )
 
 
-class Evaluation(Node[EvaluationSettings]):
+class Evaluation(Judge[EvaluationSettings]):
     type_id = "evaluation"
     title = N_("Evaluation")
     help = N_("Chart models' gains, lift, ROC and calibration, and choose a threshold.")
     category = "graphs"
     settings_type = EvaluationSettings
-    terminal = True
-
-    def cautions(self, id: str, graph: Graph, steps: Mapping[str, Step]) -> list[Caution]:
-        return flattering(id, graph, steps)
 
     def configure(
         self, settings: EvaluationSettings, inputs: Sequence[Schema], state: State | None
@@ -111,29 +104,24 @@ class Evaluation(Node[EvaluationSettings]):
     ) -> Report:
         draft = _Draft(settings, inputs[0], context)
         targets = predicted_fields(inputs[0].schema)
-        sections: list[Block] = []
         for fields in targets:
             predictions = predictions_of(inputs[0], fields, context.upstream)
-            blocks = draft.blocks(predictions)
-            sections += [Section(predictions.target, blocks)] if blocks and targets[1:] else blocks
-        verdicts = {"verdicts": [text.text for text in draft.opening]}
-        body = [*draft.opening, *sections, *draft.asides]
-        return Report(_("Evaluation"), body, draft.figures | verdicts)
+            if blocks := draft.blocks(predictions):
+                draft.sections += [Section(predictions.target, blocks)] if targets[1:] else blocks
+        return draft.report(_("Evaluation"))
 
 
-class _Draft:
+class _Draft(Draft):
     def __init__(self, settings: EvaluationSettings, data: Data, context: Context) -> None:
-        self.settings, self.data, self.context = settings, data, context
-        self.opening: list[Text] = []
-        self.asides: list[Text] = []
-        self.figures: dict[str, list[Figures]] = {"evaluations": [], "thresholds": []}
+        super().__init__(data, context, ("evaluations", "thresholds"))
+        self.settings = settings
 
     def blocks(self, predictions: Predictions) -> list[Block]:
         if reason := obstacle(predictions):
-            self._warn(reason)
+            self.warn(reason)
             return []
         at, sliders = len(self.opening), list[Block]()
-        predictions = with_repeats(predictions, self.data)
+        predictions = self.checked(predictions)
         sheet = (
             self._classes(predictions, sliders)
             if predictions.labels
@@ -148,9 +136,6 @@ class _Draft:
         self.opening.insert(at, Text(in_a_row(words), "verdict"))
         if (caution := Text(flattery(predictions), "warning")).text and caution not in self.opening:
             self.opening.append(caution)
-        if (note := rounding_note(predictions)) and not self.asides:
-            self.context.note(note.template, **note.values)
-            self.asides.append(Text(str(note), "aside"))
         names = [name for name in CLASS_CHARTS if name in self.settings.charts]
         charts = curve_charts.chart_sections(sheet, [*names, *NUMBER_CHARTS])
         deciles = [curve_charts.decile_section(sheet)] if predictions.labels else []
@@ -187,7 +172,7 @@ class _Draft:
                 if len(weights):
                     sweeps.append((part, scores.sweep(part.title, is_first(hit, entry))))
                 if not scores.has_both:
-                    self._warn(Message(_ONE_SIDED, {"rows": part.title, "value": shown(hit)}))
+                    self.warn(Message(_ONE_SIDED, {"rows": part.title, "value": shown(hit)}))
                     continue
                 figures = about(predictions, entry, part, weights) | scores.figures()
                 curves = scores.by_percentile(settings.revenue, settings.cost)
@@ -219,20 +204,13 @@ class _Draft:
         if (given := probability_of(hit, entry, self.data, self.context)) is not None:
             return given, True
         says_hit, confidence = entry.predicted == at, entry.confidence
-        if confidence is None or not (entry.confidence_field and entry.confidence_field.prediction):
+        if confidence is None:
             return spool.mapped(lambda says: says.astype(float), says_hit), False
-        others = len(entry.field.values) - 1
-        if others > 1:
-            self._warn(Message(_ROUGH, {"model": entry.title}))
-        is_difference = entry.decision.by_difference
-
-        def score(says: np.ndarray, sure: np.ndarray) -> np.ndarray:
-            if is_difference:
-                return np.where(says, 1 + sure, 1 - sure) / 2
-            rest = 1 - sure if others == 1 else np.minimum((1 - sure) / max(others, 1), sure)
-            return np.where(says, sure, rest)
-
-        return spool.mapped(score, says_hit, confidence), others == 1 and not is_difference
+        classes, decision = len(entry.field.values), entry.decision
+        if classes > 2:
+            self.warn(Message(_ROUGH, {"model": entry.title}))
+        score = spool.mapped(partial(decision.probability, classes=classes), confidence, says_hit)
+        return score, classes == 2 and not decision.by_difference
 
     def _record(self, thresholds: Thresholds, names: list[Value | None]) -> None:
         for choice, step in ("default", thresholds.own_step), ("best", thresholds.best_step()):
@@ -250,11 +228,6 @@ class _Draft:
                 }
                 for name, sweep in zip(names, thresholds.sweeps, strict=True)
             ]
-
-    def _warn(self, message: Message) -> None:
-        if (text := Text(str(message), "warning")) not in self.opening:
-            self.context.warn(message.template, **message.values)
-            self.opening.append(text)
 
 
 def _words(predictions: Predictions, part: Part, models: list[Figures]) -> str:

@@ -15,8 +15,13 @@ from typing import Any, Literal
 
 from ponkan.nodes.algorithms.coding.coders import Coder
 from ponkan.nodes.algorithms.judging.model_names import maker_of
-from ponkan.nodes.algorithms.judging.predictions import given, inputs_of, predicted_fields
-from ponkan.nodes.algorithms.judging.probabilities import added_probability
+from ponkan.nodes.algorithms.judging.predictions import inputs_of, predicted_fields
+from ponkan.nodes.algorithms.judging.probabilities import (
+    Rescorer,
+    added_probability,
+    is_as_confident,
+    no_probabilities,
+)
 from ponkan.nodes.modeling.costs import check_decisions
 from ponkan.nodes.modeling.deciding import out_of_fold, with_decisions
 from ponkan.nodes.modeling.nugget import Nugget, NuggetSettings, nugget_settings
@@ -26,7 +31,6 @@ from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.dataflow import Dataflow, Operation
 from ponkan.streams.engine.lineage import joined
-from ponkan.streams.engine.refitting import trial_context
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pd
@@ -240,37 +244,16 @@ def _copy(field: Field, member: State, data: Data, context: Context) -> State:
     except StreamError:
         return {}
     is_same = scored.column(predicted).equals(rows.column(field.name))
-    if member["confidence"]:
-        sure = scored.schema.fields[scored.schema.names.index(predicted) + 1]
-        came_with = given(rows, rows.schema[member["confidence"]])
-        is_same &= np.allclose(given(scored, sure), came_with, atol=1e-6, equal_nan=True)
-    return found if is_same else {}
+    return found if is_same and is_as_confident(scored, predicted, rows, field.name) else {}
 
 
 def _asked(member: State, field: Field, data: Data, context: Context) -> tuple[Data, str]:
     """The rows as a member's copy scores them, with probabilities; and its predicted field."""
     if field.name not in context.memo:  # once, and not for every chunk
-        settings = NuggetSettings.parse(member["copy"] | {"probabilities": True, "reasons": "none"})
-        context.memo[field.name] = settings, trial_context(context)
-    settings, own = context.memo[field.name]
+        settings = NuggetSettings.parse(member["copy"])
+        context.memo[field.name] = Rescorer(Nugget(), settings, {}, member["reads"], context)
     require_inputs(member["reads"], data.schema)
-    rows = Data(data.frame[member["reads"]], Schema(tuple(data.schema[n] for n in member["reads"])))
-    schema = Nugget().configure(settings, [rows.schema], None)
-    frame = Nugget().apply(settings, [rows], {}, own)
-    assert isinstance(frame, pd.DataFrame) and field.prediction
-    for added in schema.fields[len(rows.schema.fields) :]:
-        if added.prediction and added.prediction.target == field.prediction.target:
-            return Data(frame, schema), added.name
-    raise _no_probabilities(field.name)
-
-
-def _no_probabilities(predicted: str) -> StreamError:
-    text = _(
-        "The probabilities behind “{field}” are needed, and cannot be worked out from the fields "
-        "here. Turn on “Add each class's probability” in its model.",
-        field=predicted,
-    )
-    return StreamError(text)
+    return context.memo[field.name](data, field)
 
 
 def _read(teams: list[State]) -> list[str]:
@@ -327,7 +310,7 @@ def _votes(
             and method in _BY_PROBABILITY
             and not (member["shares"] or "copy" in member)
         ):
-            raise _no_probabilities(member["predicted"])
+            raise no_probabilities(member["predicted"])
         shares = _shares(member, coder, is_chosen, data, context) * (chosen >= 0)
         average += shares
         if method == "highest":
@@ -352,9 +335,8 @@ def _shares(
         )
         found = (added_probability(scored, name, value) for value in coder.values)
         return np.nan_to_num([np.zeros(len(data)) if own is None else own for own in found])
-    others, own = len(coder.values) - 1, np.ones(len(data))
+    classes, sure = len(coder.values), np.ones(len(data))
     if member["confidence"]:
-        own = np.nan_to_num(as_numbers(data.column(member["confidence"])), nan=1)
-    if field.prediction and field.prediction.decision.by_difference:
-        own = (1 + others * own) / (1 + others)
-    return np.where(is_chosen, own, 1 - own if others == 1 else 0)
+        sure = np.nan_to_num(as_numbers(data.column(member["confidence"])), nan=1)
+    # Of more than two classes, only the chosen one's is known well enough to count.
+    return field.decision.probability(sure, is_chosen, classes) * (is_chosen | (classes == 2))

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
 from ponkan.nodes.algorithms.judging import tables
-from ponkan.nodes.algorithms.judging.cautions import flattering
 from ponkan.nodes.algorithms.judging.comparisons import agreement, comparison, confidences
 from ponkan.nodes.algorithms.judging.costs import Cost, check_costs, cost_table
 from ponkan.nodes.algorithms.judging.leaks import leak_alarms
@@ -21,20 +20,17 @@ from ponkan.nodes.algorithms.judging.predictions import (
     predicted_fields,
     predictions_of,
     require_predictions,
-    rounding_note,
 )
 from ponkan.nodes.algorithms.judging.ranking import ranking, ranking_blocks, ranking_words
-from ponkan.nodes.algorithms.judging.repeats import with_repeats
+from ponkan.nodes.algorithms.judging.reporting import Draft, Judge
 from ponkan.nodes.algorithms.judging.verdict import headline, on_new_rows, verdict
 from ponkan.streams.conditions import condition_for
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
-from ponkan.streams.engine.graph import Graph
-from ponkan.streams.engine.plan import Step
 from ponkan.streams.language import N_, Message, _, in_a_row
 from ponkan.streams.lazy import np
-from ponkan.streams.node import Caution, Node, State
-from ponkan.streams.reports.blocks import Block, Section, Text
+from ponkan.streams.node import State
+from ponkan.streams.reports.blocks import Section, Text
 from ponkan.streams.reports.offers import Offer
 from ponkan.streams.reports.report import Report
 from ponkan.streams.schema import Schema
@@ -80,16 +76,12 @@ class AnalysisSettings(Settings):
     )
 
 
-class Analysis(Node[AnalysisSettings]):
+class Analysis(Judge[AnalysisSettings]):
     type_id = "analysis"
     title = N_("Analysis")
     help = N_("Judge models: accuracy, the confusion matrix and errors, by partition.")
     category = "outputs"
     settings_type = AnalysisSettings
-    terminal = True
-
-    def cautions(self, id: str, graph: Graph, steps: Mapping[str, Step]) -> list[Caution]:
-        return flattering(id, graph, steps)
 
     def configure(
         self, settings: AnalysisSettings, inputs: Sequence[Schema], state: State | None
@@ -107,24 +99,14 @@ class Analysis(Node[AnalysisSettings]):
         draft = _Draft(settings, inputs[0], context)
         for fields in predicted_fields(inputs[0].schema):
             draft.add(predictions_of(inputs[0], fields, context.upstream))
-        verdicts = {"verdicts": [text.text for text in draft.opening]}
-        blocks = [*draft.opening, *draft.sections, *draft.asides]
-        return Report(_("Analysis"), blocks, draft.figures | verdicts, offers=draft.offers)
+        return draft.report(_("Analysis"))
 
 
-class _Draft:
-    """The report as it grows, target by target."""
-
+class _Draft(Draft):
     def __init__(self, settings: AnalysisSettings, data: Data, context: Context) -> None:
-        self.cuts = (settings.accuracy_threshold / 100, settings.fold)
-        self.settings, self.data, self.context = settings, data, context
-        self.opening: list[Text] = []
-        self.sections: list[Block] = []
-        self.asides: list[Text] = []
-        self.offers: list[Offer] = []
-        self.figures: dict[str, list[Figures]] = {
-            key: [] for key in ("comparisons", "without_copies", "agreements", "rankings", "guards")
-        }
+        figures = "comparisons", "without_copies", "agreements", "rankings", "guards"
+        super().__init__(data, context, figures)
+        self.settings, self.cuts = settings, (settings.accuracy_threshold / 100, settings.fold)
 
     def add(self, predictions: Predictions) -> None:
         if reason := obstacle(predictions):
@@ -137,14 +119,11 @@ class _Draft:
                 field=predictions.target,
             )
             self._offer_open_cases(predictions.target)
-        data = as_modelled(self.data, predictions)
-        predictions = self._with_costs(with_repeats(predictions, data))
-        if (note := rounding_note(predictions)) and not self.asides:
-            self.context.note(note.template, **note.values)
-            self.asides.append(Text(str(note), "aside"))
+        predictions = self._with_costs(self.checked(predictions))
         sheets = [self._sheet(predictions, entry) for entry in predictions.entries]
         self._open(predictions, sheets)
-        for alarm in (*leak_alarms(data, predictions), *model_alarms(predictions, sheets)):
+        leaks = leak_alarms(as_modelled(self.data, predictions), predictions)
+        for alarm in (*leaks, *model_alarms(predictions, sheets)):
             self._warn(predictions, *alarm)
         for entry, figures in zip(predictions.entries, sheets, strict=True):
             self._detail(predictions, entry, figures)
@@ -235,6 +214,4 @@ class _Draft:
         self.figures["guards"].append(
             {"guard": guard, "target": predictions.target, "text": str(message)}
         )
-        if (text := Text(str(message), "warning")) not in self.opening:
-            self.context.warn(message.template, **message.values)
-            self.opening.append(text)
+        self.warn(message)

@@ -147,12 +147,8 @@ class Rfm(Node[RfmSettings]):
         return with_derived(schema, [*made, (Field(_SCORES[-1], "real"), measures)])
 
     def fit(self, settings: RfmSettings, inputs: Sequence[Data], context: Context) -> State:
-        edges = []
-        for merit in _merits(settings, self._customers(settings, inputs[0], Context())):
-            known = np.sort(merit[np.isfinite(merit)])
-            found = tile_edges(known, settings.bins) if len(known) else []
-            edges.append([edge for edge in found if edge > known[0]])
-        return {"edges": edges}
+        merits = _merits(settings, self._customers(settings, inputs[0], Context()))
+        return {"edges": [tile_edges(np.sort(m[np.isfinite(m)]), settings.bins) for m in merits]}
 
     def apply(
         self, settings: RfmSettings, inputs: Sequence[Data], state: State, context: Context

@@ -13,6 +13,7 @@ from ponkan.streams.errors import StreamError
 from ponkan.streams.facts import NO_ROW
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.schema import Field, Schema, Value
+from ponkan.streams.summaries import tile_ends
 from ponkan.streams.values import as_numbers, plain, shown, typed
 
 _TILES, _MOST_VALUES = 10, 20
@@ -69,8 +70,8 @@ class Answer:
         if not (self.scale and self.confidence):
             return answers
         sure = as_numbers(data.column(self.confidence.name))
-        sure = (1 + sure) / 2 if self.scale == "difference" else sure
-        return pd.Series(np.where(self.classes(answers) == 1, sure, 1 - sure), copy=False)
+        is_true = self.classes(answers) == 1
+        return pd.Series(self.field.decision.probability(sure, is_true), copy=False)
 
     def classes(self, column: pd.Series) -> np.ndarray:
         """Each value's place among the model's classes, or -1. They match as text."""
@@ -227,12 +228,8 @@ def _occasions(codes: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
 
 def _edges(numbers: np.ndarray, weights: np.ndarray | None) -> list[float]:
     """Halfway from each decile to the next value, so that no row's own value is kept."""
-    ordered, tiles = np.sort(numbers), np.arange(1, _TILES) / _TILES
-    if weights is None:
-        deciles = ordered[np.ceil((tiles * len(ordered)).round(6)).astype(int) - 1]
-    else:
-        deciles = np.quantile(numbers, tiles, method="inverted_cdf", weights=weights)
-    following = ordered[ordered.searchsorted(deciles, "right").clip(max=len(ordered) - 1)]
+    in_order = None if weights is None else weights[numbers.argsort()]
+    deciles, following = tile_ends(np.sort(numbers), _TILES, in_order)
     return np.unique(deciles / 2 + following / 2).tolist()
 
 

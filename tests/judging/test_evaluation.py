@@ -64,6 +64,23 @@ def test_a_set_is_ranked_by_its_probabilities_whether_or_not_they_were_added():
 
 
 @pytest.mark.parametrize(
+    ("models", "below"),
+    [
+        ([], [("filter", {"rename": {"$L-plan": "guess"}})]),
+        (["naive_bayes", "ensemble"], []),
+    ],
+)
+def test_a_renamed_answer_and_an_ensemble_are_asked_for_their_probabilities_too(models, below):
+    def areas(**settings):
+        each = [(model, settings) for model in ("logistic", *models)]
+        results = evaluated("plan", *each, *below)[0]
+        assert "roughly" not in notes(results, "warning")
+        return [figures["auc"] for figures in results["evaluation"]["evaluations"]]
+
+    assert areas() == pytest.approx(areas(probabilities=True))
+
+
+@pytest.mark.parametrize(
     "change",
     [
         ("filter", {"drop": ["age"]}),

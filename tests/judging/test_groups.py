@@ -128,9 +128,14 @@ def test_plain_copies_stay_together(table):
     assert_honest(results["analysis"], (results["partition"]["Partition"] == "2_Testing").sum())
 
 
-def test_repeats_that_may_be_copies_and_flatter_are_left_out_of_every_figure():
+@pytest.mark.parametrize("inputs", [[], ["a", "b", "c"]])
+def test_repeats_that_may_be_copies_and_flatter_are_left_out_of_every_figure(inputs):
     table = people(600).sample(900, replace=True, random_state=0)
-    stream = chain(table, targets("y"), "partition", BY_HEART, "analysis")
+    if inputs:  # The copies differ in a field that the model does not use.
+        table["unused"] = RANDOM(1).random(900)
+    stream = chain(
+        table, targets("y"), "partition", ("knn", {"k": 1, "inputs": inputs}), "analysis"
+    )
     stream.add("evaluation", after="knn")
     results = stream.run()
     training, test = (rows for _part, rows in results["knn"].groupby("Partition"))

@@ -172,6 +172,20 @@ def test_outcomes_are_worked_out_again_and_set_beside_the_test(above, tmp_path, 
         assert stream.score(without).receipt["outcomes"] == {}
 
 
+@pytest.mark.parametrize("model", ["logistic", "naive_bayes"])
+def test_the_auc_of_outcomes_is_the_same_whichever_way_confidence_is_given(model):
+    def areas(confidence):
+        stream, results = trained(table(600), model=(model, {"confidence": confidence}))
+        (found,) = stream.score(table(400, 1)).receipt["outcomes"].values()
+        return (
+            found["new"]["auc"],
+            found["test"]["auc"],
+            results["analysis"]["comparisons"][1]["auc"],
+        )
+
+    assert areas("difference") == pytest.approx(areas("probability"), abs=1e-4)
+
+
 def test_outcomes_of_a_number_leave_out_the_rows_that_have_none():
     stream, _results = trained(customers(500), model="regression", target="spend")
     new = customers(300, 1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
+from ponkan.nodes.algorithms.judging.curves import Scores
 from ponkan.streams.lazy import np
 from ponkan.streams.reports.thresholds import STEPS
 from ponkan.streams.schema import CostTable, Tallies
@@ -27,10 +28,8 @@ def tallies_of(score: np.ndarray, is_true: np.ndarray, weights: np.ndarray) -> T
 
 def best_cutoff(tallies: Tallies, goal: Goal, costs: CostTable | None) -> float:
     """Of equally good ones, the middle one."""
-    cuts, (levels, *weights) = _candidates(), np.array(tallies)
-    first = levels.searchsorted(cuts, "right")
-    found, alarms = (np.append(own[::-1].cumsum()[::-1], 0)[first] for own in weights)
-    true, false = (own.sum() for own in weights)
+    cuts, scores = _candidates(), Scores(*np.array(tallies))
+    (found, alarms), true, false = scores.above(cuts), scores.hits, scores.others
     if goal == "cost":
         alarm, miss = (costs[0][1], costs[1][0]) if costs else (1, 1)
         merit = -alarm * alarms - miss * (true - found)

@@ -52,7 +52,7 @@ class ModelAnswers:
 
     @property
     def decision(self) -> Decision:
-        return self.field.prediction.decision if self.field.prediction else Decision()
+        return self.field.decision
 
     @property
     def hit(self) -> Value:
@@ -363,7 +363,7 @@ def _fits_training_rows(entry: ModelAnswers, predictions: Predictions) -> bool:
         if entry.confidence is None or len(about.classes) != 2:
             return False
         sure = spool.picked(entry.confidence, rows)
-        errors = (actual == 1) - np.where(predicted == 1, sure, 1 - sure)
+        errors = (actual == 1) - entry.decision.probability(sure, predicted == 1)
     return bool(abs(np.nansum(errors)) < _NEARLY_NONE * np.nansum(errors**2) ** 0.5)
 
 
@@ -380,12 +380,15 @@ def _learned(predictions: Predictions, data: Data, among: np.ndarray) -> np.ndar
     return learned
 
 
+def confidence_of(schema: Schema, predicted: str) -> Field | None:
+    """The confidence that goes with a predicted field."""
+    key = "confidence", predicted
+    return next((f for f in schema if (p := f.prediction) and (p.kind, p.predicted) == key), None)
+
+
 def _entry(data: Data, predicted: Field, answers: np.ndarray) -> ModelAnswers:
-    for field in data.schema:
-        about = field.prediction
-        if about and about.kind == "confidence" and about.predicted == predicted.name:
-            return ModelAnswers(predicted, answers, given(data, field), field)
-    return ModelAnswers(predicted, answers)
+    field = confidence_of(data.schema, predicted.name)
+    return ModelAnswers(predicted, answers, field and given(data, field), field)
 
 
 def _positions(

@@ -2,20 +2,62 @@
 
 from __future__ import annotations
 
-from ponkan.nodes.algorithms.judging.predictions import ModelAnswers, given
+from typing import Any
+
+from ponkan.nodes.algorithms.judging.model_names import maker_of
+from ponkan.nodes.algorithms.judging.predictions import ModelAnswers, confidence_of, given
 from ponkan.streams import spool
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.engine.refitting import trial_context
 from ponkan.streams.engine.registry import scoring_kind
 from ponkan.streams.errors import StreamError
+from ponkan.streams.language import _
 from ponkan.streams.lazy import np, pd
-from ponkan.streams.schema import Schema, Value
+from ponkan.streams.node import Node, State
+from ponkan.streams.schema import Field, Schema, Value
+from ponkan.streams.settings import Settings
 from ponkan.streams.values import shown
 
 
-class _Untrusted(Exception):
-    """Asked again, the model does not give the answers that the rows came with."""
+class Rescorer:
+    """Has a trained model score rows again, this time with each class's probability."""
+
+    def __init__(
+        self, kind: Node[Any], settings: Settings, state: State, reads: list[str], context: Context
+    ) -> None:
+        settings = settings.but(reasons="none") if hasattr(settings, "reasons") else settings
+        self._kind, self._settings, self._state = kind, settings.but(probabilities=True), state
+        self._reads, self._context = reads, trial_context(context)
+
+    def __call__(self, data: Data, predicted: Field) -> tuple[Data, str]:
+        """The rows as it scores them, and the name there of what `predicted` is in `data`."""
+        schema = Schema(tuple(data.schema[name] for name in self._reads))
+        rows = Data(data.frame[self._reads], schema)
+        made = self._kind.configure(self._settings, [schema], self._state)
+        frame = self._kind.apply(self._settings, [rows], self._state, self._context)
+        assert isinstance(frame, pd.DataFrame) and predicted.prediction
+        for added in made.fields[len(schema.fields) :]:
+            if added.prediction and added.prediction.target == predicted.prediction.target:
+                return Data(frame, made), added.name
+        raise no_probabilities(predicted.name)
+
+
+def is_as_confident(scored: Data, name: str, data: Data, predicted: str) -> bool:
+    """Whether a Rescorer gave the confidences that the rows came with, if they came with any."""
+    own, came_with = confidence_of(scored.schema, name), confidence_of(data.schema, predicted)
+    if own is None or came_with is None:
+        return came_with is None
+    return np.allclose(given(scored, own), given(data, came_with), atol=1e-6, equal_nan=True)
+
+
+def no_probabilities(predicted: str) -> StreamError:
+    text = _(
+        "The probabilities behind “{field}” are needed, and cannot be worked out from the fields "
+        "here. Turn on “Add each class's probability” in its model.",
+        field=predicted,
+    )
+    return StreamError(text)
 
 
 def probability_of(
@@ -27,7 +69,7 @@ def probability_of(
     if found is None and (entry.field.lineage.filled or not is_told):
         try:
             return _asked_again(value, entry, data, context)
-        except (StreamError, _Untrusted):  # Its inputs were dropped or converted on the way.
+        except StreamError:  # Its inputs were dropped or converted on the way.
             return None
     return found
 
@@ -46,36 +88,20 @@ def _asked_again(
     value: Value, entry: ModelAnswers, data: Data, context: Context
 ) -> np.ndarray | None:
     """Trusted only if the model gives these rows the confidences that they came with."""
-    above, name = context.upstream, entry.field.name
-    if above is None or entry.confidence is None:
+    above, field = context.upstream, entry.field
+    if not above or entry.confidence is None or not (maker := maker_of(field, above)):
         return None
-    order = above.graph.order([above.node])[:-1]
-    maker = next((node for node in order if name in above.steps[node].schema), None)
-    if maker is None or not hasattr(above.graph[maker].settings, "probabilities"):
+    node, step = above.graph[maker], above.steps[maker]
+    if not hasattr(node.settings, "probabilities"):
         return None
-    step = above.steps[maker]
-    kind = scoring_kind(above.graph[maker].kind, step.state)
-    settings = above.graph[maker].settings.but(probabilities=True)
-    settings = settings.but(reasons="none") if hasattr(settings, "reasons") else settings
-    state = step.fitted.state if step.fitted else {}
-    bare = Schema(tuple(field for field in data.schema if not field.prediction))
-    schema = kind.configure(settings, [bare], state)
-    assert entry.field.prediction
-    wanted = "confidence", entry.field.prediction.target
-    own = next((f for f in schema if (p := f.prediction) and (p.kind, p.target) == wanted), None)
-    if own is None or own.prediction is None or entry.confidence_field is None:
-        return None
-    predicted, came_with = own.prediction.predicted, entry.confidence_field
+    kind, reads = scoring_kind(node.kind, step.state), sorted(step.dataflow(node.kind).reads)
+    rescorer = Rescorer(kind, node.settings, step.state or {}, reads, context)
 
     def asked(batch: Data) -> np.ndarray:
-        rows = Data(batch.frame[bare.names], bare)
-        frame = kind.apply(settings, [rows], state, trial_context(context))
-        assert isinstance(frame, pd.DataFrame)
-        scored = Data(frame, schema)
-        found = added_probability(scored, predicted, value)
-        is_same = np.allclose(given(scored, own), given(batch, came_with), equal_nan=True)
-        if found is None or not is_same:
-            raise _Untrusted
+        scored, name = rescorer(batch, field)
+        found = added_probability(scored, name, value)
+        if found is None or not is_as_confident(scored, name, batch, field.name):
+            raise no_probabilities(field.name)
         return found
 
     return spool.spooled(map(asked, data.batches()))

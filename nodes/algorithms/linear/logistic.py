@@ -17,6 +17,7 @@ from ponkan.streams.context import Context
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np
 from ponkan.streams.node import State
+from ponkan.streams.summaries import tile_ends
 
 _ROWS_PER_TERM = 10  # of the rarest class: the usual rule for a plain fit (Peduzzi et al., 1996)
 _MOST_NEWTON_WEIGHTS = 500
@@ -182,9 +183,8 @@ def _tenths(training: TrainingData, shares: np.ndarray) -> np.ndarray:
 
     A row for each has its cases, those of the second class, and how many of those were expected.
     """
-    tenths, weights = np.arange(1, 10) / 10, training.row_weights
-    cuts = np.quantile(shares, tenths, method="inverted_cdf", weights=training.weights)
-    groups = cuts.searchsorted(shares)
+    order, weights = shares.argsort(), training.row_weights
+    groups = tile_ends(shares[order], 10, weights[order])[0].searchsorted(shares)
     table = np.array([np.bincount(groups, weights * x) for x in (1, training.targets, shares)]).T
     return table[table[:, 0] > 0]
 
