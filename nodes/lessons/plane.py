@@ -4,8 +4,8 @@ import numpy as np
 
 from ponkan.nodes.algorithms.coding.coders import Coder
 from ponkan.nodes.algorithms.neural.dataset import Dataset
+from ponkan.nodes.algorithms.neural.layout import Integers
 from ponkan.nodes.algorithms.neural.network import Network, class_probabilities
-from ponkan.nodes.algorithms.neural.workspace import Integers
 from ponkan.nodes.lessons.notation import symbol
 from ponkan.nodes.lessons.scene import PLANE_CELLS, PLANE_HIGH, PLANE_LOW, SHADES, Plane, Segment
 from ponkan.nodes.lessons.stepper import Trace

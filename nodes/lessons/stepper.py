@@ -13,11 +13,11 @@ import numpy as np
 from ponkan.nodes.algorithms.coding.sparse import dense
 from ponkan.nodes.algorithms.neural.dataset import Dataset
 from ponkan.nodes.algorithms.neural.hyperparameters import Hyperparameters
+from ponkan.nodes.algorithms.neural.layout import Floats, Integers
 from ponkan.nodes.algorithms.neural.learners import RecordLearner
 from ponkan.nodes.algorithms.neural.methods import METHODS
 from ponkan.nodes.algorithms.neural.network import Network
 from ponkan.nodes.algorithms.neural.training import Run, Trainer
-from ponkan.nodes.algorithms.neural.workspace import Floats, Integers
 
 _MOST_SAVES = 256
 _BYTES_FOR_SAVES = 32_000_000

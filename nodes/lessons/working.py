@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from ponkan.nodes.algorithms.neural.workspace import Floats
+from ponkan.nodes.algorithms.neural.layout import Floats
 from ponkan.nodes.lessons.notation import factor, figure, symbol
 from ponkan.nodes.lessons.scene import Working
 from ponkan.nodes.lessons.stepper import Trace

@@ -50,7 +50,7 @@ def test_damaged_files_are_compiled_again_and_once_only(cache, files, kept):
 def test_an_edit_to_a_helpers_file_compiles_again(cache):
     edit = (
         "from ponkan.nodes.algorithms.neural.kernels import compiling;"
-        "compiling._LAYOUTS += ('network.py',)"
+        "compiling._LAYOUT = 'network.py'"
     )
     assert compiles(cache, edit)
 

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from itertools import pairwise
 
 import numpy as np
@@ -183,10 +181,41 @@ def test_a_merged_network_averages_the_net_inputs(hidden):
     )
 
 
-def test_scoring_needs_no_numba():
-    program = (
-        "import sys, ponkan.nodes.algorithms.neural.methods;"
-        "from ponkan.nodes.algorithms.neural.network import *;"
-        "Network((Layer([[1]], [0], 'relu'),)).outputs([[2]]); sys.exit('numba' in sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", program], check=True)
+PLAIN_ACTIVATIONS = {
+    "linear": lambda u: u,
+    "sigmoid": lambda u: 1 / (1 + np.exp(-u)),
+    "bipolar": lambda u: (1 - np.exp(-u)) / (1 + np.exp(-u)),
+    "tanh": np.tanh,
+    "relu": lambda u: np.maximum(u, 0),
+    "step": lambda u: u > 0,
+    "sign": np.sign,
+}
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_scoring_agrees_with_plain_arithmetic_in_any_shape(seed):
+    random = np.random.default_rng(seed)
+    sizes = random.choice([1, 3, 8, 17, 40, 100], random.integers(2, 6))
+    x = random.normal(size=(random.choice([0, 1, 5, 7, 97, 300]), sizes[0]))
+    layers, signals = [], x
+    for below, size in pairwise(sizes):
+        weights, biases = random.normal(size=(below, size)), random.uniform(1, 2, size)
+        weights[: below // 2, size // 2 :] = 0  # so that a large layer falls into blocks
+        kind = random.choice([*PLAIN_ACTIVATIONS, "radial", "mixed"])
+        names = random.choice([*PLAIN_ACTIVATIONS], size) if kind == "mixed" else [kind] * size
+        layers.append(Layer(weights, biases, tuple(map(str, names))))
+        if kind == "radial":
+            expected = ((signals[..., None] - weights) ** 2).sum(axis=1) / (2 * biases**2)
+            signals = np.exp(-expected)
+        else:
+            expected = signals @ weights + biases
+            units = [PLAIN_ACTIVATIONS[name](u) for name, u in zip(names, expected.T, strict=True)]
+            signals = np.column_stack(units).astype(float)
+    np.testing.assert_allclose(Network(tuple(layers)).net_inputs(x), expected, 1e-11, 1e-11)
+
+
+def test_layers_or_records_of_the_wrong_size_are_refused():
+    layer = Layer(np.ones((2, 3)), np.ones(3), "relu")
+    for layers, inputs in (((layer, layer), 2), ((layer,), 1)):
+        with pytest.raises(ValueError, match="do not match"):
+            Network(layers).outputs(np.ones((4, inputs)))

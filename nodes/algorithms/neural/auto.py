@@ -22,10 +22,10 @@ from ponkan.nodes.algorithms.neural.hyperparameters import (
     TooLargeError,
     given,
 )
+from ponkan.nodes.algorithms.neural.layout import NUMBER, Integers
 from ponkan.nodes.algorithms.neural.learners import BatchLearner, Objective, Tuning
 from ponkan.nodes.algorithms.neural.network import ClassScores, Layer, Matrix, Network, merge
 from ponkan.nodes.algorithms.neural.training import Run, Trained, Trainer
-from ponkan.nodes.algorithms.neural.workspace import NUMBER, Integers
 
 
 @dataclass(frozen=True)

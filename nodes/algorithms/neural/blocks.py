@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ponkan.nodes.algorithms.neural.workspace import Integers
+from ponkan.nodes.algorithms.neural.layout import Integers
 
 if TYPE_CHECKING:
     from ponkan.nodes.algorithms.neural.dataset import Dataset

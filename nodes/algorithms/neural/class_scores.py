@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ponkan.nodes.algorithms.neural.dataset import Dataset
+from ponkan.nodes.algorithms.neural.layout import Integers
 from ponkan.nodes.algorithms.neural.learners import Objective
 from ponkan.nodes.algorithms.neural.network import (
     ClassScores,
@@ -19,7 +20,6 @@ from ponkan.nodes.algorithms.neural.network import (
 )
 from ponkan.nodes.algorithms.neural.radial import whitening
 from ponkan.nodes.algorithms.neural.stacking import fit_factors
-from ponkan.nodes.algorithms.neural.workspace import Integers
 
 _MOST_ROWS, _MOST_CELLS, _FEWEST_OF_A_CLASS = 20_000, 1_000_000, 10
 _MOST_STEPS = 60

@@ -11,10 +11,10 @@ from ponkan.nodes.algorithms.neural.hyperparameters import (
     random_network,
     with_weights,
 )
+from ponkan.nodes.algorithms.neural.layout import Integers
 from ponkan.nodes.algorithms.neural.learners import RecordLearner
 from ponkan.nodes.algorithms.neural.network import SIGNED, Network
 from ponkan.nodes.algorithms.neural.training import Run, Stopping, Trained, Trainer, Trial
-from ponkan.nodes.algorithms.neural.workspace import Integers
 
 REACH = 0.5  # starting weights lie within ± this
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ponkan.nodes.algorithms.coding.sparse import Units, dense
 from ponkan.nodes.algorithms.neural.blocks import LongTable
+from ponkan.nodes.algorithms.neural.layout import Floats, Integers
 from ponkan.nodes.algorithms.neural.network import Matrix
-from ponkan.nodes.algorithms.neural.workspace import Floats, Integers
 from ponkan.nodes.algorithms.splitting import Splitter
 
 FEWEST_HELD_BACK = 5

@@ -7,8 +7,8 @@ from itertools import product
 
 import numpy as np
 
+from ponkan.nodes.algorithms.neural.layout import Floats, Integers, zeros
 from ponkan.nodes.algorithms.neural.network import Matrix
-from ponkan.nodes.algorithms.neural.workspace import Floats, Integers, zeros
 
 _WEIGHTS_PER_SLICE = 50_000_000  # weights visited in one kernel call: some tens of milliseconds
 _ROWS_SAMPLED = 1000

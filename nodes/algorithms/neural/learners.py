@@ -13,21 +13,24 @@ from typing import Any, Self
 import numpy as np
 
 from ponkan.nodes.algorithms.neural.dataset import Dataset
-from ponkan.nodes.algorithms.neural.network import Layer, Matrix, Network
-from ponkan.nodes.algorithms.neural.piecewise import unchanged
-from ponkan.nodes.algorithms.neural.workspace import (
+from ponkan.nodes.algorithms.neural.layout import (
     FLAG,
     JOINT,
     LANES,
+    LINEAR,
     NUMBER,
     SHARPNESSES,
     TARGET,
+    WIDEST_STRIP,
     Floats,
     Integers,
-    Workspace,
     padded,
+    uneven,
     zeros,
 )
+from ponkan.nodes.algorithms.neural.network import Layer, Matrix, Network
+from ponkan.nodes.algorithms.neural.piecewise import unchanged
+from ponkan.nodes.algorithms.neural.workspace import Workspace
 
 _HEAVIEST_STEP = 2
 
@@ -265,18 +268,19 @@ class BatchLearner(Learner):
         layers = space.layers.copy()
         for name in ("below", "units"):  # the inputs are kept apart from the other units
             layers[name] -= padded(sizes[0])
-        outputs, deltas = zeros(2, batch * _uneven(space.unit_count - padded(sizes[0])))
-        features = zeros(sizes[0], _uneven(batch))
+        layers["below"][0], layers["activation"][-1] = -sizes[0], LINEAR
+        outputs, deltas = zeros(2, batch, uneven(space.unit_count - padded(sizes[0])))
+        features = zeros(sizes[0], uneven(batch))
         widest = max(dataset.inputs.shape[1], 3 * objective.size + objective.table["classes"].max())
         self._run = functools.partial(
             run_batches,
             *(layers, segments),
-            *(objective.table, objective.ones, objective.codes, features, features.ravel()),
+            *(objective.table, objective.ones, objective.codes, features),
             *(
                 outputs,
                 deltas,
                 zeros(2, padded(batch)),
-                zeros((max(batch, *sizes) + 1) * 2 * LANES),
+                zeros((max(batch, *sizes) + 1) * WIDEST_STRIP),
             ),
             *(zeros(widest * LANES), self.descent, self._memory),
             *(np.array([astuple(tuning)], _TUNING), batch, space.gains),
@@ -300,8 +304,3 @@ class BatchLearner(Learner):
     def _take(self, dataset: Dataset) -> None:
         super()._take(dataset)
         self._labels = self._objective.labels_of(dataset)
-
-
-def _uneven(count: int) -> int:
-    """A row length of an odd number of cache lines, so that rows do not crowd into few sets."""
-    return (-(-count // (2 * LANES)) | 1) * 2 * LANES

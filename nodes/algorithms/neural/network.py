@@ -1,20 +1,18 @@
-"""A trained feed-forward network. It scores in float64 with numpy alone.
-
-Training's float32 kernels would do the products in half the time. But they round an answer by more
-than an exported model may differ, and loading them takes longer than scoring most files.
-"""
+"""A trained feed-forward network."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-# The rows and columns where weights are not zero, so that joined nets cost no more than apart.
-Block = tuple[slice, slice]
+from ponkan.nodes.algorithms.neural.layout import ACTIVATION_CODES
+from ponkan.nodes.algorithms.neural.scoring import Block, Scorer
+
+Matrix = NDArray[np.float64]
 
 _STRIP = 16
 _SMALL = 4096  # below so many weights, one product is quicker than several
@@ -69,21 +67,9 @@ def _unpack(packed: dict) -> NDArray[np.float64]:
     return weights
 
 
-Matrix = NDArray[np.float64]
-
-_UNITS_AT_ONCE = 2**18  # a layer's outputs for so few rows stay in the processor's cache
-
-
-def _relu(net_inputs: Matrix, out: Matrix | None = None) -> Matrix:
-    return np.clip(net_inputs, 0, np.inf, out=out)  # over twice as quick as np.maximum
-
-
-def _sigmoid(net_inputs: Matrix, out: Matrix | None = None) -> Matrix:
-    odds = np.negative(net_inputs, out=out)
+def _sigmoid(net_inputs: Matrix) -> Matrix:
     with np.errstate(over="ignore"):
-        np.exp(odds, out=odds)
-    odds += 1
-    return np.divide(1, odds, out=odds)
+        return 1 / (1 + np.exp(-net_inputs))
 
 
 ACTIVATIONS: dict[str, Callable[[Matrix], Matrix]] = {
@@ -91,12 +77,11 @@ ACTIVATIONS: dict[str, Callable[[Matrix], Matrix]] = {
     "sigmoid": _sigmoid,
     "bipolar": lambda net_inputs: np.tanh(net_inputs / 2),  # (1 − e^−U) / (1 + e^−U)
     "tanh": np.tanh,
-    "relu": _relu,
+    "relu": lambda net_inputs: net_inputs.clip(0, np.inf),
     "step": lambda net_inputs: (net_inputs > 0).astype(np.float64),
     "sign": lambda net_inputs: np.where(net_inputs > 0, 1.0, -1.0),
     "radial": lambda net_inputs: np.exp(-net_inputs),
 }
-_IN_PLACE = {"relu": _relu, "sigmoid": _sigmoid}
 # A class's units learn −1 and 1 under these, not 0 and 1, so that U = 0 still divides the classes.
 SIGNED = ("bipolar", "sign", "linear")
 
@@ -134,22 +119,12 @@ class Layer:
     def blocks(self) -> list[Block]:
         return _find_blocks(self.weights)
 
-    def net_inputs(self, inputs: Matrix, room: Matrix | None = None) -> Matrix:
-        if self.activation == "radial":
-            return squared_distances(inputs, self.weights) / (2 * self.biases**2)
-        signals = np.transpose(inputs)  # unit by unit, for speed
-        shape = (*signals.shape[:0:-1], len(self.biases))
-        net_inputs = np.empty(shape, order="F") if room is None else room[: len(inputs)]
-        for below, units in self.blocks:
-            np.matmul(self.weights[below, units].T, signals[below], out=net_inputs.T[units])
-        net_inputs += self.biases
-        return net_inputs
+    @cached_property
+    def _alone(self) -> "Network":
+        return Network((self,))
 
-    def activate_in_place(self, net_inputs: Matrix) -> Matrix:
-        """Overwrites the net inputs where it can: fresh memory costs more than the sums."""
-        if isinstance(self.activation, str) and self.activation in _IN_PLACE:
-            return _IN_PLACE[self.activation](net_inputs, net_inputs)
-        return self.activate(net_inputs)
+    def net_inputs(self, inputs: Matrix) -> Matrix:
+        return self._alone.net_inputs(inputs)
 
     def activate(self, net_inputs: Matrix) -> Matrix:
         if isinstance(self.activation, str):
@@ -169,18 +144,26 @@ class Network:
         """The number of units in each layer, inputs first."""
         return (len(self.layers[0].weights), *(len(layer.biases) for layer in self.layers))
 
+    @cached_property
+    def _stages(self) -> list[Callable[[Matrix], Matrix]]:
+        """What leads from inputs to net inputs. One pass of the kernel takes all the layers, but
+        for radial units and a mix of activations."""
+        *hidden, last = self.layers
+        stage: Callable[[Matrix], Matrix]
+        if last.activation == "radial":
+            first, stage = len(hidden), partial(_radial, last.weights, last.biases)
+        else:
+            odd = [at for at, own in enumerate(hidden) if own.activation not in ACTIVATION_CODES]
+            first = odd[-1] + 1 if odd else 0
+            plain = [(o.weights, o.biases, o.blocks, str(o.activation)) for o in hidden[first:]]
+            stage = Scorer([*plain, (last.weights, last.biases, last.blocks, "linear")])
+        return [Network(self.layers[:first]).outputs, stage] if first else [stage]
+
     def net_inputs(self, inputs: Matrix) -> Matrix:
         """The output units' net inputs U, a row for each record."""
-        net_inputs = np.empty((len(inputs), self.sizes[-1]), order="F")
-        at_once = max(256, _UNITS_AT_ONCE // max(self.sizes[1:]))
-        rows = min(at_once, len(inputs))
-        rooms = [np.empty((rows, size), order="F") for size in self.sizes[1:]]
-        for first in range(0, len(inputs), at_once):
-            signals = inputs[first : first + at_once]
-            for layer, room in zip(self.layers[:-1], rooms, strict=False):
-                signals = layer.activate_in_place(layer.net_inputs(signals, room))
-            net_inputs[first : first + at_once] = self.layers[-1].net_inputs(signals, rooms[-1])
-        return net_inputs
+        for stage in self._stages:
+            inputs = stage(inputs)
+        return inputs
 
     def outputs(self, inputs: Matrix) -> Matrix:
         return self.layers[-1].activate(self.net_inputs(inputs))
@@ -227,6 +210,10 @@ class ClassScores:
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         return cls(state["depth"], Network.from_state(state).layers[0], frozenset(state["targets"]))
+
+
+def _radial(centres: Matrix, widths: Matrix, inputs: Matrix) -> Matrix:
+    return squared_distances(inputs, centres) / (2 * widths**2)
 
 
 def squared_distances(inputs: Matrix, centres: Matrix) -> Matrix:

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ponkan.nodes.algorithms.coding.sparse import Units, dense
+from ponkan.nodes.algorithms.neural.layout import SEGMENT
 from ponkan.nodes.algorithms.neural.network import Layer, Matrix, Network
-from ponkan.nodes.algorithms.neural.workspace import SEGMENT
 
 _FEWEST_SEGMENTS, _SEGMENTS_PER_INPUT = 6, 20
 _SEGMENT_HEIGHT = 0.6

@@ -8,10 +8,10 @@ import numpy as np
 
 from ponkan.nodes.algorithms.neural.dataset import Dataset
 from ponkan.nodes.algorithms.neural.hyperparameters import Hyperparameters
+from ponkan.nodes.algorithms.neural.layout import Integers
 from ponkan.nodes.algorithms.neural.network import Layer, Matrix, Network
 from ponkan.nodes.algorithms.neural.searching import Search
 from ponkan.nodes.algorithms.neural.training import Run, Trained, Trainer
-from ponkan.nodes.algorithms.neural.workspace import Integers
 
 
 @dataclass(frozen=True)

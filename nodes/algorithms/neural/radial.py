@@ -14,10 +14,10 @@ from ponkan.nodes.algorithms.neural.classic import (
 )
 from ponkan.nodes.algorithms.neural.dataset import Dataset
 from ponkan.nodes.algorithms.neural.hyperparameters import Hyperparameters, given, random_network
+from ponkan.nodes.algorithms.neural.layout import Floats
 from ponkan.nodes.algorithms.neural.learners import RecordLearner
 from ponkan.nodes.algorithms.neural.network import Layer, Matrix, Network, squared_distances
 from ponkan.nodes.algorithms.neural.training import Trained, Trainer
-from ponkan.nodes.algorithms.neural.workspace import Floats
 
 _ROWS_CLUSTERED, _UNITS_CLUSTERED = 20_000, 2**24
 _SAME_PLACE = 1e-9  # a squared distance that is only rounding

@@ -22,10 +22,10 @@ from ponkan.nodes.algorithms.neural.hyperparameters import (
     TooLargeError,
     given,
 )
+from ponkan.nodes.algorithms.neural.layout import Integers
 from ponkan.nodes.algorithms.neural.learners import RecordLearner
 from ponkan.nodes.algorithms.neural.network import Layer, Matrix, Network
 from ponkan.nodes.algorithms.neural.training import Run, Stopping, Trained, Trainer, Trial
-from ponkan.nodes.algorithms.neural.workspace import Integers
 
 _STAGE_RECORDS = 60_000  # records presented in a short stage, roughly
 _MOST_STAGE_CYCLES = 300

@@ -11,9 +11,9 @@ from typing import Any, Literal
 import numpy as np
 
 from ponkan.nodes.algorithms.neural.blocks import Feed
+from ponkan.nodes.algorithms.neural.layout import Integers
 from ponkan.nodes.algorithms.neural.learners import Learner
 from ponkan.nodes.algorithms.neural.network import ClassScores, Matrix, Network
-from ponkan.nodes.algorithms.neural.workspace import Integers
 from ponkan.streams.cores import core_count
 
 Reason = Literal["cycles", "persistence", "error", "weight_change", "time", "stopped"]

@@ -1,4 +1,4 @@
-"""The compiled training loops. Importing a module of this package imports numba.
+"""The compiled loops that train and score. Importing a module of this package imports numba.
 
-Kernels allocate nothing and check no bounds: `neural.workspace` owns and lays out their arrays.
+Kernels allocate nothing and check no bounds: their callers own the arrays. See `neural.layout`.
 """

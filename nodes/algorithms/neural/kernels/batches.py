@@ -12,6 +12,7 @@ from typing import Any
 
 from ponkan.nodes.algorithms.neural.kernels.activations import exp
 from ponkan.nodes.algorithms.neural.kernels.compiling import helper, kernel
+from ponkan.nodes.algorithms.neural.kernels.forward import forward
 from ponkan.nodes.algorithms.neural.kernels.lanes import (
     exponent,
     fetch_row,
@@ -30,8 +31,8 @@ from ponkan.nodes.algorithms.neural.kernels.lanes import (
     total,
     turn,
 )
-from ponkan.nodes.algorithms.neural.kernels.products import GATED, PLAIN, RECTIFIED, multiply
-from ponkan.nodes.algorithms.neural.workspace import (
+from ponkan.nodes.algorithms.neural.kernels.products import GATED, PLAIN, multiply
+from ponkan.nodes.algorithms.neural.layout import (
     FLAG,
     LANES,
     NUMBER,
@@ -197,38 +198,24 @@ def _present(
 
 
 @helper
-def _forward(
-    layers: Any, weights: Floats, features: Any, outputs: Any, panel: Floats, count: int
-) -> None:
-    """Fill in each hidden layer's outputs O, and the last layer's net inputs U."""
-    (values, pitch), (units, stride) = features, outputs
-    for index in range(len(layers)):
-        layer = layers[index]
-        below = (units, layer.below, stride, 1) if index else (values, 0, 1, pitch)
-        block, own = (weights, layer.weights, layer.width, 1), (units, layer.units, stride, 1)
-        ending = RECTIFIED if index < len(layers) - 1 else PLAIN
-        multiply(below, block, own, (count, layer.inputs, layer.width, 1, ending), units, panel)
-
-
-@helper
 def _backward(
     layers: Any,
     weights: Floats,
-    features: Any,
-    outputs: Any,
+    features: Floats,
+    outputs: Floats,
     deltas: Floats,
     descent: Floats,
     panel: Floats,
     count: int,
 ) -> None:
     """Sum O·δ over the batch for every weight, passing δ back layer by layer."""
-    (values, pitch), (units, stride) = features, outputs
+    pitch, stride = features.shape[1], outputs.shape[1]
     for index in range(len(layers) - 1, -1, -1):
         layer = layers[index]
         width, start, own = layer.width, layer.weights, (deltas, layer.units, stride, 1)
-        below = (units, layer.below, 1, stride) if index else (values, 0, pitch, 1)
+        below = (outputs, layer.below, 1, stride) if index else (features, 0, pitch, 1)
         sums = (descent, start, width, 1)
-        multiply(below, own, sums, (layer.inputs, count, width, 0, PLAIN), units, panel)
+        multiply(below, own, sums, (layer.inputs, count, width, 0, PLAIN), outputs, panel)
         for unit in range(0, width, LANES):
             bias = spread(0.0)
             for record in range(count):
@@ -237,7 +224,7 @@ def _backward(
         if index:
             turned, blame = (weights, start, 1, width), (deltas, layer.below, stride, 1)
             job = (count, layer.size, layers[index - 1].width, 0, GATED)
-            multiply(own, turned, blame, job, units, panel)
+            multiply(own, turned, blame, job, outputs, panel)
 
 
 @helper
@@ -288,7 +275,6 @@ def run_batches(
     ones: Integers,
     codes: Floats,
     features: Floats,
-    flat_features: Floats,
     outputs: Floats,
     deltas: Floats,
     gathered: Floats,
@@ -310,14 +296,13 @@ def run_batches(
 ) -> None:
     """Present `rows` in batches, and add their errors to `errors`."""
     mode = flush_denormals()
-    tuning, stride, last = settings[0], len(outputs) // batch, layers[len(layers) - 1].units
-    entry, units = (flat_features, features.shape[1]), (outputs, stride)
+    tuning, stride, last = settings[0], outputs.shape[1], layers[len(layers) - 1].units
     own_labels, own_weights = gathered[0], gathered[1]
     for first in range(0, len(rows), batch):
         some = rows[first : first + batch]
         count = len(some)
         _present(inputs, some, segments, weights[gains:], features, scratch)
-        _forward(layers, weights, entry, units, panel, count)
+        forward(layers, weights, features, outputs, panel, count)
         for record in range(len(own_weights)):
             put(own_weights, record, get(case_weights, some[record]) if record < count else 0.0)
         for index in range(len(targets)):
@@ -340,7 +325,7 @@ def run_batches(
             )
         if learn:
             steps += 1
-            _backward(layers, weights, entry, units, deltas, descent, panel, count)
+            _backward(layers, weights, features, outputs, deltas, descent, panel, count)
             if tuning.gain_pace:
                 _gain_descent(layers[0], weights, descent, gains)
             _adam_step(weights, descent, memory, tuning, gains, steps, count)

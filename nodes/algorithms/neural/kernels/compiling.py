@@ -21,7 +21,7 @@ _OPTIONS: dict[str, Any] = {
     "_nrt": False,
     "no_cfunc_wrapper": True,
 }
-_LAYOUTS = ("workspace.py",)  # their constants are compiled into the kernels
+_LAYOUT = "layout.py"  # its constants are compiled into the kernels
 _CACHE_FILES = "*.nb[ci]"
 _SEAL = "kernels.digest"
 
@@ -30,7 +30,7 @@ def _digest(cache: Path) -> bytes:
     """Of a folder of machine code, and of the sources. numba checks neither the code that it
     loads nor a helper or constant in another file than the kernel's own."""
     here = Path(__file__).parent
-    sources = [*sorted(here.glob("*.py")), *(here.parent / name for name in _LAYOUTS)]
+    sources = [*sorted(here.glob("*.py")), here.parent / _LAYOUT]
     files = [*sources, *sorted(cache.glob(_CACHE_FILES))]
     return xxhash.xxh3_128_digest(b"".join(path.read_bytes() for path in files))
 

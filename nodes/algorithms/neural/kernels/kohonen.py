@@ -21,7 +21,7 @@ from ponkan.nodes.algorithms.neural.kernels.lanes import (
     spread,
     store,
 )
-from ponkan.nodes.algorithms.neural.workspace import LANES, Floats, Integers
+from ponkan.nodes.algorithms.neural.layout import LANES, Floats, Integers
 
 BLOCK = 3 * LANES
 

@@ -1,8 +1,9 @@
-"""Eight float32 numbers as one value, so that kernels say exactly what runs side by side.
+"""Eight floats as one value, so that kernels say exactly what runs side by side.
 
 Layers are often too narrow for the compiler's own vectoriser, and too small for BLAS to pay.
 LLVM maps these values to whatever the processor has. `+ - * /` work on them, also with a plain
-number on either side. Positions count from the start of a C-contiguous float32 array.
+number on either side. They are float32 unless loaded from a float64 array. Positions count from the
+start of a C-contiguous array.
 """
 
 import operator
@@ -16,47 +17,55 @@ from numba.core import cgutils, types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from ponkan.nodes.algorithms.neural.kernels.compiling import helper
-from ponkan.nodes.algorithms.neural.workspace import LANES, Floats
+from ponkan.nodes.algorithms.neural.layout import LANES, Floats
 
 # Its declared type keeps the typing context among the arguments, which callers do not pass.
 intrinsic: Any = extending.intrinsic
 
 _WORD = ir.IntType(32)
-FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _WORDS = ir.VectorType(_WORD, LANES)
 _X86 = platform.machine().lower() in ("x86_64", "amd64")
 _FLUSH_TO_ZERO = 0x8040  # the FTZ and DAZ bits of x86's MXCSR register
 
 
 class _Lanes(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(name=f"Lanes({dtype})")
 
 
 @register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, FLOATS)
+        number = manager.lookup(kind.dtype).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(number, LANES))
 
 
-_lanes = _Lanes()
+_lanes = _Lanes(types.float32)
+
+
+def _kind_of(*operands: Any) -> Any:
+    """The type of lanes that these are worked on in."""
+    return next((kind for kind in operands if isinstance(kind, _Lanes)), _lanes)
 
 
 def _shuffle(builder: Any, value: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(value, value, ir.Constant(_WORDS, order))
+    return builder.shuffle_vector(
+        value, value, ir.Constant(ir.VectorType(_WORD, len(order)), order)
+    )
 
 
-def repeat(builder: Any, number: Any) -> Any:
+def repeat(builder: Any, number: Any, count: int = LANES) -> Any:
     """Emit the code that puts one number in every lane."""
-    first = builder.insert_element(ir.Constant(FLOATS, None), number, _WORD(0))
-    return _shuffle(builder, first, [0] * LANES)
+    empty = ir.Constant(ir.VectorType(number.type, count), None)
+    return _shuffle(builder, builder.insert_element(empty, number, _WORD(0)), [0] * count)
 
 
 def _operands(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    lanes = _kind_of(*signature.args)
     return [
-        value
-        if kind == _lanes
-        else repeat(builder, context.cast(builder, value, kind, types.float32))
+        value if kind == lanes else repeat(builder, context.cast(builder, value, kind, lanes.dtype))
         for kind, value in zip(signature.args, values, strict=True)
     ]
 
@@ -73,7 +82,7 @@ def _call(builder: Any, name: str, result: Any, value: Any) -> Any:
 
 def _define_operator(symbol: Any, instruction: str) -> None:
     def result_type(left: Any, right: Any) -> Any:
-        return _lanes if _lanes in (left, right) else None
+        return next((kind for kind in (left, right) if isinstance(kind, _Lanes)), None)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         operands = _operands(context, builder, signature, values)
@@ -95,12 +104,20 @@ def _lowered(emit: Callable[..., Any]) -> Callable[..., Any]:
     )
 
 
-def _unary(emit: Callable[..., Any], result: Any = _lanes) -> Any:
-    return intrinsic(lambda _typing, value: (result(value), _lowered(emit)))
+def _unary(emit: Callable[..., Any], result: Any = None) -> Any:
+    return intrinsic(lambda _typing, value: ((result or _kind_of(value))(value), _lowered(emit)))
 
 
 def _binary(emit: Callable[..., Any]) -> Any:
-    return intrinsic(lambda _typing, left, right: (_lanes(left, right), _lowered(emit)))
+    return intrinsic(lambda _typing, a, b: (_kind_of(a, b)(a, b), _lowered(emit)))
+
+
+def _builtin(name: str) -> Any:
+    def emit(builder: Any, value: Any) -> Any:
+        full_name = f"llvm.{name}.v{LANES}{value.type.element.intrinsic_name}"
+        return _call(builder, full_name, value.type, value)
+
+    return _unary(emit)
 
 
 def _larger(builder: Any, left: Any, right: Any) -> Any:
@@ -123,25 +140,34 @@ def _fold(combine: Callable[..., Any]) -> Any:
 
 
 def _power_of_two(builder: Any, whole: Any) -> Any:
+    """Of a whole number that float32 can hold as an exponent."""
     exponent = builder.add(builder.fptosi(whole, _WORDS), ir.Constant(_WORDS, [127] * LANES))
-    return builder.bitcast(builder.shl(exponent, ir.Constant(_WORDS, [23] * LANES)), FLOATS)
+    power = builder.bitcast(builder.shl(exponent, ir.Constant(_WORDS, [23] * LANES)), _FLOATS)
+    return builder.fpext(power, whole.type)
 
 
 def _exponent(builder: Any, positive: Any) -> Any:
     biased = builder.lshr(builder.bitcast(positive, _WORDS), ir.Constant(_WORDS, [23] * LANES))
-    return builder.sitofp(builder.sub(biased, ir.Constant(_WORDS, [127] * LANES)), FLOATS)
+    return builder.sitofp(builder.sub(biased, ir.Constant(_WORDS, [127] * LANES)), _FLOATS)
 
 
 spread = _unary(lambda _builder, value: value)
-sqrt = _unary(lambda builder, value: _call(builder, f"llvm.sqrt.v{LANES}f32", FLOATS, value))
-nearest = _unary(lambda builder, value: _call(builder, f"llvm.rint.v{LANES}f32", FLOATS, value))
+sqrt = _builtin("sqrt")
+nearest = _builtin("rint")
 power_of_two = _unary(_power_of_two)
 exponent = _unary(_exponent)  # of the power of two at or below a positive number
 larger = _binary(_larger)
 smaller = _binary(_smaller)
-above = _binary(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), FLOATS))
+above = _binary(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), a.type))
 total = _fold(lambda builder, left, right: builder.fadd(left, right))
 largest = _fold(_larger)
+
+
+@intrinsic
+def is_double(_typing: Any, value: Any) -> Any:
+    """Whether these lanes are float64. It is settled as the code compiles."""
+    answer = value.dtype == types.float64
+    return types.boolean(value), lambda context, *_: context.get_constant(types.boolean, answer)
 
 
 @intrinsic
@@ -150,9 +176,10 @@ def load(_typing: Any, array: Any, position: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature, values)
-        return builder.load(builder.bitcast(address, FLOATS.as_pointer()), align=4)
+        lanes = context.get_value_type(signature.return_type)
+        return builder.load(builder.bitcast(address, lanes.as_pointer()), align=4)
 
-    return _lanes(array, types.intp), lower
+    return _Lanes(array.dtype)(array, types.intp), lower
 
 
 @intrinsic
@@ -171,10 +198,10 @@ def store(_typing: Any, array: Any, position: Any, value: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature, values)
-        builder.store(values[2], builder.bitcast(address, FLOATS.as_pointer()), align=4)
+        builder.store(values[2], builder.bitcast(address, values[2].type.as_pointer()), align=4)
         return context.get_dummy_value()
 
-    return types.none(array, types.intp, _lanes), lower
+    return types.none(array, types.intp, _Lanes(array.dtype)), lower
 
 
 @intrinsic
@@ -185,7 +212,7 @@ def turn(_typing: Any, source: Any, position: Any, starts: Any, target: Any, pla
         def lanes(at: int, shift: Any) -> Any:
             array = context.make_array(signature.args[at])(context, builder, values[at])
             address = builder.gep(array.data, [builder.add(values[at + 1], shift)], inbounds=True)
-            return builder.bitcast(address, FLOATS.as_pointer())
+            return builder.bitcast(address, _FLOATS.as_pointer())
 
         offsets = cgutils.unpack_tuple(builder, values[2])
         rows = [builder.load(lanes(0, offset), align=4) for offset in offsets]
@@ -210,7 +237,7 @@ def get(_typing: Any, array: Any, position: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature, values))
 
-    return types.float32(array, types.intp), lower
+    return array.dtype(array, types.intp), lower
 
 
 @intrinsic
@@ -221,7 +248,7 @@ def put(_typing: Any, array: Any, position: Any, number: Any) -> Any:
         builder.store(values[2], _address(context, builder, signature, values))
         return context.get_dummy_value()
 
-    return types.none(array, types.intp, types.float32), lower
+    return types.none(array, types.intp, array.dtype), lower
 
 
 def _swap_float_mode(builder: Any, change: Callable[[Any], Any]) -> Any:

@@ -22,7 +22,7 @@ from ponkan.nodes.algorithms.neural.kernels.lanes import (
     store,
     total,
 )
-from ponkan.nodes.algorithms.neural.workspace import LANES, Floats, Integers
+from ponkan.nodes.algorithms.neural.layout import LANES, Floats, Integers
 
 _STRIP = 4 * LANES  # units whose sums stay in registers together
 

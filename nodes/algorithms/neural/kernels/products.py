@@ -5,37 +5,29 @@ A matrix is named by a place: (array, start, step between rows, step between col
 
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core import cgutils, types
 
 from ponkan.nodes.algorithms.neural.kernels.compiling import routine
-from ponkan.nodes.algorithms.neural.kernels.lanes import (
-    FLOATS,
-    get,
-    intrinsic,
-    load,
-    put,
-    repeat,
-    spread,
-    store,
-)
-from ponkan.nodes.algorithms.neural.workspace import LANES, Floats
+from ponkan.nodes.algorithms.neural.kernels.lanes import get, intrinsic, load, put, repeat, store
+from ponkan.nodes.algorithms.neural.layout import LANES, WIDEST_STRIP, Floats
 
 Place = tuple[Floats, int, int, int]
 
 # How a product ends: as it is, through ReLU, or only where a ReLU unit was active.
 PLAIN, RECTIFIED, GATED = range(3)
 
-# Twelve sums, two groups of the right matrix and a factor fit the 16 registers of AVX2.
+# A tile is two registers wide, so its twelve sums, a row of the right matrix and a factor fit 16.
 _TILE_ROWS = 6
-STRIP = 2 * LANES
+_TILE_BYTES = 128 if binding.get_host_cpu_features().get("avx512f") else 64
 
 
-def _tile(rows: int, groups: int) -> Any:
-    """Write the code for `rows` rows by `groups` lane groups. numba cannot unroll it itself."""
-    cells = [(row, group) for row in range(rows) for group in range(groups)]
+def _tile(rows: int, columns: int) -> Any:
+    """Write the code for a tile of this shape. numba cannot unroll it itself."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = ir.VectorType(context.get_value_type(signature.args[0].dtype), columns)
+
         def data(index: int) -> Any:
             return context.make_array(signature.args[index])(context, builder, values[index]).data
 
@@ -43,35 +35,35 @@ def _tile(rows: int, groups: int) -> Any:
             times = step.type(times) if isinstance(times, int) else times
             return builder.gep(address, [builder.mul(step, times)], inbounds=True)
 
-        def lanes(address: Any, group: int) -> Any:
-            return builder.gep(builder.bitcast(address, FLOATS.as_pointer()), [step.type(group)])
+        def line(address: Any, step: Any, times: Any) -> Any:
+            return builder.bitcast(moved(address, step, times), vector.as_pointer())
 
-        here, there, at = cgutils.unpack_tuple(builder, values[4])
+        here, at = cgutils.unpack_tuple(builder, values[4])
         left_row, left_column, step, depth, ending = cgutils.unpack_tuple(builder, values[5])
-        left, panel = moved(data(0), here), moved(data(1), there)
+        left, panel = moved(data(0), here), data(1)
         product, gates = moved(data(2), at), moved(data(3), at)
 
-        biases = [builder.load(lanes(panel, group), align=4) for group in range(groups)]
-        sums = [cgutils.alloca_once_value(builder, biases[group]) for _, group in cells]
+        biases = builder.load(line(panel, depth, columns), align=4)
+        sums = [cgutils.alloca_once_value(builder, biases) for _row in range(rows)]
         with cgutils.for_range(builder, depth) as loop:
-            line, column = moved(panel, loop.index, STRIP), moved(left, left_column, loop.index)
-            right = [builder.load(lanes(line, 2 + group), align=4) for group in range(groups)]
-            for (row, group), slot in zip(cells, sums, strict=True):
-                factor = repeat(builder, builder.load(moved(column, left_row, row)))
-                term = builder.fmul(factor, right[group], flags=["contract"])
+            right = builder.load(line(panel, loop.index, columns), align=4)
+            column = moved(left, left_column, loop.index)
+            for row, slot in enumerate(sums):
+                factor = repeat(builder, builder.load(moved(column, left_row, row)), columns)
+                term = builder.fmul(factor, right, flags=["contract"])
                 builder.store(builder.fadd(builder.load(slot), term, flags=["contract"]), slot)
 
-        zero = ir.Constant(FLOATS, None)
+        zero = ir.Constant(vector, None)
         for kind in (PLAIN, RECTIFIED, GATED):
             with builder.if_then(builder.icmp_signed("==", ending, ending.type(kind))):
-                for (row, group), slot in zip(cells, sums, strict=True):
+                for row, slot in enumerate(sums):
                     value = builder.load(slot)
                     if kind == RECTIFIED:
                         value = builder.select(builder.fcmp_ordered(">", zero, value), zero, value)
                     elif kind == GATED:
-                        gate = builder.load(lanes(moved(gates, step, row), group), align=4)
+                        gate = builder.load(line(gates, step, row), align=4)
                         value = builder.select(builder.fcmp_ordered(">", gate, zero), value, zero)
-                    builder.store(value, lanes(moved(product, step, row), group), align=4)
+                    builder.store(value, line(product, step, row), align=4)
         return context.get_dummy_value()
 
     return intrinsic(
@@ -82,7 +74,8 @@ def _tile(rows: int, groups: int) -> Any:
     )
 
 
-_wide, _narrow, _single = _tile(_TILE_ROWS, 2), _tile(_TILE_ROWS, 1), _tile(1, 1)
+_wide, _middle, _narrow = (_tile(_TILE_ROWS, WIDEST_STRIP // part) for part in (1, 2, 4))
+_single = _tile(1, LANES)
 
 
 @routine
@@ -104,29 +97,32 @@ def multiply(
     source, right_start, right_row, right_column = right
     sums, start, step, _ = product
     plan = (left_row, left_column, step, depth, ending)
-    for first in range(0, width, STRIP):
-        span = min(STRIP, width - first)
-        store(panel, 0, spread(0.0))
-        store(panel, LANES, spread(0.0))
+    first, span = 0, LANES if rows < _TILE_ROWS else _TILE_BYTES // panel.itemsize
+    while first < width:
+        while span > width - first:
+            span //= 2
+        for column in range(span):
+            put(panel, depth * span + column, 0.0)
         for line in range(depth + biased):
             here = right_start + line * right_row + first * right_column
-            there = (line + 1) * STRIP if line < depth else 0
             if right_column == 1:
-                store(panel, there, load(source, here))
-                store(panel, there + LANES, load(source, here + span - LANES))
+                for column in range(0, span, LANES):
+                    store(panel, line * span + column, load(source, here + column))
             else:
                 for column in range(span):
-                    put(panel, there + column, get(source, here + column * right_column))
+                    put(panel, line * span + column, get(source, here + column * right_column))
         if rows < _TILE_ROWS:
             for row in range(rows):
-                for lane in range(0, span, LANES):
-                    starts = (left_start + row * left_row, lane, start + row * step + first + lane)
-                    _single(factors, panel, sums, gates, starts, plan)
-            continue
-        for top in range(0, rows, _TILE_ROWS):
-            row = min(top, rows - _TILE_ROWS)  # the last tile may overlap the one before it
-            starts = (left_start + row * left_row, 0, start + row * step + first)
-            if span == STRIP:
-                _wide(factors, panel, sums, gates, starts, plan)
-            else:
-                _narrow(factors, panel, sums, gates, starts, plan)
+                starts = (left_start + row * left_row, start + row * step + first)
+                _single(factors, panel, sums, gates, starts, plan)
+        else:
+            for top in range(0, rows, _TILE_ROWS):
+                row = min(top, rows - _TILE_ROWS)  # the last tile may overlap the one before it
+                starts = (left_start + row * left_row, start + row * step + first)
+                if span == WIDEST_STRIP:
+                    _wide(factors, panel, sums, gates, starts, plan)
+                elif span == LANES:
+                    _narrow(factors, panel, sums, gates, starts, plan)
+                else:
+                    _middle(factors, panel, sums, gates, starts, plan)
+        first += span
