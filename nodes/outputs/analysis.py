@@ -14,6 +14,7 @@ from ponkan.nodes.algorithms.judging.metrics import MEASURES, Figures
 from ponkan.nodes.algorithms.judging.model_guards import model_alarms
 from ponkan.nodes.algorithms.judging.predictions import (
     ModelAnswers,
+    Part,
     Predictions,
     as_modelled,
     obstacle,
@@ -30,7 +31,7 @@ from ponkan.streams.data import Data
 from ponkan.streams.language import N_, Message, _, in_a_row
 from ponkan.streams.lazy import np
 from ponkan.streams.node import State
-from ponkan.streams.reports.blocks import Section, Text
+from ponkan.streams.reports.blocks import Beside, Section, Text
 from ponkan.streams.reports.offers import Offer
 from ponkan.streams.reports.report import Report
 from ponkan.streams.schema import Schema
@@ -107,6 +108,7 @@ class _Draft(Draft):
         figures = "comparisons", "without_copies", "agreements", "rankings", "guards"
         super().__init__(data, context, figures)
         self.settings, self.cuts = settings, (settings.accuracy_threshold / 100, settings.fold)
+        self.partition = data.schema.partition.name if data.schema.partition else ""
 
     def add(self, predictions: Predictions) -> None:
         if reason := obstacle(predictions):
@@ -193,16 +195,27 @@ class _Draft(Draft):
                 words = in_a_row([by, words])
             texts = [Text(words, "verdict"), *(text for text in texts if text.tone != "verdict")]
             title = _("Models of {target} on {part}", target=predictions.target, part=part.title)
-            self.sections.append(Section(title, ranking_blocks(ranked, tested)))
+            blocks = ranking_blocks(ranked, tested)
+            if predictions.labels and len(tested) == 2:
+                blocks = [self._abreast(predictions, part, tested), *blocks]
+            self.sections.append(Section(title, blocks))
         self.opening += [text for text in dict.fromkeys(texts) if text not in self.opening]
+
+    def _abreast(self, predictions: Predictions, part: Part, tested: list[Figures]) -> Beside:
+        """Two models' matrices, which fit side by side on the first screen."""
+        matrices = []
+        for entry, figures in zip(predictions.entries, tested, strict=True):
+            labels = entry.field.value_labels
+            matrix = tables.confusion_matrix(part, figures, self.partition, labels)
+            matrices.append(replace(matrix, title=entry.title))
+        return Beside(matrices)
 
     def _detail(
         self, predictions: Predictions, entry: ModelAnswers, figures: list[Figures]
     ) -> None:
         sheet = list(zip(predictions.parts, figures, strict=True))
         if predictions.labels:
-            partition = self.data.schema.partition.name if self.data.schema.partition else ""
-            blocks = tables.class_blocks(sheet, partition, entry.field.value_labels)
+            blocks = tables.class_blocks(sheet, self.partition, entry.field.value_labels)
             blocks[1:1] = tables.cost_blocks(sheet, predictions, entry.field.value_labels)
             blocks += tables.confidence_blocks(sheet, entry, *self.cuts)
         else:

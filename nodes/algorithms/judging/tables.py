@@ -47,22 +47,24 @@ def error_blocks(sheet: Sheet) -> list[Block]:
     ]
 
 
+def confusion_matrix(part: Part, figures: Figures, partition: str, labels: Labels = ()) -> Matrix:
+    """One model's matrix on one part of the rows. `partition` names the field that parts them."""
+    return Matrix(
+        row_field=figures["target"],
+        column_field=figures["predicted"],
+        row_values=figures["labels"],
+        column_values=figures["labels"],
+        counts=figures["matrix"],
+        title=part.title,
+        confusion=True,
+        within={} if part.value is None else {partition: part.value},
+        value_labels=labels,
+    )
+
+
 def class_blocks(sheet: Sheet, partition: str, labels: Labels = ()) -> list[Block]:
     """The results on a flag or set target, with a confusion matrix for each partition."""
-    matrices = [
-        Matrix(
-            row_field=figures["target"],
-            column_field=figures["predicted"],
-            row_values=figures["labels"],
-            column_values=figures["labels"],
-            counts=figures["matrix"],
-            title=part.title,
-            confusion=True,
-            within={} if part.value is None else {partition: part.value},
-            value_labels=labels,
-        )
-        for part, figures in sheet
-    ]
+    matrices = [confusion_matrix(part, figures, partition, labels) for part, figures in sheet]
     blocks: list[Block] = [
         Section(_("Confusion matrix (rows show actual values)"), [Beside(matrices)]),
         Section(

@@ -110,6 +110,25 @@ def test_both_matrices_of_five_classes_show_whole_on_a_small_screen(user, data):
     user.wait(lambda: dock.height() >= height)
 
 
+def test_two_models_matrices_of_the_test_rows_show_whole_on_a_small_screen(user, saved):
+    stream = Stream.load(saved)
+    stream.graph = stream.graph.without_nodes(["analysis"])
+    stream.add("analysis", after=stream.add("c5", after="net"))
+    stream.save()
+    user.window.resize(1366, 700)
+    user.open(saved)
+    user.run()
+    user.wait(lambda: sum(map(is_whole, user.page.findChildren(HeatMapWidget))) == 2)
+    shown = [each.heat.matrix for each in user.page.findChildren(HeatMapWidget) if is_whole(each)]
+    scored = stream.run()["c5"].query("Partition == '2_Testing'")
+    assert [matrix.column_field for matrix in shown] == ["$N-left", "$C-left"]
+    for matrix in shown:
+        counts = pd.crosstab(scored["left"], scored[matrix.column_field])
+        values = list(matrix.row_values)
+        expected = counts.reindex(index=values, columns=values, fill_value=0)
+        assert np.array_equal(matrix.counts, expected)
+
+
 def test_a_new_branch_gets_room_and_its_chart_fits_what_is_left(user, saved):
     user.window.resize(1366, 745)
     user.open(saved)
