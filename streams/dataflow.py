@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from ponkan.streams.schema import Schema
 from ponkan.streams.settings import Settings
@@ -82,3 +83,5 @@ class Replay:
     unavailable: tuple[str, ...] = ()
     # The indexes of the inputs to use; all, by default. If it is skipped, the first passes by.
     inputs: Sequence[int] = ()
+    # For a copy of a model: the reference that came with it, against which drift is told.
+    reference: Any = None

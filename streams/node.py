@@ -59,7 +59,6 @@ class Node(Generic[S]):
     help: ClassVar[str]  # one line, for the palette
     category: ClassVar[Category]
     settings_type: ClassVar[type[Settings]] = Settings
-    in_palette: ClassVar[bool] = True
 
     min_inputs: ClassVar[int] = 1
     max_inputs: ClassVar[int | None] = 1
@@ -75,8 +74,6 @@ class Node(Generic[S]):
     training_only: ClassVar[bool] = False
     # False where `fit` reads a file and not its inputs, so that nothing above can outdate it.
     fits_rows: ClassVar[bool] = True
-    # Though it works row by row, it is given a long table whole, and needs no batches.
-    takes_long_tables: ClassVar[bool] = False
     # The version of the state that `fit` gives. Raise it with a new step in `migrate`.
     state_version: ClassVar[int] = 1
     # Classes whose methods come before its own and any subclass's, and reach those by `super()`.
@@ -185,10 +182,6 @@ class Node(Generic[S]):
             return Replay(None)
         rest = self.without(settings, new.blocked) if new.blocked else settings
         return Replay(rest, new.unavailable)
-
-    def reference(self, settings: S) -> Any:
-        """For a copy of a model: the reference that came with it, against which drift is told."""
-        return None
 
     def cautions(self, id: str, graph: Graph, steps: Mapping[str, Step]) -> list[Caution]:
         """What the rest of the stream means for its result. They are told anew at each run."""

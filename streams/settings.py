@@ -150,6 +150,11 @@ class Settings(pydantic.BaseModel):
         copy._expansions = ()
         return copy
 
+    @classmethod
+    def holds_data(cls) -> bool:
+        """Whether a setting is data that only a program can give, and that no file keeps."""
+        return any(info.exclude for info in cls.model_fields.values())
+
     def following(self, old: str, new: str) -> Self:
         """After a node's id has changed, for settings that name another node."""
         return self

@@ -61,7 +61,8 @@ class Palette(QWidget):
         self, parent: QWidget | None = None, offers: Callable[[Node[Any]], bool] | None = None
     ) -> None:
         super().__init__(parent)
-        kinds = [k for k in node_types().values() if k.in_palette and (not offers or offers(k))]
+        kinds = [k for k in node_types().values() if not k.settings_type.holds_data()]
+        kinds = [kind for kind in kinds if not offers or offers(kind)]
         self.setAccessibleName(_("Palette"))
         self.setBackgroundRole(QPalette.ColorRole.Base)
         self.setAutoFillBackground(True)

@@ -33,8 +33,8 @@ from ponkan.desktop.widgets.kit import (
 from ponkan.desktop.widgets.tables import LEFT, RIGHT
 from ponkan.desktop.widgets.theme import colours
 from ponkan.streams.language import _
-from ponkan.streams.reports.blocks import Matrix, Percent, cell_text
-from ponkan.streams.reports.heat import SHADES, HeatMap, mixed, tallied
+from ponkan.streams.reports.blocks import Matrix, Percent, cell_text, tallied
+from ponkan.streams.reports.heat import SHADES, HeatMap, mixed
 from ponkan.streams.reports.offers import Pick
 
 _CENTRE = Qt.AlignmentFlag.AlignCenter.value

@@ -13,8 +13,7 @@ from PySide6.QtWidgets import QWidget
 from ponkan.desktop.reports.copying import copy_table
 from ponkan.desktop.worker import table_jobs
 from ponkan.desktop.worker.client import Worker
-from ponkan.streams.reports.blocks import Block
-from ponkan.streams.reports.heat import Figures
+from ponkan.streams.reports.blocks import Block, Figures
 
 _BUILDING_SECONDS = 0.02
 

@@ -35,8 +35,8 @@ from ponkan.streams.engine.early_learners import below_partition
 from ponkan.streams.engine.stream import Stream
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
-from ponkan.streams.reports.blocks import Chart, Matrix, Table, Text, walk
-from ponkan.streams.reports.heat import FIGURES_NAMES, Figures
+from ponkan.streams.reports.blocks import Chart, Figures, Matrix, Table, Text, walk
+from ponkan.streams.reports.heat import FIGURES_NAMES
 from ponkan.streams.reports.offers import Offer, Pick
 from ponkan.streams.reports.report import offers_of, showing
 from ponkan.streams.reports.thresholds import ThresholdSection

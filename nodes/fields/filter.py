@@ -38,7 +38,6 @@ class Filter(Node[FilterSettings]):
     help = N_("Drop, rename and reorder fields.")
     category = "fields"
     settings_type = FilterSettings
-    takes_long_tables = True
 
     def row_by_row(self, settings: FilterSettings) -> bool:
         return True

@@ -15,7 +15,7 @@ from ponkan.nodes.modeling.reasons import ReasonSettings
 from ponkan.nodes.modeling.supervised import AnswerSettings, OutputSettings
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
-from ponkan.streams.dataflow import Dataflow
+from ponkan.streams.dataflow import Dataflow, NewData, Replay
 from ponkan.streams.engine.graph import Graph, Placed
 from ponkan.streams.engine.plan import Step, as_kept
 from ponkan.streams.engine.registry import (
@@ -153,8 +153,8 @@ class Nugget(Node[NuggetSettings]):
     def learns(self, settings: NuggetSettings) -> bool:
         return bool(settings.path)
 
-    def reference(self, settings: NuggetSettings) -> Any:
-        return decode(settings.model.get("reference"))
+    def for_scoring(self, settings: NuggetSettings, new: NewData) -> Replay:
+        return Replay(settings, reference=decode(settings.model.get("reference")))
 
     def cautions(self, id: str, graph: Graph, steps: Mapping[str, Step]) -> list[Caution]:
         return [Caution(older)] if (older := why_older(graph, steps, id)) else []

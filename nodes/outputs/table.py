@@ -30,7 +30,7 @@ class Table(Node[Settings]):
         data = inputs[0]
         names = data.schema.names
         size = _("{rows:row|rows}, {fields:field|fields}", rows=len(data), fields=len(names))
-        start = data.frame.head(min(_PLAIN_ROWS, _PLAIN_CELLS // max(len(names), 1)))
+        start = data.span(0, min(_PLAIN_ROWS, _PLAIN_CELLS // max(len(names), 1))).frame
         columns = [map(plain, start[name].tolist()) for name in names]
         facts = {
             "fields": [{"name": field.name, "storage": field.storage} for field in data.schema],

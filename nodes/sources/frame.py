@@ -54,7 +54,6 @@ class Frame(Node[FrameSettings]):
     category = "sources"
     settings_type = FrameSettings
     min_inputs = max_inputs = 0
-    in_palette = False
 
     def fingerprint(self, settings: FrameSettings, context: Context) -> str:
         return content_digest(_columns(settings, context))

@@ -13,7 +13,7 @@ import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 
-_COMMANDS = ("new", "run", "score", "export", "pack", "mark")
+_COMMANDS = ("new", "import", "run", "score", "export", "pack", "mark")
 _INTERRUPTED = 130
 
 

@@ -10,6 +10,8 @@ from ponkan.streams.columns import Column, Counting, Values, Writer, address, cu
 from ponkan.streams.context import Context, Note, Quiet
 from ponkan.streams.data import Data, flowing
 from ponkan.streams.engine.cluster import Cluster
+from ponkan.streams.engine.graph import Placed
+from ponkan.streams.engine.registry import scoring_kind
 from ponkan.streams.facts import Facts, Origins
 from ponkan.streams.language import N_
 from ponkan.streams.lazy import np, pd
@@ -35,13 +37,20 @@ class Work:
     schema: Schema  # of its output
     key: str  # names its rows, should they be new ones
 
+    @classmethod
+    def of(cls, node: Placed, state: State | None, inputs: Sequence[Schema]) -> Work:
+        """For inputs other than those that were planned for: a fold's, or new data."""
+        kind = scoring_kind(node.kind, state)
+        schema = kind.configure(node.settings, inputs, state)
+        return cls(kind, node.settings, state or {}, schema, node.id)
+
 
 def execute(
     work: Work, inputs: Sequence[Data], context: Context, cluster: Cluster | None = None
 ) -> Data | Report:
     """What leaves the node."""
     kind, long = work.kind, [data for data in inputs if isinstance(data, LongData)]
-    is_cut = len(long) == len(inputs) == 1 and not (kind.terminal or kind.takes_long_tables)
+    is_cut = len(long) == len(inputs) == 1 and not kind.terminal
     made: pd.DataFrame | Data | Report | None = None
     if is_cut and kind.row_by_row(work.settings):
         made = _by_batches(work, long[0], context, cluster)
@@ -124,7 +133,8 @@ def _by_batches(
 ) -> Data | None:
     """The node gets the columns that it reads, and only those that it changes are written.
 
-    None if its rows cannot be traced to the incoming ones, so that it needs the whole table.
+    None if it needs the whole table: to pick or rename columns, which copies nothing, or because
+    its rows cannot be traced to the incoming ones.
     """
     flow = work.kind.dataflow(work.settings, [data.schema], work.state or None)
     if flow.carried:

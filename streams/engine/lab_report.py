@@ -65,13 +65,18 @@ def lab_report(
 
 def settings_in_brief(node: Placed, step: Step) -> str:
     """Those that are not at their defaults, and those that the node chose."""
-    values, chosen = dict(iter(node.settings)), _chosen_words(node, step)
+    chosen = _chosen_words(node, step)
     return " · ".join(
-        headed(_(info.title), chosen.get(info.name) or setting_words(info, values[info.name]))
-        for info in describe_settings(type(node.settings))
-        if info.hint.editor != "hidden" and info.applies(values)
-        if info.name in chosen or values[info.name] != info.default
+        headed(_(info.title), chosen.get(info.name) or setting_words(info, value))
+        for info, value in _in_use(node.settings)
+        if info.name in chosen or value != info.default
     )
+
+
+def _in_use(settings: Settings) -> list[tuple[SettingInfo, Any]]:
+    """The settings that a dialog would show, each with its value."""
+    values, infos = dict(iter(settings)), describe_settings(type(settings))
+    return [(i, values[i.name]) for i in infos if i.hint.editor != "hidden" and i.applies(values)]
 
 
 def _chosen_words(node: Placed, step: Step) -> dict[str, str]:
@@ -131,13 +136,8 @@ def _settings_of(node: Placed, graph: Graph, step: Step) -> Section:
         blocks.append(Text(_("Takes its rows from {nodes}.", nodes=inputs), "aside"))
     if node.pin:
         blocks.append(Text(_("The model is pinned."), "aside"))
-    values = dict(iter(node.settings)) | _chosen_words(node, step)
-    rows = [
-        row
-        for info in describe_settings(type(node.settings))
-        if info.hint.editor != "hidden" and info.applies(values)
-        for row in _rows(info, values[info.name])
-    ]
+    chosen, in_use = _chosen_words(node, step), _in_use(node.settings)
+    rows = [row for info, value in in_use for row in _rows(info, chosen.get(info.name, value))]
     if rows:
         blocks.append(Table([_("Setting"), _("Value")], rows))
     return Section(node.reference, blocks)

@@ -11,14 +11,13 @@ import re
 import shutil
 import time
 import zipfile
-import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from ponkan.streams.engine import packed_reports, stream_file
-from ponkan.streams.engine.graph import Graph
+from ponkan.streams.engine.graph import Graph, Placed
 from ponkan.streams.engine.plan import Memory
 from ponkan.streams.engine.results import Results
 from ponkan.streams.errors import StreamError
@@ -62,7 +61,7 @@ def write(graph: Graph, memory: Memory, file: Path, results: Results | None) -> 
             for part in filter(Path.is_file, (found, Path(f"{found}-wal"))):
                 members[f"data/{number}/{part.relative_to(base).as_posix()}"] = part
     for node in graph.nodes.values():
-        if any(info.exclude for info in type(node.settings).model_fields.values()):
+        if node.settings.holds_data():
             raise StreamError(
                 _(
                     "{node} holds data that is in no file. Save it as one, and read that.",
@@ -95,7 +94,7 @@ def read(file: Path) -> tuple[Graph, Memory]:
                 graph, memory = stream_file.loads(text, folder)
                 graph = _confined(graph, folder, file.with_name(f"{file.stem}-output"))
                 _unpack(archive, folder)
-        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError):
+        except packed_reports.DAMAGED:
             raise StreamError(
                 _("It is damaged, or is not a packed stream. Ask for another copy.")
             ) from None
@@ -131,8 +130,7 @@ def _check(members: list[zipfile.ZipInfo], packed_bytes: int) -> None:
         )
     for member in members:
         _refuse_odd_names(member.filename.removesuffix("/").split("/"), member.filename)
-        # zipfile inflates the other methods with no bound.
-        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        if member.compress_type not in packed_reports.BOUNDED:
             raise zipfile.BadZipFile
         if member.filename == _STREAM and member.file_size > _MOST_STREAM_BYTES:
             most = _MOST_STREAM_BYTES // _MB
@@ -167,13 +165,18 @@ def _refuse_server_writes(graph: Graph) -> None:
             )
 
 
+def _written(node: Placed) -> dict[str, str]:
+    read = node.settings.paths("open_file")
+    return {name: path for name, path in node.settings.paths().items() if name not in read}
+
+
 def _output_names(graph: Graph) -> dict[str, str]:
     """For each path that is not read, a bare name that no other has."""
     names: dict[str, str] = {}
     taken: set[str] = set()
     for node in graph.nodes.values():
-        for setting, path in node.settings.paths().items():
-            if setting not in node.settings.paths("open_file") and path not in names:
+        for path in _written(node).values():
+            if path not in names:
                 name = Path(path).name
                 _refuse_odd_names([name], path)
                 while name.lower() in taken:
@@ -193,8 +196,7 @@ def _confined(graph: Graph, data: Path, output: Path) -> Graph:
     for id, node in graph.nodes.items():
         written = {
             setting: stream_file.absolute(output / names[path])
-            for setting, path in node.settings.paths().items()
-            if setting not in node.settings.paths("open_file")
+            for setting, path in _written(node).items()
         }
         nodes[id] = node.but(settings=node.settings.model_copy(update=written))
     return replace(graph, nodes=nodes)

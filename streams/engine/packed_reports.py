@@ -22,7 +22,9 @@ from ponkan.streams.reports.report import Report
 
 FOLDER = "reports/"
 _MOST_BYTES = 32 * 2**20  # of all together
-_UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+# What zipfile raises for a damaged file, and the only methods that it inflates within a bound.
+DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError)
+BOUNDED = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
 
 def add(
@@ -50,7 +52,7 @@ def read(file: Path, graph: Graph, memory: Memory) -> dict[str, tuple[str, Repor
     from ponkan.streams.reports.storing import loads
 
     found = {}
-    with suppress(*_UNREADABLE), zipfile.ZipFile(file) as archive:
+    with suppress(OSError, *DAMAGED), zipfile.ZipFile(file) as archive:
         nodes = {at: (node, key) for node, (at, key) in _places(archive, graph, memory).items()}
         for place, content in _contents(file, nodes):
             node, key = nodes[place]
@@ -76,10 +78,9 @@ def _places(archive: zipfile.ZipFile, graph: Graph, memory: Memory) -> dict[str,
 
 def _contents(file: Path, places: Container[str]) -> Iterator[tuple[str, bytes]]:
     room = _MOST_BYTES
-    with suppress(*_UNREADABLE), zipfile.ZipFile(file) as archive:
+    with suppress(OSError, *DAMAGED), zipfile.ZipFile(file) as archive:
         for member in archive.infolist():
-            # zipfile inflates the other methods with no bound.
-            is_bounded = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+            is_bounded = member.compress_type in BOUNDED
             if member.filename in places and is_bounded and member.file_size <= room:
                 room -= member.file_size
                 with archive.open(member) as content:

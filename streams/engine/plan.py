@@ -151,11 +151,11 @@ def _step(
     taught, shaping = settings.key("learning"), settings.key("output")
     code = revisions(kind, settings)
     cause = digest(node.type, taught, [step.key for step in above], content, *code)
-    lesson = cause if kind.fits_rows else digest(node.type, content, *code)
+    own_key = cause if kind.fits_rows else digest(node.type, content, *code)
     recipe = digest(node.type, taught, [(step.recipe, step.shaping) for step in above], *code)
     if (brought := memory.fitted.get(node.brought)) and brought.state.get("recipe") == recipe:
-        lesson = node.brought
-    fit_key = pins.get(node.id, lesson) if learns else ""
+        own_key = node.brought
+    fit_key = pins.get(node.id, own_key) if learns else ""
     fitted = memory.fitted.get(fit_key)
     step = Step(
         fit_key=fit_key,
@@ -165,7 +165,7 @@ def _step(
         shaping=shaping,
         inputs=tuple(step.schema for step in above),
         blocked=any(step.error or step.blocked for step in above),
-        held=fit_key not in ("", lesson),
+        held=fit_key not in ("", own_key),
         settings=settings,
     )
     if earlier and earlier.settings is settings and _same_place(earlier, step):

@@ -101,14 +101,13 @@ class Upstream:
         return self.output(name).schema.with_role(role)
 
     def _refitted(self, context: Context) -> tuple[Step, Data]:
-        name, step = self.node, self.steps[self.node]
-        kind, settings = self.graph[name].kind, self.graph[name].settings
-        inputs, fitted = list(map(self.output, self.graph.inputs(name))), None
-        if step.fit_key:
-            learning = replace(context, upstream=self)
-            fitted = Fitted.of(kind.fit(settings, [d.training() for d in inputs], learning))
+        node, step = self.graph[self.node], self.steps[self.node]
+        inputs, fitted = list(map(self.output, self.graph.inputs(node.id))), step.fitted
+        if step.fit_key and node.kind.fits_rows:
+            training, learning = [d.training() for d in inputs], replace(context, upstream=self)
+            fitted = Fitted.of(node.kind.fit(node.settings, training, learning))
         step = replace(step, fitted=fitted, inputs=tuple(data.schema for data in inputs))
-        step = replace(step, schema=kind.configure(settings, step.inputs, step.state))
-        made = execute(Work(kind, settings, step.state or {}, step.schema, name), inputs, context)
+        work = Work.of(node, step.state, step.inputs)
+        made = execute(work, inputs, context)
         assert isinstance(made, Data)
-        return step, made
+        return replace(step, schema=work.schema), made

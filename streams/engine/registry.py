@@ -6,6 +6,7 @@
 - `STREAM_READERS`: other tools' stream files, which `Stream.load` converts
 - `STARTERS`: functions from data and its targets to a stream; `Stream.new` calls the first
 - `EXAMPLES`: streams to learn from; the command line runs the first where there is no display
+- `TEST_ROWS`: functions that give the rows on which a model is judged; a reference uses the first
 """
 
 from __future__ import annotations

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import traceback
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ponkan.streams import spill
@@ -60,9 +60,13 @@ def run(
     outlives a later failure or `Cancelled`. `file` is the stream's own, which no node may replace.
     The nodes in `agreed` need not ask before they replace anything else.
     """
-    order = graph.order(targets)
+    order, monitor = graph.order(targets), monitor or Monitor()
     spill.sweep(cache_folder())
-    return _Run(graph, memory, cache, monitor or Monitor(), file, agreed, cluster).through(order)
+    running = _Run(graph, memory, cache, monitor, file, agreed, cluster)
+    for node in order:
+        running.results.outcomes[node] = outcome = running.attempt(graph[node])
+        monitor.finished(node, outcome)
+    return running.results
 
 
 class _Steps(dict[str, Step]):
@@ -75,32 +79,26 @@ class _Steps(dict[str, Step]):
         return plan(self._graph, self._memory, self)[node]
 
 
+@dataclass
 class _Run:
-    def __init__(
-        self,
-        graph: Graph,
-        memory: Memory,
-        cache: Cache,
-        monitor: Monitor,
-        file: Path | None,
-        agreed: Container[str],
-        cluster: Cluster | None,
-    ) -> None:
-        self.graph, self.memory, self.cache, self.monitor = graph, memory, cache, monitor
-        self.file, self.agreed, self.cluster = file, agreed, cluster
-        self.pins = pinned_keys(graph)
-        self.steps = _Steps(graph, memory)
-        self.results = Results(graph)
+    graph: Graph
+    memory: Memory
+    cache: Cache
+    monitor: Monitor
+    file: Path | None
+    agreed: Container[str]
+    cluster: Cluster | None
+
+    def __post_init__(self) -> None:
+        self.pins = pinned_keys(self.graph)
+        self.steps = _Steps(self.graph, self.memory)
+        self.results = Results(self.graph)
+        # The nodes at or below one that reads the moment, whose outputs no cache can give.
         self.momentary: set[str] = set()
-        self.sources = tuple(n.settings for n in graph.nodes.values() if n.kind.max_inputs == 0)
+        nodes = self.graph.nodes.values()
+        self.sources = tuple(node.settings for node in nodes if node.kind.max_inputs == 0)
 
-    def through(self, order: list[str]) -> Results:
-        for node in order:
-            self.results.outcomes[node] = outcome = self._attempt(self.graph[node])
-            self.monitor.finished(node, outcome)
-        return self.results
-
-    def _attempt(self, node: Placed) -> Outcome:
+    def attempt(self, node: Placed) -> Outcome:
         outputs = [self.results.outcomes[above].output for above in self.graph.inputs(node.id)]
         inputs = [output for output in outputs if isinstance(output, Data)]
         if len(inputs) < len(outputs):

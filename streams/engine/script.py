@@ -76,9 +76,8 @@ def as_script(graph: Graph, folder: Path) -> str:
 
 
 def _addition(node: Placed, above: list[str], folder: Path) -> str:
-    declared = type(node.settings).model_fields
     is_installed = node.type in node_types() and not is_own(node.type)
-    if not is_installed or any(info.exclude for info in declared.values()):
+    if not is_installed or node.settings.holds_data():
         text = _(
             "“{node}” cannot be written in a script: it is not installed, or its data is not in "
             "a file.",

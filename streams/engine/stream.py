@@ -61,8 +61,6 @@ class Stream:
         self._given: dict[str, dict[str, Any]] = {}
         # The nodes that came from `add`, whose code is the program's own choice.
         self._added: set[str] = set()
-        # By node, the settings that were left out, which follow a class that is defined again.
-        self._left_out: dict[str, frozenset[str]] = {}
 
     @classmethod
     def load(cls, path: PathLike) -> Stream:
@@ -178,9 +176,10 @@ class Stream:
         for source in [after] if isinstance(after, str) else after:
             graph = graph.with_link(source, node.id)
         self.graph = graph
-        self._given[node.id] = dict(iter(node.settings))
+        self._given[node.id] = {
+            n: v for n, v in node.settings if n in node.settings.model_fields_set
+        }
         self._added.add(node.id)
-        self._left_out[node.id] = frozenset(model.model_fields).difference(settings)
         return node.id
 
     def remove(self, *nodes: str) -> None:
@@ -191,9 +190,10 @@ class Stream:
         for model in (model for model in graph.nodes.values() if model.pin):
             pin = {node: key for node, key in model.pin.items() if node not in gone}
             graph = graph.with_node(model.but(pin=pin))
-        for by_node in (self._given, self._left_out, self.memory.latest, self.cache.steps):
+        for by_node in (self._given, self.memory.latest, self.cache.steps):
             for node in gone:
                 by_node.pop(node, None)
+        self._added -= gone
         self.graph = graph
 
     def link(self, *nodes: str) -> None:
@@ -230,7 +230,6 @@ class Stream:
             changed = self._carried_over(placed, located)
         self.graph = self.graph.with_node(placed.but(settings=changed))
         self._given.setdefault(node, {}).update((n, v) for n, v in changed if n in settings)
-        self._left_out[node] = self._left_out.get(node, frozenset()).difference(settings)
 
     def update(self, node: str, /, **settings: Any) -> None:
         """As `set`, but a dict changes only the keys that it holds. In one, None removes a key."""
@@ -248,10 +247,11 @@ class Stream:
                     )
 
     def _carried_over(self, placed: Placed, changes: dict[str, Any]) -> Settings:
+        """For a class that is defined again. What `add` left out takes its new default."""
         model = placed.kind.settings_type
-        kept = model.model_fields.keys() - self._left_out.get(placed.id, ())
-        values = placed.settings.model_dump()
-        return model.parse({name: values[name] for name in kept & values.keys()} | changes)
+        given = set(self._given[placed.id]) if placed.id in self._added else None
+        values = placed.settings.model_dump(include=given)
+        return model.parse({n: v for n, v in values.items() if n in model.model_fields} | changes)
 
     def set_parameter(self, name: str, value: Any, storage: ParameterStorage | None = None) -> None:
         """Add or change what expressions read as '$P-name'. The value's type gives its storage."""

@@ -41,6 +41,7 @@ from ponkan.streams.io.writers import (
     without_zero_fraction,
 )
 from ponkan.streams.language import N_, _
+from ponkan.streams.reports.tabbed import FORMULA, SIGNED_NUMBER
 
 BLOCK_BYTES = 2**22
 _SEPARATORS = "\t;,|，"  # the likelier first, where several fit
@@ -50,9 +51,6 @@ _QUOTED = re.compile(r'"[^"]*"')
 _END = "\x04end\x04"
 _NOT_DATA = re.compile(r"sep=.|```\w*|\x1a")  # Excel's hint, a code fence, DOS's end of file
 _LINE_END = r"\r\n?|\n"
-# A sign alone, or before a plain number, is no formula.
-_FORMULA = r"^[\t\r]|^\s*[=@＝＠]|^\s*[-+＋－]\s*\S"
-_NUMBER = r"^[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?%?$"
 _FORMULA_STARTS = "\t\n\f\r =@-+＝".encode()[:-2]  # first bytes
 
 
@@ -464,9 +462,9 @@ def _lines(table: pa.Table, separator: str, guard: bool) -> tuple[pa.Buffer, int
 def _guarded(text: pa.ChunkedArray) -> tuple[pa.ChunkedArray, int]:
     if not any(map(_may_start_formula, text.chunks)):
         return text, 0
-    if not pc.any(pc.match_substring_regex(pc.unique(text), _FORMULA)).as_py():
+    if not pc.any(pc.match_substring_regex(pc.unique(text), FORMULA)).as_py():
         return text, 0
-    risky = pc.and_not(*(pc.match_substring_regex(text, form) for form in (_FORMULA, _NUMBER)))
+    risky = pc.and_not(*(pc.match_substring_regex(text, form) for form in (FORMULA, SIGNED_NUMBER)))
     marked = pc.binary_replace_slice(text, 0, 0, "'")
     return pc.if_else(risky, marked, text), pc.sum(risky).as_py()
 

@@ -59,14 +59,16 @@ def probability_cell(probability: float) -> Cell:
     return tiny
 
 
-def p_text(p: float) -> str:
+def p_text(p: Cell) -> str:
     """A p-value for a sentence, with the figure that a table gives: "p = 0.032"."""
-    return f"p {'= ' if p != 0 else ''}{cell_text(probability_cell(p))}"
+    return f"p {probability_cell(0)}" if p == 0 else f"p = {cell_text(p)}"
 
 
 def cell_text(cell: Cell) -> str:
     """A cell as text: percentages to two decimals, other figures to three, no trailing zeros."""
     if isinstance(cell, Percent):
+        if cell.share != cell.share:
+            return _("undefined")
         return f"{cell.share * 100:.2f}".rstrip("0").rstrip(".") + "%"
     if cell is None or cell != cell:
         return _("undefined")
@@ -163,6 +165,14 @@ class Table(Block):
         ]
 
 
+Figures = Literal["counts", "rows", "columns"]
+
+
+def tallied(counts: Iterable[float]) -> float:
+    """The sum, to the two decimals that weighted counts have."""
+    return round(sum(counts), 2)
+
+
 @dataclass(frozen=True)
 class Matrix(Block):
     """Counts of rows by two fields; whoever draws it adds the totals."""
@@ -178,7 +188,7 @@ class Matrix(Block):
     # What all the counted rows share, such as their partition.
     within: Mapping[str, Value] = field(default_factory=dict)
     # What the cells show: counts, or percentages of each row or column. The reader's choice.
-    figures: Literal["counts", "rows", "columns"] = "counts"
+    figures: Figures = "counts"
     value_labels: Sequence[tuple[Value, str]] = ()
     column_labels: Sequence[tuple[Value, str]] | None = None  # where they are not the rows'
     offers: Sequence[Offer] = ()
@@ -202,11 +212,11 @@ class Matrix(Block):
     def with_totals(self) -> Table:
         """The counts as a table, with a row and a column of totals."""
         rows: list[list[Cell]] = [
-            [self.named(value), *counts, round(sum(counts), 2)]
+            [self.named(value), *counts, tallied(counts)]
             for value, counts in zip(self.row_values, self.counts, strict=True)
         ]
-        totals = [round(sum(column), 2) for column in zip(*self.counts, strict=True)]
-        rows.append([_("Total"), *totals, round(sum(totals), 2)])
+        totals = [tallied(column) for column in zip(*self.counts, strict=True)]
+        rows.append([_("Total"), *totals, tallied(totals)])
         corner = _("Actual \\ predicted") if self.confusion else self.row_field
         return Table(
             [corner, *map(self.column_named, self.column_values), _("Total")], rows, self.title
@@ -302,7 +312,7 @@ class Rows(Block):
 
     def start(self, count: int) -> Table:
         """The first `count` rows, titled with how many there are in all."""
-        frame = self.data.frame.head(count)
+        frame = self.data.span(0, count).frame
         rows = [[spoken(plain(cell)) for cell in row] for row in frame.itertuples(index=False)]
         title = _("{shown} of {count:row|rows}", shown=len(rows), count=len(self.data))
         return Table(list(frame.columns), rows, title)

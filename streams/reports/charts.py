@@ -220,7 +220,7 @@ def _legend(figure: Figure, chart: Chart, layers: list[tuple[Series, Any]]) -> N
         figure.legend(keys, names, loc="outside lower center", ncols=columns)
 
 
-def _heat(axes: Any, series: Series) -> Any:
+def _heat(axes: Any, series: Series) -> None:
     cells = np.full((max(series.y) + 1, max(series.x) + 1), np.nan)
     cells[series.y, series.x] = series.z
     image = axes.imshow(cells, cmap="Oranges", origin="lower", aspect="auto", interpolation="none")
@@ -233,7 +233,6 @@ def _heat(axes: Any, series: Series) -> Any:
             text = str(z) if isinstance(z, int) else f"{z:.2g}"
             colour = "white" if image.norm(z) > 0.6 else "black"
             axes.text(x, y, text, color=colour, ha="center", va="center", fontsize=7)
-    return image
 
 
 def _is_dark() -> bool:

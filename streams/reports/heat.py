@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil, sqrt
-from typing import Literal
 
 from ponkan.streams.language import N_
-from ponkan.streams.reports.blocks import Cell, Matrix, Percent, Table
+from ponkan.streams.reports.blocks import Cell, Figures, Matrix, Percent, Table, tallied
 
-Figures = Literal["counts", "rows", "columns"]
 FIGURES_NAMES: dict[Figures, str] = {
     "counts": N_("Counts"),
     "rows": N_("Row %"),
@@ -22,11 +19,6 @@ FIGURES_NAMES: dict[Figures, str] = {
 _STRONGEST_TINT = 0.58
 _RIGHT, _OTHER = "#237a47", "#c9540a"
 SHADES = 100
-
-
-def tallied(counts: Iterable[float]) -> float:
-    """The sum, to the two decimals that weighted counts have."""
-    return round(sum(counts), 2)  # weighted counts have two decimals
 
 
 @dataclass(frozen=True)

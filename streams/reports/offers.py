@@ -55,7 +55,7 @@ class Pick:
 def _worded(item: tuple[str, Test]) -> str:
     name, test = item
     if isinstance(test, Span):
-        low = "" if test.low is None else f"{shown(test.low)} ≤ "
+        low = "" if test.low is None else f"{shown(test.low)} {'≤' if test.has_low else '<'} "
         high = "" if test.high is None else f" {'≤' if test.closed else '<'} {shown(test.high)}"
         return low + name + high
     if isinstance(test, Among):

@@ -27,18 +27,25 @@ from ponkan.streams.reports.blocks import (
     Text,
 )
 from ponkan.streams.reports.charts import fonts, picture_of
-from ponkan.streams.reports.diagram import POSITIVE, Diagram
-from ponkan.streams.reports.heat import HeatMap, mixed
+from ponkan.streams.reports.diagram import Diagram
+from ponkan.streams.reports.heat import HeatMap
 from ponkan.streams.reports.lettering import start_of
+from ponkan.streams.reports.pages import (
+    GROUNDS,
+    MOST_LETTERS,
+    TALLEST_PICTURE,
+    bands,
+    picture_size,
+    too_wide,
+)
 from ponkan.streams.reports.report import Report
 from ponkan.streams.reports.shapes import PAPER, Drawing
 from ponkan.streams.reports.thumbnails import Thumbnail
 
-_MARGIN, _GAP_BESIDE, _TALLEST_PICTURE = 48, 20, 380
+_MARGIN, _GAP_BESIDE = 48, 20
 _TYPE, _SMALLEST_TYPE, _SMALLEST_TYPE_BESIDE = 8.5, 5.0, 6.2
 _WIDEST_COLUMN, _THUMBNAIL_WIDTH, _LINE = 36, 7, 1.35  # times the type's size
-_MOST_LINES, _MOST_LETTERS = 20, 1000  # in a cell, since a row must fit on one page
-_MOST_VALUES_IN_TYPE = 60
+_MOST_LINES = 20  # in a cell, since a row must fit on one page
 _RULE, _EMPTY = "#dcd9d4", "#f7f6f5"
 _CHINESE = re.compile("[\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef]")
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]")
@@ -100,7 +107,7 @@ class Paper(FPDF):
 
     def paragraph(self, text: str, size: float = _TYPE, ground: str = "", **pen: Any) -> None:
         self.pen(size, **pen)
-        self.set_fill_color(mixed("#ffffff", ground or "#ffffff", 0.1))
+        self.set_fill_color(ground or "#ffffff")
         padding = (6, 12) if ground else 0
         self.multi_cell(
             0, size * 1.5, self.printable(text), align="L", fill=bool(ground), padding=padding
@@ -108,9 +115,9 @@ class Paper(FPDF):
         self.ln(7)
 
     def picture(self, image: Image.Image) -> None:
-        scale = min(self.epw / image.width, _TALLEST_PICTURE / image.height, 0.75)
-        self.make_room(image.height * scale)
-        self.image(image.convert("RGB"), _MARGIN, w=image.width * scale, h=image.height * scale)
+        width, height = picture_size(image.size, self.epw)
+        self.make_room(height)
+        self.image(image.convert("RGB"), _MARGIN, w=width, h=height)
         self.ln(10)
 
     def make_room(self, height: float) -> None:
@@ -164,7 +171,7 @@ class _FittedTable:
         paper.set_draw_color("#ffffff" if self._heat else _RULE)
         paper.set_line_width(0.5)
         aligns = ["L" if text else "C" if self._heat else "R" for text in self._table.holds_text()]
-        for band in self._bands():
+        for band in bands(self._widths, paper.epw):
             widths = [self._widths[at] for at in band]
             paper.set_x(left)
             with paper.table(
@@ -185,7 +192,7 @@ class _FittedTable:
         if isinstance(cell, Thumbnail):
             return cell
         text = "–" if self._heat and cell is None else text
-        lines = start_of(text, _MOST_LETTERS).split("\n")
+        lines = start_of(text, MOST_LETTERS).split("\n")
         lines[_MOST_LINES:] = ["…"] if len(lines) > _MOST_LINES else []
         return self._paper.printable("\n".join(lines))
 
@@ -195,15 +202,6 @@ class _FittedTable:
             for cell in {cells[0], *sorted(set(cells), key=len)[-8:]}
         )
         return min(_WIDEST_COLUMN, max(1, *widths)) + 0.05
-
-    def _bands(self) -> list[list[int]]:
-        """Runs of columns that fit across a page, each after the first column."""
-        bands = [[0]] if self._widths else []
-        for column in range(1, len(self._widths)):
-            if sum(self._widths[at] for at in (*bands[-1], column)) > self._paper.epw:
-                bands.append([0])
-            bands[-1].append(column)
-        return bands
 
     def _cell(self, row: int, column: int) -> Any:
         content = self._rows[row][column]
@@ -225,8 +223,7 @@ def draw(block: Block, paper: Paper) -> None:
 
 @draw.register
 def _text(text: Text, paper: Paper) -> None:
-    looks = {"verdict": (10, POSITIVE), "warning": (9, PAPER["gold"])}
-    size, ground = looks.get(text.tone, (_TYPE, ""))
+    size, ground = {"verdict": 10, "warning": 9}.get(text.tone, _TYPE), GROUNDS.get(text.tone, "")
     paper.paragraph(text.text, size, ground, colour="muted" if text.tone == "aside" else "text")
 
 
@@ -234,7 +231,7 @@ def _text(text: Text, paper: Paper) -> None:
 def _headed(part: Report | Section, paper: Paper, level: int = 1) -> None:
     has_picture = bool(part.blocks) and isinstance(part.blocks[0], Chart | Diagram | Drawing)
     paper.ln(4 if level else 10)
-    paper.make_room(_TALLEST_PICTURE + 40 if has_picture else 130)
+    paper.make_room(TALLEST_PICTURE + 40 if has_picture else 130)
     paper.start_section(part.title, level)
     paper.paragraph(part.title, 10 if level else 14, bold=True)
     paper.set_fill_color(_RULE if level else PAPER["accent"])
@@ -260,15 +257,12 @@ def _table(table: Table, paper: Paper) -> None:
 
 @draw.register
 def _matrix(matrix: Matrix, paper: Paper) -> None:
-    if _can_set(matrix):
+    if not (excuse := too_wide(matrix)):
         _FittedTable(matrix, paper, paper.epw).draw(_MARGIN)
         return
-    paper.make_room(_TALLEST_PICTURE + 60)
+    paper.make_room(TALLEST_PICTURE + 60)
     paper.paragraph(matrix.title, bold=True)
-    draw(
-        Text(_("Too many values to print their figures. Save as .xlsx to get them."), "aside"),
-        paper,
-    )
+    draw(excuse, paper)
     heat = HeatMap(matrix)
     image = Image.new("RGB", (len(matrix.column_values), len(matrix.row_values)), _EMPTY)
     for row, counts in enumerate(matrix.counts):
@@ -277,17 +271,13 @@ def _matrix(matrix: Matrix, paper: Paper) -> None:
     paper.picture(image.resize((image.width * 6, image.height * 6), Image.Resampling.NEAREST))
 
 
-def _can_set(matrix: Matrix) -> bool:
-    return len(matrix.column_values) <= _MOST_VALUES_IN_TYPE
-
-
 @draw.register
 def _beside(beside: Beside, paper: Paper) -> None:
     room = (paper.epw + _GAP_BESIDE) / max(len(beside.blocks), 1) - _GAP_BESIDE
     tables = [
         _FittedTable(block, paper, room)
         for block in beside.blocks
-        if isinstance(block, Table) or (isinstance(block, Matrix) and _can_set(block))
+        if isinstance(block, Table) or (isinstance(block, Matrix) and not too_wide(block))
     ]
     width = sum(table.width + _GAP_BESIDE for table in tables) - _GAP_BESIDE
     height = max((table.height for table in tables), default=0)

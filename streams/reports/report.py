@@ -7,8 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from ponkan.streams.reports.as_python import figures_of, tables_of
-from ponkan.streams.reports.blocks import Beside, Block, Matrix, Section, walk
-from ponkan.streams.reports.heat import Figures
+from ponkan.streams.reports.blocks import Beside, Block, Figures, Matrix, Section, walk
 from ponkan.streams.reports.offers import Offer
 
 if TYPE_CHECKING:

@@ -37,7 +37,7 @@ def save(
 
     def start(rows: Rows) -> Table:
         return rows.start(
-            min(rows_on_pages, _MOST_CELLS_ON_PAGES // (rows.data.frame.shape[1] or 1))
+            min(rows_on_pages, _MOST_CELLS_ON_PAGES // (len(rows.data.schema.fields) or 1))
         )
 
     title, extension = legible(title), path.suffix.lower()

@@ -21,8 +21,9 @@ from ponkan.streams.reports.blocks import (
 from ponkan.streams.reports.heat import HeatMap
 from ponkan.streams.reports.shapes import Drawing
 
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+# For Python and for Arrow alike. A sign alone, or before a plain number, is no formula.
+FORMULA = r"^[\t\r]|^\s*[=@＝＠]|^\s*[-+＋－]\s*\S"
+SIGNED_NUMBER = r"^[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?%?$"
 
 
 def as_tabbed(rows: Iterable[Iterable[Cell]]) -> str:
@@ -67,4 +68,4 @@ def _pasted(cell: Cell) -> str:
 
 def never_formula(text: str) -> str:
     """With an apostrophe in front if a spreadsheet would otherwise run it."""
-    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+    return "'" + text if re.match(FORMULA, text) and not re.match(SIGNED_NUMBER, text) else text

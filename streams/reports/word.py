@@ -20,24 +20,23 @@ from docx.oxml.ns import qn
 from docx.shared import Pt, RGBColor
 from PIL import Image, ImageDraw
 
-from ponkan.streams.language import _, current_language
+from ponkan.streams.language import current_language
 from ponkan.streams.reports.blocks import Block, Chart, Matrix, Picture, Section, Table, Text
 from ponkan.streams.reports.charts import picture_of
-from ponkan.streams.reports.diagram import POSITIVE
-from ponkan.streams.reports.heat import HeatMap, mixed
+from ponkan.streams.reports.heat import HeatMap
 from ponkan.streams.reports.lettering import start_of, width_of
+from ponkan.streams.reports.pages import GROUNDS, MOST_LETTERS, bands, picture_size, too_wide
 from ponkan.streams.reports.report import Report
 from ponkan.streams.reports.shapes import PAPER, Drawing
 from ponkan.streams.reports.thumbnails import Thumbnail
 
 # In points.
-_PAGE, _MARGIN, _TALLEST_PICTURE = (595.3, 841.9), 56, 380
+_PAGE, _MARGIN = (595.3, 841.9), 56
 _ROOM = _PAGE[0] - 2 * _MARGIN
 _TYPE, _SMALLEST_TYPE = 9, 7
 _LETTER, _PADDING, _WIDEST_COLUMN = 5.2, 19, 230  # at `_TYPE`
 _THUMBNAIL = 60, 12
 _MOST_ROWS_UNBROKEN = 20
-_MOST_LETTERS, _MOST_VALUES = 1000, 60
 _HEADING_GROUND = "#f0eeeb"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # Each style's size, colour and Chinese font. Every Chinese Windows has these two.
@@ -121,8 +120,8 @@ def draw(block: Block, document: Document) -> None:
 @draw.register(Text)
 def _text(text: Text, document: Document) -> Any:
     paragraph = document.add_paragraph(_clean(text.text), "Quote" if text.tone == "aside" else None)
-    if tint := {"verdict": POSITIVE, "warning": PAPER["gold"]}.get(text.tone):
-        paragraph._p.get_or_add_pPr().append(_ground(mixed("#ffffff", tint, 0.1)))
+    if colour := GROUNDS.get(text.tone):
+        paragraph._p.get_or_add_pPr().append(_ground(colour))
     return paragraph
 
 
@@ -146,9 +145,8 @@ def _headed(part: Report | Section, document: Document, level: int = 2) -> None:
 @draw.register
 def _picture(block: Chart | Drawing | Picture, document: Document) -> None:
     png = block.png if isinstance(block, Picture) else picture_of(block, "png")
-    width, height = Image.open(io.BytesIO(png)).size
-    scale = min(_ROOM / width, _TALLEST_PICTURE / height, 0.75)
-    shape = document.add_picture(io.BytesIO(png), Pt(width * scale))
+    width, _height = picture_size(Image.open(io.BytesIO(png)).size, _ROOM)
+    shape = document.add_picture(io.BytesIO(png), Pt(width))
     words = block.description if isinstance(block, Picture) else block.title
     shape._inline.docPr.set("descr", _clean(words))
 
@@ -163,12 +161,11 @@ def _table(table: Table, document: Document) -> None:
 
 @draw.register
 def _matrix(matrix: Matrix, document: Document) -> None:
-    if len(matrix.column_values) <= _MOST_VALUES:
+    if excuse := too_wide(matrix):
+        document.add_paragraph(_clean(matrix.title), "Caption")
+        draw(excuse, document)
+    else:
         _set_table(HeatMap(matrix).table(), document, HeatMap(matrix))
-        return
-    document.add_paragraph(_clean(matrix.title), "Caption")
-    text = _("Too many values to print their figures. Save as .xlsx to get them.")
-    draw(Text(text, "aside"), document)
 
 
 def _set_table(table: Table, document: Document, heat: HeatMap | None = None) -> None:
@@ -178,16 +175,11 @@ def _set_table(table: Table, document: Document, heat: HeatMap | None = None) ->
     fitting = math.floor(2 * _TYPE * _ROOM / (sum(widths) or 1)) / 2  # Word knows half points
     size = fitting if _SMALLEST_TYPE <= fitting < _TYPE else _TYPE
     widths = [width * size / _TYPE for width in widths]
-    bands = [[0]] if widths else []
-    for column in range(1, len(widths)):
-        if sum(widths[at] for at in (*bands[-1], column)) > _ROOM:
-            bands.append([0])
-        bands[-1].append(column)
     if table.title:
         document.add_paragraph(_clean(table.title), "Caption")
     is_text, style = table.holds_text(), document.styles["No Spacing"].style_id
     is_unbroken = heat or len(table.rows) <= _MOST_ROWS_UNBROKEN
-    for band in bands:
+    for band in bands(widths, _ROOM):
         grid = document.add_table(0, len(band), "Table Grid")
         grid.autofit = False
         for grid_column, at in zip(grid.columns, band, strict=True):
@@ -213,7 +205,7 @@ def _set_table(table: Table, document: Document, heat: HeatMap | None = None) ->
 
 
 def _content(text: str) -> str:
-    return text if isinstance(text, Thumbnail) else _clean(start_of(text, _MOST_LETTERS))
+    return text if isinstance(text, Thumbnail) else _clean(start_of(text, MOST_LETTERS))
 
 
 def _width(column: Sequence[str]) -> float:

@@ -60,7 +60,7 @@ def write_workbook(reports: Sequence[Report], path: Path) -> None:
     """A sheet for each report, and one for each of its `Rows`."""
     for block in walk([block for report in reports for block in report.blocks]):
         if isinstance(block, Rows):
-            refuse_beyond_sheet(len(block.data) + 1, block.data.frame.shape[1])
+            refuse_beyond_sheet(len(block.data) + 1, len(block.data.schema.fields))
     with _new_book(path) as book:
         for report in reports:
             blocks = list(walk(report.blocks))

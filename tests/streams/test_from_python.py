@@ -251,3 +251,11 @@ def test_a_failed_run_can_be_sent_back_from_another_process():
     back = pickle.loads(pickle.dumps(raised.value))
     assert (type(back), str(back)) == (RunError, str(raised.value))
     assert back.results["table"]["total"] == 2
+
+
+def test_a_renamed_node_still_follows_its_class_s_defaults(kernel):
+    cells = kernel(HELPERS, CELL)
+    stream = chain(pd.DataFrame({"age": [1.0]}))
+    stream.rename(stream.add(cells.ScaleUp, after="source"), "scale")
+    cells.run(CELL.replace("setting(2,", "setting(3,"))
+    assert stream.run()["scale"]["age"][0] == 3

@@ -167,3 +167,16 @@ def test_a_stream_from_a_dataframe_shows_in_a_notebook():
     assert isinstance(results["net"], pd.DataFrame)
     assert "&lt;b&gt;yes" in results["analysis"]._repr_html_()
     assert "<b>" not in results._repr_html_()
+
+
+def test_folds_use_an_imported_model_whose_file_has_gone(tmp_path):
+    start, file = (customers(200), targets("left"), "partition"), tmp_path / "m.pmml"
+    maker = chain(*start, "logistic")
+    maker.run()
+    maker.export(file)
+    derive = ("derive", {"name": "twice", "formula": "2 * spend"})
+    compare = ("compare", {"models": ["logistic", "naive_bayes"]})
+    stream = chain(*start, ("nugget", {"path": file}), derive, compare)
+    stream.run("nugget")
+    file.unlink()
+    assert "compare" in learned(stream)

@@ -146,3 +146,14 @@ def test_stop_is_heeded_within_a_long_table(path, in_batches, node):
     in_batches(50)
     with pytest.raises(Cancelled):
         chain(path, ("select", {"condition": "age > 20"}), SORT).run(monitor=Stopper())
+
+
+def test_showing_a_long_table_s_first_rows_copies_none_of_it(path, in_batches):
+    stream = chain(path, ("select", {"condition": "age > 30"}), "table")
+    held = repr(stream.run()["table"])
+    in_batches(100)
+    again = Stream(stream.graph)
+    again.run("select")
+    before = spill.used()
+    assert repr(again.run()["table"]) == held
+    assert spill.used() <= before

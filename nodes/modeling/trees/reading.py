@@ -15,7 +15,7 @@ from ponkan.nodes.modeling.costs import cheapest
 from ponkan.nodes.modeling.estimator import TargetModel
 from ponkan.streams.conditions import Among, Span, condition_for
 from ponkan.streams.language import N_, _
-from ponkan.streams.reports.blocks import Cell, Percent, cell_text
+from ponkan.streams.reports.blocks import Cell, Percent, cell_text, probability_cell
 from ponkan.streams.reports.tree import Branch
 from ponkan.streams.schema import TEMPORAL, Field, Schema, Value
 from ponkan.streams.values import plain
@@ -122,6 +122,7 @@ class Reading:
                 yield self.coders[int(field)], cut, cells
 
     def branches(self, criterion: Criterion) -> Iterator[Branch]:
+        ends_in_p = criterion.keys[-1] == "adjusted_p"
         for node, parent in self._numbered():
             trials: list[list[Cell]] = [
                 [
@@ -140,7 +141,10 @@ class Reading:
                 self.rows(node),
                 self.counts(node),
                 criterion.brief(trials[0][1:]) if trials else "",
-                trials,
+                [
+                    [*row[:-1], probability_cell(0)] if ends_in_p and row[-1] == 0 else row
+                    for row in trials
+                ],
                 self._clem(self._step(node, True)) if node else "",
             )
 

@@ -89,11 +89,11 @@ def joined_parts(tasks: Sequence[Task], done: Sequence[Done], context: Context) 
     """The parts' rows in the files' order. A column that only some files have is null elsewhere."""
     import pyarrow.parquet as pq
 
-    alike: dict[str, list[Field]] = {}
+    by_name: dict[str, list[Field]] = {}
     for one in done:
         for field in one.schema:
-            alike.setdefault(field.name, []).append(field)
-    united = (same[0].but(storage=widest([f.storage for f in same])) for same in alike.values())
+            by_name.setdefault(field.name, []).append(field)
+    united = (same[0].but(storage=widest([f.storage for f in same])) for same in by_name.values())
     schema = Schema(tuple(united))
     for task, one in zip(tasks, done, strict=True):
         with pq.ParquetFile(task.part) as file:

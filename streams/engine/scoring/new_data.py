@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from ponkan.streams.context import Context, Note
 from ponkan.streams.engine.scoring.pass_through import PassThrough
@@ -27,6 +26,7 @@ from ponkan.streams.io.typed_table import (
 )
 from ponkan.streams.language import _
 from ponkan.streams.lazy import pd
+from ponkan.streams.rows import with_columns
 from ponkan.streams.schema import Field, Schema
 
 # Settings that tell how one file is laid out, rather than what its values mean.
@@ -87,7 +87,7 @@ class NewFile:
             if old in others and (storage := self._pass_through.storage(old)) != field.storage:
                 field = Field(name, storage)
             fields.append(field if name == field.name else field.but(name=name))
-        frame = beside(required, others)[olds].set_axis(chunk.names, axis=1)
+        frame = with_columns(required, others, olds).set_axis(chunk.names, axis=1)
         return Batch(
             required, frame, Schema(tuple(fields)), names, chunk.fraction, chunk.frame.index.start
         )
@@ -159,11 +159,6 @@ def as_read(trained: Schema, frame: pd.DataFrame) -> Iterator[Field]:
         field = trained[name]
         is_wider = field.storage == "integer" and dtype.kind == "f"
         yield replace(field, storage="real") if is_wider else field
-
-
-def beside(frame: pd.DataFrame, more: Mapping[str, Any]) -> pd.DataFrame:
-    """Without taking the frame apart, which is slow if it is wide."""
-    return pd.concat([frame, pd.DataFrame(more, frame.index, copy=False)], axis=1)
 
 
 def of_required(notes: list[Note]) -> list[Note]:

@@ -28,7 +28,7 @@ class _Maker:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TargetRoute:
     """The way from some of the source's columns to a model's target."""
 
     field: Field
@@ -48,8 +48,7 @@ class Outcome:
             frame = {f.name: given.get(f.name, nulls(len(read), f.storage)) for f in incoming}
             node, quiet = maker.node, Context(monitor=Quiet(context.monitor), is_chunk=True)
             try:
-                schema = node.kind.configure(node.settings, [incoming], maker.state)
-                work = Work(node.kind, node.settings, maker.state, schema, node.id)
+                work = Work.of(node, maker.state, [incoming])
                 made = execute(work, [Data(pd.DataFrame(frame), incoming)], quiet)
             except StreamError:  # Outcomes are extra, and must not stop the scoring.
                 return None
@@ -59,7 +58,7 @@ class Outcome:
         return without_blanks(known[self.version], self.field)
 
 
-def find_outcome(
+def find_target_route(
     graph: Graph,
     steps: Mapping[str, Step],
     provenance: Provenance,
@@ -67,7 +66,7 @@ def find_outcome(
     source: str,
     model: str,
     target: str,
-) -> Outcome | None:
+) -> TargetRoute | None:
     """None unless it comes from the source's own row. `stacked` leads through Appends."""
 
     def versions(node: str) -> dict[str, Version]:
@@ -99,4 +98,5 @@ def find_outcome(
         if id != source and any(version.node == id for version in met)
     )
     columns = frozenset(version for version in met if version.node == source)
-    return Outcome(steps[model].inputs[0][target], columns, makers, last) if columns else None
+    field = steps[model].inputs[0][target]
+    return TargetRoute(field, columns, makers, last) if columns else None

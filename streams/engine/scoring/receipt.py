@@ -146,8 +146,7 @@ class Receipt:
         for stage in (stage for stage in route.stages if is_model(stage.node.kind)):
             id = stage.node.id
             # A target's entry counts clamped predictions, which are no fault of the data.
-            added = (f for f in stage.schema if f.name not in stage.input_schemas[0])
-            targets = {f.prediction.target for f in added if f.prediction}
+            targets = {answer.target for answer in drift.answers(stage)}
             shifts = self.drift.inputs(stage)
             for name in dict.fromkeys([*self.tallies[id], *shifts]):
                 if name not in targets:

@@ -10,7 +10,7 @@ from ponkan.streams.engine.graph import Graph, Placed
 from ponkan.streams.engine.plan import Memory, Step, plan
 from ponkan.streams.engine.reference import Reference
 from ponkan.streams.engine.registry import scoring_kind
-from ponkan.streams.engine.scoring.outcomes import Outcome, find_outcome
+from ponkan.streams.engine.scoring.outcomes import TargetRoute, find_target_route
 from ponkan.streams.engine.scoring.provenance import Provenance, Version
 from ponkan.streams.engine.state import digest
 from ponkan.streams.errors import StreamError, blaming
@@ -69,7 +69,7 @@ class Route:
     # The nodes below the last model that read its answers. They may rightly find no row.
     choosers: frozenset[str]
     # By model and target: how its values come from the new data, should that have them.
-    outcomes: Mapping[tuple[str, str], Outcome]
+    outcomes: Mapping[tuple[str, str], TargetRoute]
     # Whether to go on although an input is wholly missing or unseen.
     is_lenient: bool = False
 
@@ -81,10 +81,6 @@ class Route:
     def required(self) -> tuple[str, ...]:
         """The fields that new data must have."""
         return self.required_by_source[self.source.node.id]
-
-    @property
-    def schema(self) -> Schema:
-        return self.stages[-1].schema
 
     @property
     def needing_all_rows(self) -> list[Placed]:
@@ -265,7 +261,7 @@ class _Finder:
             self._outcomes([id for id in order if id in used]),
         )
 
-    def _outcomes(self, used: list[str]) -> dict[tuple[str, str], Outcome]:
+    def _outcomes(self, used: list[str]) -> dict[tuple[str, str], TargetRoute]:
         known = self.provenance
         stacked = {v: first for v, first in self.continues.items() if v not in known.replaced}
         return {
@@ -273,7 +269,7 @@ class _Finder:
             for id in used
             for target in known.flows[id].targets
             if (
-                outcome := find_outcome(
+                outcome := find_target_route(
                     self.graph, self.steps, known, stacked, self.source, id, target
                 )
             )
@@ -304,7 +300,11 @@ class _Finder:
             self.skipped.append(Skip(node, replay.unavailable, replay.settings is not None))
         if replay.settings is None:
             return self.stages[kept[0]]
-        return self._replayed(node.but(settings=replay.settings.bound(self.graph.parameters)), kept)
+        node = node.but(settings=replay.settings.bound(self.graph.parameters))
+        stage = self._replayed(node, kept)
+        if own := step.fitted and step.fitted.reference:
+            return replace(stage, reference=own, is_reshaped=own["shaping"] != digest(step.shaping))
+        return replace(stage, reference=replay.reference)
 
     def _new_data(self, id: str, above: list[str]) -> NewData:
         known, inputs = self.provenance, []
@@ -330,9 +330,8 @@ class _Finder:
 
     def _replayed(self, node: Placed, above: list[str]) -> Stage:
         state, inputs = self.steps[node.id].state or {}, [self.stages[id] for id in above]
-        flow = scoring_kind(node.kind, state).dataflow(
-            node.settings, [self.steps[id].schema for id in above], state
-        )
+        kind = scoring_kind(node.kind, state)
+        flow = kind.dataflow(node.settings, [self.steps[id].schema for id in above], state)
         self.read[node.id] = set(self.provenance.incoming(above, flow.reads))
         self.wrote[node.id] = {Version(node.id, name) for name in flow.writes}
         fed = [id for id in above if self.stages[id].is_fed]
@@ -345,10 +344,6 @@ class _Finder:
                     self.continues[version] = brought[0]
         in_chunks = len(fed) == 1 if flow.stacks_rows else set(fed) <= {above[0]}
         schemas = tuple(stage.schema for stage in inputs)
-        schema = scoring_kind(node.kind, state).configure(node.settings, schemas, state)
+        schema = kind.configure(node.settings, schemas, state)
         row_by_row = in_chunks and node.kind.row_by_row(node.settings)
-        stage = Stage(node, state, tuple(ids), schemas, schema, bool(fed), row_by_row, flow)
-        step = self.steps[node.id]
-        if own := step.fitted and step.fitted.reference:
-            return replace(stage, reference=own, is_reshaped=own["shaping"] != digest(step.shaping))
-        return replace(stage, reference=node.kind.reference(node.settings))
+        return Stage(node, state, tuple(ids), schemas, schema, bool(fed), row_by_row, flow)

@@ -11,13 +11,11 @@ from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.engine.executor import Work, execute
 from ponkan.streams.engine.reference import Performance
-from ponkan.streams.engine.registry import scoring_kind
 from ponkan.streams.engine.scoring.assembly import ROW, Assembly
 from ponkan.streams.engine.scoring.drift import answers
 from ponkan.streams.engine.scoring.new_data import (
     Batch,
     as_read,
-    beside,
     of_required,
     read_too,
     refuse_absent,
@@ -29,7 +27,7 @@ from ponkan.streams.errors import blaming
 from ponkan.streams.io.typed_table import LACKS_FIELDS
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.long_data import Gatherer, gathered
-from ponkan.streams.rows import taken
+from ponkan.streams.rows import taken, with_columns
 from ponkan.streams.schema import Schema
 
 # By model and target, a value for each row of the new data.
@@ -52,14 +50,17 @@ class Scorer:
         self._route = route
         # What leaves the nodes that new rows do not pass: lookup tables, read once.
         self._tables: dict[str, Data] = {}
-        self._schemas: dict[str, Schema] = {}
+        # Made from the first batch, whose storages may be wider than in training.
+        self._schema: Schema | None = None
+        self._work: dict[str, Work] = {}
         self._memos: dict[str, dict[str, Any]] = {stage.node.id: {} for stage in route.stages}
         self._assembly: Assembly | None = None
         # By node, the rows that it has had. Another process knows only the file's own count.
         self._entered: Counter[str] | None = Counter()
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_memos": {id: {} for id in self._memos}, "_entered": None}
+        memos: dict[str, Any] = {id: {} for id in self._memos}
+        return vars(self) | {"_memos": memos, "_work": {}, "_entered": None}
 
     def __call__(self, batch: Batch, context: Context) -> Scores:
         receipt = Receipt()
@@ -131,16 +132,13 @@ class Scorer:
     def _entering(self, batch: Batch, first: int = 0) -> Data:
         """Fields that nothing reads keep their places, so that added ones get the same names."""
         source, given, rows = self._route.source, batch.required, len(batch.frame)
-        if source.node.id not in self._schemas:
-            read = as_read(source.schema, given)
-            self._schemas[source.node.id] = source.schema.with_fields([*read, ROW])
+        if self._schema is None:
+            self._schema = source.schema.with_fields([*as_read(source.schema, given), ROW])
         unread = [field for field in source.schema if field.name not in given]
         empty = {storage: nulls(rows, storage) for storage in {field.storage for field in unread}}
-        more = {field.name: empty[field.storage] for field in unread} | {
-            ROW.name: first + np.arange(rows)
-        }
-        schema = self._schemas[source.node.id]
-        return Data(beside(given, more)[schema.names], schema)
+        more: dict[str, Any] = {field.name: empty[field.storage] for field in unread}
+        more[ROW.name] = first + np.arange(rows)
+        return Data(with_columns(given, more, self._schema.names), self._schema)
 
     def _applied(
         self, stage: Stage, flowing: dict[str, Data], receipt: Receipt, context: Context
@@ -150,12 +148,9 @@ class Scorer:
             flowing[id] if id else _no_rows(schema.with_fields([ROW]))
             for id, schema in zip(stage.inputs, stage.input_schemas, strict=True)
         ]
-        kind = scoring_kind(node.kind, stage.state)
-        if node.id not in self._schemas:
-            schemas = [data.schema for data in inputs]
-            self._schemas[node.id] = kind.configure(node.settings, schemas, stage.state)
-        work = Work(kind, node.settings, stage.state, self._schemas[node.id], node.id)
-        made = execute(work, inputs, context)
+        if node.id not in self._work:
+            self._work[node.id] = Work.of(node, stage.state, [data.schema for data in inputs])
+        made = execute(self._work[node.id], inputs, context)
         assert isinstance(made, Data)
         if not inputs:
             self._refuse_absent(stage, context)

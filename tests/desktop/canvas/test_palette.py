@@ -50,7 +50,9 @@ def test_the_usual_stream_is_in_sight_at_first(palette):
 def test_each_tab_has_all_its_nodes_in_sight(palette):
     for category, name in CATEGORY_NAMES.items():
         QTest.mouseClick(palette.tabs[name], Qt.MouseButton.LeftButton)
-        kinds = [k for k in node_types().values() if k.category == category and k.in_palette]
+        kinds = [
+            k for k in node_types().values() if k.category == category and k.type_id != "frame"
+        ]
         assert in_sight(palette) == [kind.title for kind in kinds]
 
 
@@ -64,7 +66,7 @@ def test_a_search_looks_beyond_the_tab_and_then_returns_to_it(palette):
 
 
 def test_every_node_is_found_by_its_name_in_the_other_language():
-    kinds = [kind for kind in node_types().values() if kind.in_palette]
+    kinds = [kind for kind in node_types().values() if kind.type_id != "frame"]
     for kind in kinds:
         set_language("zh_CN")
         chinese = _(kind.title)
