@@ -197,6 +197,8 @@ class Regression(LinearModel[LinearSettings]):
         for part, target, own in zip(model["parts"], targets, turned, strict=True):
             if "classes" in part:
                 part["classes"] = [target.values.index(own.values[at]) for at in part["classes"]]
+            if shift := model["shifts"].get(target.name):
+                shift[:] = [shift[own.values.index(value)] for value in target.values]
         return model
 
     def train_target(

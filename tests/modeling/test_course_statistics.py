@@ -197,6 +197,17 @@ def test_logistics_fit_agrees_with_statsmodels_and_the_textbook():
     )
 
 
+@pytest.mark.parametrize(("target", "value"), [("left", "yes"), ("plan", "senior")])
+def test_a_targets_reference_changes_no_balanced_models_cheapest_answer(target, value):
+    table = customers(600)[["visits", "spend", target]]
+    cost = {"actual": value, "predicted": table[target].min(), "cost": 3}
+    plain, turned = (
+        output(table, targets(target), ("logistic", {"balance": True, "costs": [cost], **own}))
+        for own in ({}, {"references": [{"field": target, "value": value}]})
+    )
+    assert plain[f"$L-{target}"].equals(turned[f"$L-{target}"])
+
+
 def test_a_targets_reference_changes_the_odds_and_not_the_answers():
     table = noisy().assign(y=lambda rows: pd.cut(rows["y"], [-99, -1, 1, 99], labels=[*"lmn"]))
     table = table[["a", "y"]].astype({"y": str}).assign(on=np.where(noisy()["b"] > 0, "yes", "no"))
