@@ -8,7 +8,7 @@ Any `shifts` add to each class's: the first for every row, and one for each gap 
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass, fields, replace
-from functools import partial
+from functools import partial, reduce
 
 from ponkan.nodes.algorithms.coding.coders import STANDARD_LIMIT
 from ponkan.nodes.algorithms.threads import in_threads
@@ -25,6 +25,8 @@ _LARGEST_POWER = 1e9  # the library keeps kernel values as float32
 _CELLS_AT_ONCE = 2**20
 _SCALINGS = 20
 _MANY_FEATURES, _MOST_ROWS_PAIRED = 100, 8000
+# Of the solver, in margins. Comparing costs needs far less than the library's usual precision.
+_FINE, _ROUGH = 1e-3, 0.2
 
 
 @dataclass(frozen=True)
@@ -50,14 +52,11 @@ def fit(training: TrainingData, kernel: Kernel, cost: float, context: Context) -
         if (gamma * longest + abs(kernel.bias)) ** kernel.degree > _LARGEST_POWER:
             text = _("The polynomial grows too large to train on. Lower its degree, gamma or bias.")
             raise StreamError(text)
-    trying = _Trainer(training.sample(ROWS_TRIED), kernel)
-    choice = _choose(trying, cost, context)
+    choice = _choose(training.sample(ROWS_TRIED), kernel, cost, context)
     context.progress(None, _("Finding the support vectors"))
-    trainer = trying if trying.training is training else _Trainer(training, kernel)
-    train = partial(trainer.machine, choice["cost"])
-    [model] = in_threads(train, [np.arange(len(training))], training, context)
-    vectors = np.ascontiguousarray(training.take(model.pop("support")).features.T)
-    return model | choice | {"vectors": vectors, "rows": len(training)}
+    train = _Trainer(training, kernel).machine
+    [model] = in_threads(train, [choice["cost"]], training, context)
+    return model | choice | {"rows": len(training)}
 
 
 def scorer(model: State) -> Scorer:
@@ -74,72 +73,57 @@ def scorer(model: State) -> Scorer:
 
 
 class _Trainer:
-    """Trains on any of the training rows.
+    """Trains on one set of rows, at any cost.
 
-    The library compares rows pair by pair, anew for each cost and fold. One matrix product is many
-    times quicker, so long as its result fits in memory.
+    The library compares rows pair by pair, anew for each cost. One matrix product is many times
+    quicker, so long as its result fits in memory.
     """
 
-    def __init__(self, training: TrainingData, kernel: Kernel) -> None:
-        self.training, self.kernel, self.kernel_values = training, kernel, None
-        if len(training) <= (
-            _MOST_ROWS_PAIRED if training.encoder.size >= _MANY_FEATURES else ROWS_TRIED
-        ):
-            self.kernel_values = kernel_with(training.features.T, self.kernel)(training.features)
+    def __init__(self, training: TrainingData, kernel: Kernel, tolerance: float = _FINE) -> None:
+        self.training, self.kernel, self.known = training, kernel, training.features
+        self.options = {"gamma": kernel.gamma, "degree": kernel.degree, "coef0": kernel.bias}
+        self.options |= {"kernel": kernel.kernel, "tol": tolerance, "cache_size": 500}
+        is_wide = training.encoder.size >= _MANY_FEATURES
+        if len(training) <= (_MOST_ROWS_PAIRED if is_wide else ROWS_TRIED):
+            self.known = kernel_with(training.features.T, kernel)(training.features)
+            self.options["kernel"] = "precomputed"
 
-    def machine(self, cost: float, rows: np.ndarray) -> State:
-        """`support` has the positions of the support vectors among all the rows."""
+    def machine(self, cost: float) -> State:
+        from sklearn import config_context
         from sklearn.svm import SVC, SVR
 
-        training, kernel = self.training, "precomputed"
-        if self.kernel_values is None:
-            kernel, known = self.kernel.kernel, training.take(rows).features
-        else:
-            known = (
-                self.kernel_values
-                if len(rows) == len(training)
-                else self.kernel_values[rows][:, rows]
-            )
-        kind = SVC if training.classes else SVR
-        machine = kind(
-            kernel=kernel,
-            C=cost,
-            gamma=self.kernel.gamma,
-            degree=self.kernel.degree,
-            coef0=self.kernel.bias,
-            cache_size=500,
-        )
-        machine.fit(known, training.targets[rows], training.row_weights[rows])
+        training = self.training
+        machine = (SVC if training.classes else SVR)(C=cost, **self.options)
+        with config_context(assume_finite=True):
+            machine.fit(self.known, training.targets, training.row_weights)
         # For two classes alone, the library turns the signs to favour the second.
         sign = -1 if training.classes == 2 else 1
         return {
             **asdict(self.kernel),
-            "support": rows[machine.support_],
+            "vectors": training.features.T.take(machine.support_, axis=1),
             "counts": machine.n_support_.tolist() if training.classes else [],
             "duals": sign * machine.dual_coef_,
             "intercepts": sign * machine.intercept_,
         }
 
-    def held_back(self, cost: float, fold: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-        """The decisions for a fold's held rows."""
-        model = self.machine(cost, fold[0])
-        if self.kernel_values is not None:
-            return decisions(model, self.kernel_values[np.ix_(fold[1], model["support"])])
-        features = self.training.features
-        kernel_values = kernel_with(features[model["support"]].T, self.kernel)
-        return decisions(model, kernel_values(features[fold[1]]))
-
 
 def kernel_with(vectors: np.ndarray, kernel: Kernel) -> Scorer:
     """From rows of features to the kernel's value with each vector, which is a column."""
     gamma = kernel.gamma
-    if kernel.kernel != "rbf":
+    if kernel.kernel == "linear":
         exact = vectors.astype(float)
-        if kernel.kernel == "poly":
-            return lambda features: (gamma * (features @ exact) + kernel.bias) ** kernel.degree
-        if kernel.kernel == "sigmoid":
-            return lambda features: np.tanh(gamma * (features @ exact) + kernel.bias)
         return lambda features: features @ exact
+    if kernel.kernel != "rbf":
+        scaled = np.multiply(vectors, gamma, dtype=float)
+
+        def curved(features: np.ndarray) -> np.ndarray:
+            sums = features @ scaled
+            sums += kernel.bias
+            if kernel.kernel == "sigmoid":
+                return np.tanh(sums, out=sums)
+            return reduce(np.multiply, [sums] * kernel.degree)  # many times quicker than a power
+
+        return curved
     # Two more features make one product give −gamma·|x − v|².
     longer = np.empty((len(vectors) + 2, vectors.shape[1]))
     np.multiply(vectors, 2 * gamma, out=longer[:-2], dtype=float)
@@ -181,26 +165,30 @@ def _coupled(leads: np.ndarray, slope: float) -> np.ndarray:
     return -np.log(np.exp((-slope * leads).clip(-200, 200)).sum(axis=2))
 
 
-def _choose(trainer: _Trainer, given_cost: float, context: Context) -> State:
+def _choose(training: TrainingData, kernel: Kernel, given_cost: float, context: Context) -> State:
     """The cost, and for classes the curve that turns leads into probabilities."""
-    training = trainer.training
     choice: State = {"cost": given_cost or 1.0, "slope": 2.0, "tried": [], "losses": []}
     if len(training) < 20 or (given_cost and not training.classes):
         return choice
     if not (folds := list(training.fold_rows(5 if len(training) < 1000 else 3))):
         return choice
-    rows = np.concatenate([held for _learning, held in folds])
-    held = training.take(rows)
+    trials = [
+        (_Trainer(training.take(learning), kernel, _ROUGH), training.features[rows])
+        for learning, rows in folds
+    ]
+    held = training.take(np.concatenate([rows for _learning, rows in folds]))
     held = replace(held, weights=held.row_weights / held.row_weights.sum())
     losses: dict[float, float] = {}
     best = np.empty(0)
 
+    def held_back(cost: float, trial: tuple[_Trainer, np.ndarray]) -> np.ndarray:
+        model = trial[0].machine(cost)
+        return decisions(model, kernel_with(model["vectors"], kernel)(trial[1]))
+
     def is_better(cost: float) -> bool:
         nonlocal best
         context.progress(None, _("Trying a cost of {cost}", cost=cost))
-        found = np.concatenate(
-            in_threads(partial(trainer.held_back, cost), folds, training, context)
-        )
+        found = np.concatenate(in_threads(partial(held_back, cost), trials, training, context))
         losses[cost] = held.total(held.losses(_coupled(found, 4.0) if training.classes else found))
         # A higher cost takes longer, so it must earn its place.
         if len(best) and losses[cost] >= 0.99 * losses[choice["cost"]]:

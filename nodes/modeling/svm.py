@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Literal
 
 from ponkan.nodes.algorithms import svm
@@ -10,16 +11,19 @@ from ponkan.nodes.algorithms.training_data import Scorer, TrainingData
 from ponkan.nodes.modeling.estimator import EstimatorNode, SeedSettings, TargetModel
 from ponkan.nodes.modeling.needs import Needs
 from ponkan.nodes.modeling.report_sections import made_of_rows, trials
+from ponkan.nodes.modeling.sampling import Sample
 from ponkan.nodes.modeling.size_limits import SizeSettings, refuse_long_run
 from ponkan.nodes.modeling.supervised import ScoringSettings
 from ponkan.nodes.modeling.weighing import WeightSettings
 from ponkan.streams.context import Context
+from ponkan.streams.data import Data
 from ponkan.streams.language import N_, _
 from ponkan.streams.node import State
 from ponkan.streams.reports.blocks import Block, Cell, Table, Text
 from ponkan.streams.settings import Settings, setting
 
 _OPERATIONS_A_SECOND, _SCORING_OPERATIONS_A_SECOND = 2.5e9, 8e10
+_MOST_ROWS = 20_000  # twice as many would take four times as long, and gain little
 _KERNELS = {
     "rbf": N_("Radial (RBF)"),
     "linear": N_("Linear"),
@@ -71,7 +75,12 @@ class KernelSettings(Settings):
 
 
 class SvmSettings(SeedSettings, ScoringSettings, WeightSettings, SizeSettings, KernelSettings):
-    pass
+    max_rows: int = setting(
+        0,
+        N_("Most training rows"),
+        N_("Learn from a random sample of this many rows. 0 takes 20,000, or all in a long run."),
+        ge=0,
+    )
 
 
 class SupportVectorMachine(EstimatorNode[SvmSettings]):
@@ -83,14 +92,19 @@ class SupportVectorMachine(EstimatorNode[SvmSettings]):
     compare_rank = 60
     compare_max_rows = 8000
     clamps = True
-    needs = Needs(unit_bytes=20)
+    needs = Needs(unit_bytes=20, most_rows=_MOST_ROWS)
+
+    def sample(self, settings: SvmSettings, data: Data, context: Context) -> Sample:
+        if settings.allow_long and not settings.max_rows:
+            settings = settings.but(max_rows=replace(self.needs, most_rows=None).rows(None, data))
+        return super().sample(settings, data, context)
 
     def check_size(self, settings: SvmSettings, rows: int, inputs: Encoder) -> None:
         def seconds_for(used: int) -> float:
             training = used**2 * (inputs.size + 30) / _OPERATIONS_A_SECOND
             return training + rows * used * (inputs.size + 100) / _SCORING_OPERATIONS_A_SECOND
 
-        refuse_long_run(settings, rows, seconds_for)
+        refuse_long_run(settings.but(max_rows=settings.max_rows or _MOST_ROWS), rows, seconds_for)
 
     def train_target(
         self, settings: SvmSettings, training: TrainingData, context: Context

@@ -131,7 +131,7 @@ def test_case_weights_outvote_counts(kind):
 
 def test_an_svm_that_would_take_hours_says_so_and_a_sample_is_the_way_out():
     x = np.random.default_rng(0).normal(size=400_000)
-    stream = chain(pd.DataFrame({"x": x, "y": x > 0}), targets("y"), "svm")
+    stream = chain(pd.DataFrame({"x": x, "y": x > 0}), targets("y"), ("svm", {"max_rows": len(x)}))
     with pytest.raises(StreamError, match=r"400,000 rows.*minutes.*max_rows.* 50,000 or so"):
         stream.run()
     stream.set("svm", max_rows=100, cost=10)
@@ -139,6 +139,15 @@ def test_an_svm_that_would_take_hours_says_so_and_a_sample_is_the_way_out():
     assert "sample of 100 of the 400,000" in notes(results) and "which it saves" in notes(results)
     assert "sample of 100 of the 400,000" in repr(stream.describe("svm"))
     assert (results["svm"]["$S-y"] == (x > 0)).mean() > 0.95
+
+
+def test_an_svm_takes_a_sample_of_a_long_table_unless_a_long_run_is_allowed():
+    x = np.random.default_rng(0).normal(size=30_000)
+    table = pd.DataFrame({"x": x + np.sign(x), "y": x > 0})
+    stream = chain(table, targets("y"), ("svm", {"kernel": "poly"}))
+    assert "sample of 20,000 of the 30,000" in notes(stream.run())
+    stream.set("svm", allow_long=True)
+    assert "sample" not in notes(stream.run()) and stream.plan()["svm"].state["rows"] == 30_000
 
 
 @pytest.mark.parametrize(("kind", "target"), ALL[:7] + ALL[-1:])

@@ -1,8 +1,9 @@
-"""A random forest: scikit-learn grows it, and it is saved and scored as plain arrays."""
+"""A random forest: scikit-learn grows its trees, and they are saved and scored as plain arrays."""
 
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from ponkan.nodes.algorithms.threads import in_threads
 from ponkan.nodes.algorithms.training_data import Scorer, TrainingData
@@ -17,7 +18,6 @@ from ponkan.streams.node import State
 # and time level off. Between them the trees still see most rows.
 _MOST_DRAWN = 150_000
 _DRAWS_PER_LEAF_ROW = 20_000
-_TREES_AT_ONCE = 5  # Stop is heard, and progress told, between these
 # A leaf has a value for each class, and is held thrice over while the trees are packed.
 _VALUE_BYTES, _NODE_BYTES = 3 * 4, 100
 _MOST_BYTES = 3 * 2**31  # a stream file holds no array of over 2 GB
@@ -38,36 +38,39 @@ def fit(
     An option of 0 is suited to the data. A row's weight is its chance of being drawn.
     """
     import psutil
-    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
     usual = min(len(training), _MOST_DRAWN)
     drawn = math.ceil(round(len(training) * share_drawn, 6)) or usual
     min_leaf = min_leaf or usual // _DRAWS_PER_LEAF_ROW + 1
+    seeds = np.random.RandomState(training.seed).randint(2**31 - 1, size=trees).tolist()
+    features: Any = training.features
+    features = features if isinstance(features, np.ndarray) else features.tocsc()
+    chances = None if training.weights is None else training.weights / training.weights.sum()
 
-    def grow(first: int, count: int = _TREES_AT_ONCE) -> list[tuple[Grown, np.ndarray]]:
-        random = np.random.RandomState(training.seed)
-        random.randint(2**31 - 1, size=first)  # the seeds of the trees before these
-        forest = (RandomForestClassifier if training.classes else RandomForestRegressor)(
-            min(count, trees - first),
+    def grow(seed: int) -> tuple[Grown, np.ndarray]:
+        """As in the library's own forest, whose checks and copies take as long as a small tree."""
+        rows = np.random.RandomState(seed).choice(len(training), drawn, p=chances)
+        tree = (DecisionTreeClassifier if training.classes else DecisionTreeRegressor)(
             max_depth=max_depth or None,
             min_samples_leaf=min_leaf,
             max_features=share_tried or ("sqrt" if training.classes else 0.5),
-            max_samples=drawn,
-            random_state=random,
-        ).fit(*training.examples)
-        return [(grown(tree.tree_), tree.feature_importances_) for tree in forest.estimators_]
+            random_state=seed,
+        )
+        counts = np.bincount(rows, minlength=len(training))
+        tree.fit(features, training.targets, counts, check_input=False)
+        return grown(tree.tree_), tree.feature_importances_
 
     leaf_bytes = _NODE_BYTES + _VALUE_BYTES * max(1, training.classes)  # for each leaf
     leaves = min(drawn // min_leaf, 2 ** (max_depth or 64))
     room = min(_MOST_BYTES, psutil.virtual_memory().total // 2)
     if trees * leaves * leaf_bytes > room:
         # Few trees have all the leaves that they might, so the first is grown to see.
-        [[(probe, _gains)]] = in_threads(lambda at: grow(at, 1), [0], training, context)
+        [(probe, _gains)] = in_threads(grow, seeds[:1], training, context)
         _refuse_too_large(trees, len(probe.values) * leaf_bytes, room, training.classes, min_leaf)
 
-    firsts = range(0, trees, _TREES_AT_ONCE)
-    batches = in_threads(grow, firsts, training, context, _("Growing trees"))
-    arrays, gains = zip(*(tree for batch in batches for tree in batch), strict=True)
+    found = in_threads(grow, seeds, training, context, _("Growing trees"))
+    arrays, gains = zip(*found, strict=True)
     return {"trees": packed(arrays), "min_leaf": min_leaf, "drawn": drawn, "gains": sum(gains)}
 
 
