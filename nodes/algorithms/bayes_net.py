@@ -41,7 +41,7 @@ def fit(training: TrainingData, bins: int, smoothing: float, context: Context) -
     for at, field in enumerate(fields):
         context.progress(at / len(fields), _("Counting"))
         family = [field] if field["parent"] is None else [fields[field["parent"]], field]
-        columns = [_categories(each, training.features) for each in family]
+        columns = [categories(each, training.features) for each in family]
         counts = _counts(training, family, columns).reshape(training.classes, -1, field["count"])
         counts *= cases / effects[field["span"][0]] / counts.sum()
         alone = _normalised(counts.sum(axis=1, keepdims=True) + 1)
@@ -62,7 +62,7 @@ def _cuts(numbers: np.ndarray, bins: int) -> np.ndarray:
     return (values[values.searchsorted(above) - 1].astype(float) + above) / 2
 
 
-def _categories(field: State, features: np.ndarray) -> np.ndarray:
+def categories(field: State, features: np.ndarray) -> np.ndarray:
     """Each row's category, or −1 where it is not known. Sets are binary-coded, and gaps NaN."""
     units = features[:, slice(*field["span"])]
     if "cuts" in field:
@@ -96,11 +96,11 @@ def _linked(fields: list[State], sample: TrainingData, context: Context) -> list
     """Prim's spanning tree with the most conditional information, from the most telling input."""
     for field in fields:
         context.check()
-        own = _information(_counts(sample, [field], [_categories(field, sample.features)]))
+        own = _information(_counts(sample, [field], [categories(field, sample.features)]))
         field |= {"information": own, "parent": None, "link": 0.0}
     fields = sorted(fields, key=lambda field: -field["information"])
     linked, alone = fields[:MOST_LINKED], fields[MOST_LINKED:]
-    columns = [_categories(field, sample.features) for field in linked]
+    columns = [categories(field, sample.features) for field in linked]
     strengths = np.zeros((len(linked), len(linked)))
     for one, other in combinations(range(len(linked)), 2):
         context.progress(one / len(linked), _("Linking the inputs"))
@@ -119,21 +119,28 @@ def _linked(fields: list[State], sample: TrainingData, context: Context) -> list
 
 
 def scorer(model: State) -> Scorer:
-    """Multiplies the tables' entries, and sums over the categories of what is not known."""
-    fields, priors = model["fields"], np.log(model["priors"])
-    evidence = [np.log(field["shares"]).reshape(len(priors), -1) for field in fields]
-    step = max(1, _CELLS_AT_ONCE // (len(priors) * sum(field["count"] for field in fields)))
+    """Score by adding the fields' evidence to the priors, in logarithms."""
+    of_fields, priors = evidence(model), np.log(model["priors"])
+    return lambda features: softmax(of_fields(features).T + priors)
+
+
+def evidence(model: State) -> Scorer:
+    """From rows of features to their log chances, by class and row: the product of the tables'
+    entries, summed over the categories of what is not known."""
+    fields, classes = model["fields"], len(model["priors"])
+    tables = [np.log(field["shares"]).reshape(classes, -1) for field in fields]
+    step = max(1, _CELLS_AT_ONCE // (classes * sum(field["count"] for field in fields)))
 
     def score(features: np.ndarray) -> np.ndarray:
-        columns = np.array([_categories(field, features) for field in fields])
-        scores = np.zeros((len(priors), len(features)))
-        for field, table, own in zip(fields, evidence, columns, strict=True):
+        columns = np.array([categories(field, features) for field in fields])
+        scores = np.zeros((classes, len(features)))
+        for field, table, own in zip(fields, tables, columns, strict=True):
             above = 0 if field["parent"] is None else columns[field["parent"]]
             scores += table.take(above * field["count"] + own, axis=1, mode="clip")
         partial = np.flatnonzero(columns.min(axis=0) < 0)
         for rows in (partial[first : first + step] for first in range(0, len(partial), step)):
             scores[:, rows] = _summed_out(fields, columns[:, rows])
-        return softmax(scores.T + priors)
+        return scores
 
     return score
 

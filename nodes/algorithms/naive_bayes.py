@@ -157,10 +157,16 @@ def _categories(field: State, features: np.ndarray) -> np.ndarray:
 
 def scorer(model: State) -> Scorer:
     """Score by adding the fields' evidence to the priors, in logarithms."""
-    fields, priors = model["fields"], np.log(model["priors"])
+    priors = np.log(model["priors"])
+    of_fields = evidence(model["fields"], len(priors))
+    return lambda features: softmax(of_fields(features).T + priors)
+
+
+def evidence(fields: list[State], classes: int) -> Scorer:
+    """From rows of features to the sum of these fields' log chances, by class and row."""
     # By class and category, with a last column that gives no evidence. One interval gives none.
     counted = [
-        (field, np.log(np.column_stack([field["shares"], np.ones(len(priors))])))
+        (field, np.log(np.column_stack([field["shares"], np.ones(classes)])))
         for field in fields
         if "shares" in field and field["shares"].shape[1] > 1
     ]
@@ -172,16 +178,16 @@ def scorer(model: State) -> Scorer:
     factors = _curve_factors(curved) if curved else ()
 
     def score(features: np.ndarray) -> np.ndarray:
-        scores = np.repeat(priors[:, None], len(features), axis=1)
-        for field, evidence in counted:
-            scores += evidence.take(_categories(field, features[:, slice(*field["span"])]), axis=1)
+        scores = np.zeros((classes, len(features)))
+        for field, table in counted:
+            scores += table.take(_categories(field, features[:, slice(*field["span"])]), axis=1)
         if curved:
             numbers = features.T[curved_features].astype(float, copy=False)
             gaps = np.isnan(numbers)
             numbers[gaps] = 0
             for factor, terms in zip(factors, (~gaps, numbers, np.square(numbers)), strict=True):
                 scores += factor @ terms
-        return softmax(scores.T)
+        return scores
 
     return score
 

@@ -9,6 +9,8 @@ from ponkan.nodes.algorithms import bayes_net
 from ponkan.nodes.algorithms.coding.coders import Coder
 from ponkan.nodes.algorithms.coding.describing import interval_names
 from ponkan.nodes.algorithms.coding.means import ranked
+from ponkan.nodes.algorithms.reasons.baseline import Baseline, Explainer
+from ponkan.nodes.algorithms.reasons.bayes import ThroughTables
 from ponkan.nodes.algorithms.training_data import Scorer, TrainingData
 from ponkan.nodes.modeling.estimator import EstimatorNode, SeedSettings, TargetModel
 from ponkan.nodes.modeling.needs import Needs, SampleSettings
@@ -76,6 +78,9 @@ class BayesNet(EstimatorNode[BayesNetSettings]):
 
     def scorer(self, model: State) -> Scorer:
         return bayes_net.scorer(model)
+
+    def explainers(self, model: State, baseline: Baseline) -> list[tuple[Explainer, list[int]]]:
+        return [(ThroughTables(part, baseline), part["classes"]) for part in model["parts"]]
 
     def explain(self, fitted: TargetModel) -> list[Block]:
         fields = fitted.model["fields"]

@@ -11,6 +11,8 @@ from ponkan.nodes.algorithms import naive_bayes
 from ponkan.nodes.algorithms.coding.coders import Coder
 from ponkan.nodes.algorithms.coding.describing import interval_names, number_cell
 from ponkan.nodes.algorithms.coding.means import ranked
+from ponkan.nodes.algorithms.reasons.baseline import Baseline, Explainer
+from ponkan.nodes.algorithms.reasons.bayes import ThroughEvidence
 from ponkan.nodes.algorithms.training_data import Scorer, TrainingData
 from ponkan.nodes.modeling.estimator import EstimatorNode, SeedSettings, TargetModel
 from ponkan.nodes.modeling.needs import Needs, SampleSettings
@@ -80,6 +82,9 @@ class NaiveBayes(EstimatorNode[NaiveBayesSettings]):
 
     def scorer(self, model: State) -> Scorer:
         return naive_bayes.scorer(model)
+
+    def explainers(self, model: State, baseline: Baseline) -> list[tuple[Explainer, list[int]]]:
+        return [(ThroughEvidence(part, baseline), part["classes"]) for part in model["parts"]]
 
     def explain(self, fitted: TargetModel) -> list[Block]:
         verdict = _(

@@ -18,6 +18,7 @@ from ponkan.nodes.algorithms.coding.coders import Coder, Scaling
 from ponkan.nodes.algorithms.coding.describing import coding_section
 from ponkan.nodes.algorithms.coding.encoder import Encoder
 from ponkan.nodes.algorithms.portable import Portable
+from ponkan.nodes.algorithms.reasons.baseline import Baseline, Explainer
 from ponkan.nodes.modeling.costs import CostSettings, cheapest, check_decisions, decision_of
 from ponkan.nodes.modeling.deciding import Deciding, shifts_of
 from ponkan.nodes.modeling.explaining import SummedTrees, baseline_of
@@ -167,6 +168,10 @@ class SupervisedNode(Node[S]):
 
     def summed_trees(self, model: State) -> list[SummedTrees]:
         """By target, for a model of many binary trees, whose reasons are then exact."""
+        return []
+
+    def explainers(self, model: State, baseline: Baseline) -> list[tuple[Explainer, list[int]]]:
+        """By target, for a model that shares out its own log odds: how, and its classes' places."""
         return []
 
     def further_columns(self, state: State, data: Data) -> list[np.ndarray]:

@@ -7,7 +7,10 @@ import pandas as pd
 import pytest
 from helpers import chain
 
+from ponkan.nodes.algorithms.reasons import forest
+from ponkan.nodes.modeling import explaining
 from ponkan.nodes.modeling.estimator import EstimatorNode
+from ponkan.nodes.modeling.naive_bayes import NaiveBayes
 from ponkan.nodes.modeling.nugget import nugget_settings
 from ponkan.nodes.modeling.what_if import record_of, what_if
 from ponkan.streams import Stream
@@ -18,6 +21,7 @@ from ponkan.streams.reports.shapes import Drawing, Label
 INPUTS = ["a", "b", "kind", "owns"]
 ALL = {"reasons": "all", "probabilities": True}
 LOG_ODDS = ("logistic", "discriminant", "scorecard", "boosting", "neural_net")
+LOG_ODDS += ("naive_bayes", "bayes_net")
 
 
 def table(target, rows=400, gaps=True):
@@ -111,9 +115,13 @@ def by_brute_force(stream, data, target, in_log_odds):
         ("chaid", "flag", {}),
         ("c5", "set", {}),
         ("c5", "flag", {"trials": 4}),
+        ("naive_bayes", "flag", {"numbers": "intervals"}),
+        ("naive_bayes", "set", {"numbers": "normal"}),
+        ("bayes_net", "flag", {}),
+        ("bayes_net", "set", {}),
     ],
 )
-def test_linear_models_and_trees_give_the_exact_shapley_values(kind, target, settings):
+def test_linear_models_trees_and_bayes_models_give_the_exact_shapley_values(kind, target, settings):
     data = table(target)
     stream = trained(data, kind, **ALL, **settings)
 
@@ -128,11 +136,12 @@ def test_linear_models_and_trees_give_the_exact_shapley_values(kind, target, set
     ("kind", "target"),
     [("neural_net", "number"), ("neural_net", "flag"), ("svm", "number"), ("naive_bayes", "set")],
 )
-def test_the_other_methods_come_near_the_shapley_values(kind, target):
+def test_the_other_methods_come_near_the_shapley_values(monkeypatch, kind, target):
+    monkeypatch.delattr(NaiveBayes, "explainers")  # so that it is sampled, as any model can be
     data = table(target, gaps=False)
     stream = trained(data, kind, **ALL)
 
-    scored, _base, values = by_brute_force(stream, data, target, kind in LOG_ODDS)
+    scored, _base, values = by_brute_force(stream, data, target, kind == "neural_net")
 
     assert np.abs(amounts(scored) - values).mean() < 0.15 * np.abs(values).mean()
 
@@ -147,7 +156,8 @@ def test_the_other_methods_come_near_the_shapley_values(kind, target):
         ("quest", "set", {}, False),
         ("c5", "flag", {"rules": True}, False),
         ("knn", "set", {}, False),
-        ("bayes_net", "flag", {}, False),
+        ("bayes_net", "flag", {}, True),
+        ("naive_bayes", "set", {}, True),
         ("compare", "flag", {"models": ["logistic"]}, True),
     ],
 )
@@ -164,6 +174,33 @@ def test_amounts_add_up_and_depend_on_the_row_alone(kind, target, settings, in_l
     assert total == pytest.approx(answers, abs=1e-7)
     some = stream.score(new.iloc[[300, 3, 7]]).frame
     assert amounts(some) == pytest.approx(amounts(scored)[[300, 3, 7]], abs=1e-10)
+
+
+@pytest.mark.parametrize("target", ["number", "flag", "set"])
+def test_a_large_forests_amounts_come_near_and_add_up_from_the_same_base(monkeypatch, target):
+    monkeypatch.setattr(explaining, "_MOST_EXACT_SPLITS", 100)
+    monkeypatch.setattr(forest, "_UPPER_SPLITS", 24)
+    data = table(target)
+    stream = trained(data, "random_forest", trees=20, **ALL)
+
+    scored, base, values = by_brute_force(stream, data, target, False)
+
+    assert 1e-4 < np.abs(amounts(scored) - values).mean() < 0.2 * np.abs(values).mean()
+    assert amounts(scored).sum(axis=1) == pytest.approx(values.sum(axis=1), abs=1e-6)
+    assert column(scored, "B", "y").to_numpy() == pytest.approx(base, abs=1e-6)
+
+
+def test_a_bayes_net_adds_up_with_values_that_it_cannot_place():
+    data = table("set", gaps=False)
+    stream = trained(data, "bayes_net", **ALL)
+    new = data.assign(a=data["a"].mask(data.index % 2 == 0))
+    new.loc[::3, "kind"] = "never seen"
+
+    scored = stream.score(new).frame
+
+    answers = scores(scored, "set", True)[np.arange(len(new)), explained(scored, "set")]
+    total = amounts(scored).sum(axis=1) + column(scored, "B", "y").to_numpy()
+    assert total == pytest.approx(answers, abs=1e-8)
 
 
 def test_a_long_range_keeps_its_mean_and_the_model_keeps_no_row():
