@@ -10,6 +10,7 @@ from typing import Any
 
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
+from ponkan.streams.parameters import moment_text
 from ponkan.streams.schema import STORAGE_NAMES, Field, Schema, Value
 from ponkan.streams.values import shown, typed
 
@@ -21,6 +22,15 @@ def fresh_name(name: str, taken: Container[str], numbered: str = "{}_{}") -> str
     """The name, or else name_2, name_3 and so on: the first that is not taken."""
     names = (numbered.format(name, number) if number > 1 else name for number in count(1))
     return next(each for each in names if each not in taken)
+
+
+def claimed(wanted: Iterable[str], used: set[str]) -> list[str]:
+    """The names, made fresh and added to those in use."""
+    names = []
+    for name in wanted:
+        names.append(fresh_name(name, used))
+        used.add(names[-1])
+    return names
 
 
 def renamed(field: Field, names: Mapping[str, str]) -> Field:
@@ -55,6 +65,20 @@ def chosen_fields(names: Iterable[str], schema: Schema) -> list[Field]:
     if not fields:
         raise StreamError(_("No field is chosen. Choose at least one."))
     return fields
+
+
+def require_numbers(fields: Iterable[Field]) -> None:
+    for field in fields:
+        if not field.may_be_numeric:
+            text = _("“{field}” does not hold numbers. Choose another.", field=field.name)
+            raise StreamError(text)
+
+
+def typed_date(text: str) -> str:
+    """A date from the settings, in ISO form."""
+    if not (written := moment_text(text, "date")):
+        raise StreamError(_("“{text}” is not a date. Write it as 2024-03-09.", text=text))
+    return written
 
 
 def typed_for(field: Field, value: Value) -> Any:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from ponkan.streams import spool
+from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_
 from ponkan.streams.lazy import np, pa, pd
@@ -32,6 +34,15 @@ def lottery(random: np.random.Generator, rows: int, winners: int) -> np.ndarray:
         side = np.flatnonzero(won if excess > 0 else ~won)
         won[random.choice(side, abs(excess), replace=False)] = excess < 0
     return won
+
+
+def held_whole(data: Data, context: Context) -> Data:
+    """For learning that needs whole columns: all the rows, or a sample of too many."""
+    if len(data) <= spool.MOST_ROWS:
+        return data
+    text = N_("Learned from {count} of the {total} rows, drawn at random.")
+    context.note(text, count=spool.MOST_ROWS, total=len(data))
+    return data.only(spool.some_of(len(data)))
 
 
 def with_columns(

@@ -1,4 +1,4 @@
-"""Means and deviations of weighted cases, gathered a piece at a time. NaN is undefined."""
+"""Means, medians and deviations of weighted cases, gathered a piece at a time. NaN is undefined."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ponkan.nodes.algorithms.counting import Cases
 from ponkan.streams import spool
-from ponkan.streams.lazy import np
+from ponkan.streams.lazy import np, pd
 
 
 def present(values: np.ndarray) -> np.ndarray:
@@ -69,6 +69,45 @@ class Moments:
     @property
     def deviations(self) -> np.ndarray:
         return np.sqrt(self.squares / np.where(self.counts > 1, self.counts - 1, np.nan))
+
+
+def median_and_mode(column: np.ndarray, cases: Cases) -> tuple[float, float]:
+    """Of one or more numbers, with no gaps."""
+    # Two values share the middle if half the cases, but for rounding, lie on each side.
+    halves = cases.total / 2 * np.array([1 - 1e-12, 1 + 1e-12])
+    middle: list[float] = []
+    before, most, mode = 0, 0, math.nan
+    for values, counts in cases.by_value(column):
+        below = before + counts.cumsum()
+        places = below.searchsorted(halves[len(middle) :])
+        middle += values[places[places < len(values)]].tolist()
+        if counts.max() > most:  # the smallest, on a tie
+            most, mode = counts.max(), float(values[counts.argmax()])
+        before = below[-1]
+    return sum(middle) / 2, mode
+
+
+def by_group(
+    statistic: str, values: np.ndarray, codes: np.ndarray, size: int, cases: Cases
+) -> np.ndarray:
+    """Each group's "sum", "mean", "median", "min" or "max", or else its deviation, gaps aside."""
+    known, found = ~np.isnan(values), np.full(size, np.nan)
+    values, codes = (spool.picked(each, known) for each in (values, codes))
+    cases = cases.where(known)
+    if statistic in ("min", "max"):
+        for piece in spool.pieces(codes, values):
+            (np.fmin if statistic == "min" else np.fmax).at(found, *piece)
+        return found
+    if statistic == "median":
+        for code, rows in pd.Series(codes).groupby(codes).indices.items():
+            own = Cases(len(rows), None if cases.weights is None else cases.weights[rows])
+            found[code] = median_and_mode(values[rows], own)[0]
+        return found
+    moments = Moments.of(values, codes, size, cases)
+    if statistic == "sum":
+        sums = (np.bincount(at, c.weighed(own), size) for c, at, own in cases.pieces(codes, values))
+        return np.where(moments.counts, sum(sums), np.nan)
+    return moments.means if statistic == "mean" else moments.deviations
 
 
 def ratio(top: float, bottom: float) -> float:

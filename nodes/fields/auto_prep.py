@@ -12,21 +12,19 @@ from ponkan.nodes.fields.prep_plans import (
     prepared_field,
     told,
 )
-from ponkan.streams import spool
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.dataflow import Dataflow, Operation
-from ponkan.streams.engine.lineage import note_kept_from_models, with_derived
+from ponkan.streams.engine.lineage import with_derived
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import pd
 from ponkan.streams.measuring import TOO_MANY, as_training_shows, measured_field
-from ponkan.streams.naming import chosen_fields, fresh_name
+from ponkan.streams.naming import chosen_fields, claimed, typed_date
 from ponkan.streams.node import Node, State
-from ponkan.streams.parameters import moment_text
 from ponkan.streams.reports.blocks import Cell, Table
 from ponkan.streams.reports.report import Report
-from ponkan.streams.rows import with_columns
+from ponkan.streams.rows import held_whole, with_columns
 from ponkan.streams.schema import Schema
 
 _NOTED = {
@@ -69,9 +67,8 @@ class AutoPrep(Node[AutoPrepSettings]):
         schema = inputs[0]
         if settings.fields:
             chosen_fields(settings.fields, schema)
-        if settings.as_of.strip() and not moment_text(settings.as_of, "date"):
-            text = N_("“{text}” is not a date. Write it as 2024-03-09.")
-            raise StreamError(_(text, text=settings.as_of))
+        if settings.as_of.strip():
+            typed_date(settings.as_of)
         if settings.rescale == "min_max" and settings.low >= settings.high:
             raise StreamError(_("The minimum must be less than the maximum."))
         if state is None:
@@ -86,13 +83,9 @@ class AutoPrep(Node[AutoPrepSettings]):
         return schema.with_fields(field.but(role="none") for field in unused)
 
     def fit(self, settings: AutoPrepSettings, inputs: Sequence[Data], context: Context) -> State:
-        data, plans = inputs[0], {}
+        data, plans = held_whole(inputs[0], context), {}
         if not len(data):
             raise StreamError(_("There are no rows to learn from."))
-        if len(data) > spool.MOST_ROWS:
-            text = N_("Learned from {count} of the {total} rows, drawn at random.")
-            context.note(text, count=spool.MOST_ROWS, total=len(data))
-            data = data.only(spool.some_of(len(data)))
         for name in settings.fields or [field.name for field in data.schema.with_role("input")]:
             context.check()
             column = data.valid(name)
@@ -112,7 +105,6 @@ class AutoPrep(Node[AutoPrepSettings]):
         for old, new in _new_names(settings, data.schema, state).items():
             context.check()
             added[new] = prepared(data.valid(old), data.schema[old], plans[old])
-        note_kept_from_models(data.schema, schema, context)
         return with_columns(data.frame, added, schema.names)
 
     def describe(self, settings: AutoPrepSettings, state: State) -> Report:
@@ -129,9 +121,6 @@ def _plans(settings: AutoPrepSettings, state: State) -> dict[str, Plan]:
 
 
 def _new_names(settings: AutoPrepSettings, schema: Schema, state: State) -> dict[str, str]:
-    used, names = set(schema.names), {}
-    for name, plan in _plans(settings, state).items():
-        if plan and "out" not in plan:
-            names[name] = fresh_name(name + plan.get("unit", "") + settings.suffix.strip(), used)
-            used.add(names[name])
-    return names
+    plans = {n: plan for n, plan in _plans(settings, state).items() if plan and "out" not in plan}
+    wanted = (name + plan.get("unit", "") + settings.suffix.strip() for name, plan in plans.items())
+    return dict(zip(plans, claimed(wanted, set(schema.names)), strict=True))

@@ -14,7 +14,7 @@ from ponkan.nodes.fields.per_field import PerField
 from ponkan.streams import spool, summaries
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
-from ponkan.streams.engine.lineage import note_kept_from_models, with_derived
+from ponkan.streams.engine.lineage import with_derived
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pd
@@ -22,7 +22,7 @@ from ponkan.streams.learned import learned_from
 from ponkan.streams.measuring import LARGEST_SET
 from ponkan.streams.naming import chosen_fields, refuse_taken
 from ponkan.streams.node import State
-from ponkan.streams.rows import DTYPES, taken
+from ponkan.streams.rows import DTYPES, held_whole, taken
 from ponkan.streams.schema import Field, Lineage, Schema
 from ponkan.streams.settings import Settings, setting
 from ponkan.streams.values import as_numbers
@@ -186,7 +186,6 @@ class Binning(PerField[BinningSettings]):
                 bins += numbers >= edge
             bins[np.isnan(numbers)] = -1
             added[field.name] = taken(pd.Series(field.values, dtype=DTYPES[field.storage]), bins)
-        note_kept_from_models(data.schema, schema, context)
         return pd.concat([data.frame, pd.DataFrame(added, copy=False)], axis=1)
 
 
@@ -242,11 +241,7 @@ def _supervised(settings: BinningSettings, data: Data, context: Context) -> Stat
     """Edges that tell the target's classes apart, and a record of the rows that showed them."""
     target = _target(settings, data.schema).name
     record = learned_from(data, [target], settings.fields)
-    data = data.without_copies()
-    if len(data) > spool.MOST_ROWS:
-        text = N_("Learned from {count} of the {total} rows, drawn at random.")
-        context.note(text, count=spool.MOST_ROWS, total=len(data))
-        data = data.only(spool.some_of(len(data)))
+    data = held_whole(data.without_copies(), context)
     classes, values = pd.factorize(data.valid(target))
     if not 2 <= len(values) <= LARGEST_SET:
         text = N_("Optimal bins need a target with 2 to {limit} values, and “{field}” has {count}.")

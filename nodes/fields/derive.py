@@ -21,7 +21,7 @@ from ponkan.streams.clem.sequences import counted, switched
 from ponkan.streams.clem.terms import Term, common_storage, shared_order
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
-from ponkan.streams.engine.lineage import note_kept_from_models, with_derived
+from ponkan.streams.engine.lineage import with_derived
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pd
@@ -270,7 +270,6 @@ class Derive(PerField[DeriveSettings], ExpressionNode[DeriveSettings]):
                 count = int(np.count_nonzero(column.nulls))
                 context.note(N_("“{field}” is null in {count:row|rows}."), field=name, count=count)
             added[name] = column.series(len(data))
-        note_kept_from_models(data.schema, self.configure(settings, [data.schema], state), context)
         return pd.concat([data.frame, pd.DataFrame(added, copy=False)], axis=1)
 
 

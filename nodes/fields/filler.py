@@ -24,7 +24,7 @@ from ponkan.streams.clem.orders import order_of
 from ponkan.streams.clem.terms import Term, common_storage, literal
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
-from ponkan.streams.engine.lineage import note_kept_from_models, with_derived
+from ponkan.streams.engine.lineage import with_derived
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pd
@@ -157,7 +157,6 @@ class Filler(PerField[FillerSettings], ExpressionNode[FillerSettings]):
                 column = choose(chosen, column, converted(old, storage))
             filled[name] = column.series(len(data))
             _tell(settings, schema[name], int(np.count_nonzero(chosen)), state, context)
-        note_kept_from_models(data.schema, schema, context)
         return with_columns(data.frame, filled, list(data.frame))
 
     def describe(self, settings: FillerSettings, state: State) -> Report | None:

@@ -11,9 +11,7 @@ from ponkan.streams.data import Data
 from ponkan.streams.dataflow import Dataflow
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
-from ponkan.streams.long_data import (
-    narrowed_to,
-)
+from ponkan.streams.long_data import narrowed_to
 from ponkan.streams.naming import renamed
 from ponkan.streams.node import Node, State
 from ponkan.streams.schema import Schema

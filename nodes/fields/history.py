@@ -8,7 +8,7 @@ from typing import Literal
 from ponkan.nodes.fields.per_field import PerField
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
-from ponkan.streams.engine.lineage import note_kept_from_models, with_derived
+from ponkan.streams.engine.lineage import with_derived
 from ponkan.streams.language import N_
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.naming import chosen_fields, refuse_taken, typed_for
@@ -90,7 +90,6 @@ class History(PerField[HistorySettings]):
                 if settings.unavailable == "fill":
                     column = column.mask(at < 0, typed_for(field, settings.fill))
                 added[f"{field.name}_{lag}"] = column
-        note_kept_from_models(data.schema, self.configure(settings, [data.schema], state), context)
         made = data.with_frame(pd.concat([data.frame, pd.DataFrame(added, copy=False)], axis=1))
         if settings.unavailable != "discard":
             return made

@@ -21,10 +21,7 @@ from ponkan.streams.engine.plan import as_kept
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pd
-from ponkan.streams.long_data import (
-    gathered,
-    side_by_side,
-)
+from ponkan.streams.long_data import gathered, side_by_side
 from ponkan.streams.naming import refuse_taken
 from ponkan.streams.node import Node, State
 from ponkan.streams.schema import Field, Schema

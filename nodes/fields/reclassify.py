@@ -9,7 +9,7 @@ from typing import Any, Literal
 from ponkan.nodes.fields.derive import numbers_or_text
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
-from ponkan.streams.engine.lineage import note_kept_from_models, with_derived
+from ponkan.streams.engine.lineage import with_derived
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pd
@@ -106,7 +106,6 @@ class Reclassify(Node[ReclassifySettings]):
             context.note(
                 N_("No row of “{field}” holds {values}."), field=settings.field, values=unused
             )
-        note_kept_from_models(data.schema, self.configure(settings, [data.schema], state), context)
         column = taken(recoding(values), codes)
         if (name := self.caption(settings)) in data.schema:
             frame = data.frame.copy(deep=False)

@@ -9,7 +9,6 @@ from ponkan.nodes.fields.spreading import (
     ONE_OR_ZERO,
     FieldValue,
     Spreading,
-    claimed,
     ones,
     only_setting,
     places_among,
@@ -17,10 +16,10 @@ from ponkan.nodes.fields.spreading import (
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.dataflow import Dataflow, Operation
-from ponkan.streams.engine.lineage import note_kept_from_models, with_derived
+from ponkan.streams.engine.lineage import with_derived
 from ponkan.streams.language import N_
 from ponkan.streams.lazy import np, pd
-from ponkan.streams.naming import chosen_fields
+from ponkan.streams.naming import chosen_fields, claimed
 from ponkan.streams.node import State
 from ponkan.streams.schema import Field, Schema
 from ponkan.streams.settings import Settings, setting
@@ -104,7 +103,6 @@ class Restructure(Spreading[RestructureSettings]):
                 added[new.name] = (
                     nulled(data.valid(new.source), ~own) if new.source else ones(own, missing)
                 )
-        note_kept_from_models(data.schema, self.configure(settings, [data.schema], state), context)
         return pd.concat([data.frame, pd.DataFrame(added, data.frame.index, copy=False)], axis=1)
 
 

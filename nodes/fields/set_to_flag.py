@@ -10,7 +10,6 @@ from ponkan.nodes.fields.spreading import (
     ONE_OR_ZERO,
     FieldValue,
     Spreading,
-    claimed,
     ones,
     only_setting,
     places_among,
@@ -18,10 +17,10 @@ from ponkan.nodes.fields.spreading import (
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.dataflow import Dataflow, Operation
-from ponkan.streams.engine.lineage import note_kept_from_models, with_derived
+from ponkan.streams.engine.lineage import with_derived
 from ponkan.streams.language import N_
 from ponkan.streams.lazy import np, pd
-from ponkan.streams.naming import chosen_fields
+from ponkan.streams.naming import chosen_fields, claimed
 from ponkan.streams.node import State
 from ponkan.streams.rows import taken
 from ponkan.streams.schema import Field, Schema
@@ -109,10 +108,8 @@ class SetToFlag(Spreading[SetToFlagSettings]):
             missing = ~in_any(~missing)
             for place, flag in enumerate(flags):
                 added[flag] = _flag(settings, in_any(places == place), missing)
-        schema = self.configure(settings, [data.schema], state)
-        note_kept_from_models(data.schema, schema, context)
         if keyed is not None:
-            return keyed.summed_up(added, schema, context)
+            return keyed.summed_up(added, self.configure(settings, [data.schema], state), context)
         return pd.concat([data.frame, pd.DataFrame(added, data.frame.index, copy=False)], axis=1)
 
 

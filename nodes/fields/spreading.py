@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ponkan.nodes.fields.per_field import PerField
@@ -13,7 +13,7 @@ from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.measuring import LARGEST_SET
-from ponkan.streams.naming import chosen_fields, fresh_name, typed_for
+from ponkan.streams.naming import chosen_fields, typed_for
 from ponkan.streams.node import S, State
 from ponkan.streams.schema import Field, Value
 from ponkan.streams.settings import Settings, setting
@@ -63,15 +63,6 @@ def places_among(data: Data, name: str, values: Sequence[Value]) -> tuple[np.nda
     place_of = {typed(value, data.schema[name].storage): at for at, value in enumerate(values)}
     found = [place_of.get(value, -1) for value in pd.Index(seen).tolist()]
     return np.array([*found, -1], np.int32)[codes], codes < 0
-
-
-def claimed(wanted: Iterable[str], used: set[str]) -> list[str]:
-    """The names, made fresh and added to those in use."""
-    names = []
-    for name in wanted:
-        names.append(fresh_name(name, used))
-        used.add(names[-1])
-    return names
 
 
 def ones(true: np.ndarray, missing: np.ndarray) -> Any:

@@ -7,16 +7,16 @@ from functools import reduce
 from typing import Literal
 
 from ponkan.nodes.algorithms.relational.keyed import Keyed, keyed_schema
-from ponkan.nodes.fields.spreading import claimed, places_among, values_to_spread
+from ponkan.nodes.fields.spreading import places_among, values_to_spread
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.dataflow import Dataflow, Operation
-from ponkan.streams.engine.lineage import note_kept_from_models, with_derived
+from ponkan.streams.engine.lineage import with_derived
 from ponkan.streams.errors import StreamError
 from ponkan.streams.facts import Facts
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pd
-from ponkan.streams.naming import chosen_fields
+from ponkan.streams.naming import chosen_fields, claimed, require_numbers
 from ponkan.streams.node import Node, State
 from ponkan.streams.rows import DTYPES, as_text, taken
 from ponkan.streams.schema import WIDER, Field, Schema, Storage
@@ -159,7 +159,6 @@ class Transpose(Node[TransposeSettings]):
     ) -> Data:
         data = inputs[0]
         schema = self.configure(settings, [data.schema], state)
-        note_kept_from_models(data.schema, schema, context)
         if settings.method == "rows_to_fields":
             return _pivoted(settings, data, schema, state, context)
         values = settings.values(data.schema, state)
@@ -190,9 +189,8 @@ def _kept(settings: TransposeSettings, schema: Schema) -> list[str]:
 def _check_pivot(settings: TransposeSettings, values: list[Field]) -> None:
     if not (settings.by and settings.names_from):
         raise StreamError(_("Choose the key fields, and the field that names the new ones."))
-    for field in values if settings.statistic != "count" else ():
-        if not field.is_numeric:
-            raise StreamError(_("“{field}” does not hold numbers.", field=field.name))
+    if settings.statistic != "count":
+        require_numbers(values)
 
 
 def _cells(

@@ -10,7 +10,7 @@ from ponkan.streams.context import Context
 from ponkan.streams.cores import each_column
 from ponkan.streams.data import Data
 from ponkan.streams.dataflow import Dataflow, Operation
-from ponkan.streams.engine.lineage import guarded, note_kept_from_models, warn_of_given_targets
+from ponkan.streams.engine.lineage import guarded, warn_of_given_targets
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.measuring import Profile, profile, settle
@@ -166,9 +166,7 @@ class Type(Node[TypeSettings]):
         if absent := [name for name in specs if name not in data.schema]:
             context.warn(N_("Settings for fields that are not here: {fields}."), fields=absent)
         if any(field.lineage.sources for field in data.schema):
-            schema = self.configure(settings, [data.schema], state)
-            note_kept_from_models(data.schema, schema, context)
-            warn_of_given_targets(schema, context)
+            warn_of_given_targets(self.configure(settings, [data.schema], state), context)
         if codes := suspect_codes(data.schema, specs, state["profiles"]):
             context.warn(SUSPECT_CODES, codes=codes)
         checks = [

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
+from ponkan.nodes.algorithms.counting import Cases
+from ponkan.nodes.algorithms.exploring.correlations import Correlations
 from ponkan.streams import spool
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
@@ -172,3 +174,10 @@ def around(numbers: np.ndarray) -> tuple[float, float]:
     low, high = float(np.nanmin(numbers)), float(np.nanmax(numbers))
     margin = (high - low) * 0.04 or max(1, abs(low) * 1e-6)
     return low - margin, high + margin
+
+
+def correlations(columns: Sequence[np.ndarray]) -> list[list[float | None]]:
+    """Each with each, over the rows that have both. None where one does not vary."""
+    scaled = [own / (np.nanmax(abs(own)) or 1) for own in columns]  # so that no square vanishes
+    matrix = Correlations(scaled, Cases(len(columns[0]))).matrix()
+    return np.where(np.isnan(matrix), np.array(None), matrix).tolist()

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, Literal
 
-from ponkan.nodes.algorithms.counting import as_counts
+from ponkan.nodes.algorithms.counting import Cases, as_counts
+from ponkan.nodes.algorithms.moments import by_group
 from ponkan.nodes.graphs.base import Sketch
 from ponkan.nodes.graphs.groups import Groups, crossed, lines
 from ponkan.streams.conditions import Test
 from ponkan.streams.language import N_, _, headed
-from ponkan.streams.lazy import np, pd
+from ponkan.streams.lazy import np
 from ponkan.streams.reports.blocks import Cell, Table, cell_text
 from ponkan.streams.settings import setting
 
@@ -32,22 +34,6 @@ def statistic_setting(default: Statistic) -> Any:
     return setting(default, N_("Statistic"), N_("Missing values are left out."), labels=_NAMES)
 
 
-def _figure(statistic: Statistic, numbers: np.ndarray, weights: np.ndarray) -> float:
-    """As if each number were there as many times as its weight."""
-    if statistic in ("min", "max"):
-        return float(getattr(numbers, statistic)())
-    if statistic == "median":
-        ends = (
-            np.quantile(s * numbers, 0.5, weights=weights, method="inverted_cdf") for s in (1, -1)
-        )
-        return float(next(ends) - next(ends)) / 2
-    total, cases = float(weights @ numbers), float(weights.sum())
-    if statistic == "std":
-        squares = weights @ np.square(numbers - total / cases)
-        return float(np.sqrt(squares / (cases - 1))) if cases > 1 else np.nan
-    return total if statistic == "sum" else total / cases
-
-
 class Cells:
     def __init__(
         self, sketch: Sketch, rows: Groups, columns: Groups, value: str, statistic: Statistic
@@ -56,13 +42,12 @@ class Cells:
         self.label = headed(_(_NAMES[statistic]), value) if value else _("Count")
         if value:
             numbers = sketch.numbers(value)
-            known = ~np.isnan(numbers)
-            sketch.left_out(len(numbers) - int(known.sum()), value)
-            places = (rows.codes.astype(int) * len(columns) + columns.codes)[known]
-            weights = np.ones(len(places)) if sketch.weights is None else sketch.weights[known]
-            self.figures, numbers = np.full(shape, np.nan), numbers[known]
-            for place, own in pd.Series(places).groupby(places).indices.items():
-                self.figures.flat[place] = _figure(statistic, numbers[own], weights[own])
+            sketch.left_out(int(np.isnan(numbers).sum()), value)
+            places = rows.codes.astype(int) * len(columns) + columns.codes
+            cases = Cases(len(places), sketch.weights)
+            self.figures = by_group(statistic, numbers, places, math.prod(shape), cases).reshape(
+                shape
+            )
         else:
             self.figures = as_counts(crossed([rows.codes, columns.codes], shape, sketch.weights))
 

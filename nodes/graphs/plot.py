@@ -10,6 +10,7 @@ from ponkan.nodes.graphs.base import (
     Sketch,
     around,
     colour_setting,
+    correlations,
     field_setting,
     is_number,
 )
@@ -107,9 +108,7 @@ class Plot(GraphNode[PlotSettings]):
         )
         summary = _("{count:point|points}.", count=count)
         if not (x_axis.names or y_axis.names):
-            r = facts["correlation"] = correlation(
-                *((x, y) if drawn.all() else (x[drawn], y[drawn]))
-            )
+            r = facts["correlation"] = correlations([x, y])[0][1]
             summary = _("{count:point|points}; correlation {r}.", count=count, r=cell_text(r))
         return [*charts, Text(summary)], facts
 
@@ -188,10 +187,3 @@ def _panels(
 
 def _spanning(axis: Axis, numbers: np.ndarray) -> Axis:
     return replace(axis, limits=axis.limits or around(numbers))
-
-
-def correlation(x: np.ndarray, y: np.ndarray) -> float | None:
-    if x.min() == x.max() or y.min() == y.max():
-        return None
-    x, y = (x - x.mean()) / np.ptp(x), (y - y.mean()) / np.ptp(y)  # so that no square vanishes
-    return float(x @ y / np.sqrt(x @ x) / np.sqrt(y @ y))

@@ -5,9 +5,8 @@ from __future__ import annotations
 from itertools import permutations, product
 from typing import Any
 
-from ponkan.nodes.graphs.base import GraphNode, Sketch, colour_setting, is_number
+from ponkan.nodes.graphs.base import GraphNode, Sketch, colour_setting, correlations, is_number
 from ponkan.nodes.graphs.groups import grouped
-from ponkan.nodes.graphs.plot import correlation
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np
 from ponkan.streams.reports.axes import Axis
@@ -71,7 +70,7 @@ class ScatterMatrix(GraphNode[ScatterMatrixSettings]):
             legend=colour,
             height=min(200 + 75 * len(names), 800),
         )
-        figures = [[_correlation(a, b) for b in columns.values()] for a in columns.values()]
+        figures = correlations(list(columns.values()))
         cells = [[name, *row] for name, row in zip(names, figures, strict=True)]
         table = Table(["", *names], cells, _("Correlations"))
         return [chart, table], {"fields": names, "correlations": figures}
@@ -98,8 +97,3 @@ def _histogram(at: int, offsets: np.ndarray) -> Series:
     tops = (floor - _USED * counts / counts.max()).tolist()
     lefts, rights = (edges[:-1] + gap).tolist(), (edges[1:] - gap).tolist()
     return Series("boxes", lefts, [floor] * _BARS, x_end=rights, y_end=tops, colour="other")
-
-
-def _correlation(x: np.ndarray, y: np.ndarray) -> float | None:
-    known = ~np.isnan(x + y)
-    return correlation(x[known], y[known]) if known.any() else None

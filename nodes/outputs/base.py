@@ -106,12 +106,6 @@ def is_number(field: Field) -> bool:
     return field.may_be_numeric
 
 
-def refuse_text(schema: Schema, names: Iterable[str]) -> None:
-    for name in names:
-        if not is_number(schema[name]):
-            raise StreamError(_("“{field}” does not hold numbers. Choose another.", field=name))
-
-
 def default_numbers(data: Data, but: str = "") -> list[str]:
     """The ranges or, if there are none, whatever holds numbers."""
     numbers = [f for f in _candidates(data.schema) if f.is_numeric and f.name != but]
@@ -158,14 +152,14 @@ def each_field(
 
 
 @dataclass(frozen=True)
-class Groups:
+class Categories:
     """A field's values in order, and each row's place among them, which is -1 for none."""
 
     values: list[Value | None]
     codes: np.ndarray
 
 
-def groups_of(data: Data, name: str, with_missing: bool = False) -> Groups:
+def categories_of(data: Data, name: str, with_missing: bool = False) -> Categories:
     columns = summaries.valid_pieces(data, data.schema[name])
     try:
         codes, found = summaries.factorized(columns, LARGEST_SET)
@@ -185,4 +179,4 @@ def groups_of(data: Data, name: str, with_missing: bool = False) -> Groups:
     if with_missing and codes.min(initial=0) < 0:
         places[-1] = len(values)
         values.append(None)
-    return Groups(values, spool.recoded(codes, places))
+    return Categories(values, spool.recoded(codes, places))

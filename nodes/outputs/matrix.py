@@ -6,19 +6,19 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from ponkan.nodes.algorithms.counting import Cases, as_counts
+from ponkan.nodes.algorithms.counting import as_counts
+from ponkan.nodes.algorithms.exploring.figures import chi_square_test
 from ponkan.nodes.algorithms.judging.chance import LEVEL
 from ponkan.nodes.algorithms.judging.metrics import Figures
-from ponkan.nodes.algorithms.moments import Moments
+from ponkan.nodes.algorithms.moments import by_group
 from ponkan.nodes.outputs.base import (
     Observations,
     Remarks,
+    categories_of,
     default_category,
-    groups_of,
     is_number,
     numbers_of,
     population,
-    refuse_text,
 )
 from ponkan.streams import spool
 from ponkan.streams.context import Context
@@ -26,6 +26,7 @@ from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np
+from ponkan.streams.naming import require_numbers
 from ponkan.streams.node import Node, State
 from ponkan.streams.reports import blocks
 from ponkan.streams.reports.blocks import (
@@ -109,7 +110,7 @@ class Matrix(Node[MatrixSettings]):
         sides = [inputs[0][name].name for name in (settings.rows, settings.columns) if name]
         if len(set(sides)) < len(sides):
             raise StreamError(_("Choose different fields for the rows and the columns."))
-        refuse_text(inputs[0], filter(None, [settings.field]))
+        require_numbers([inputs[0][settings.field]] if settings.field else [])
         return inputs[0]
 
     def apply(
@@ -119,7 +120,7 @@ class Matrix(Node[MatrixSettings]):
         data, cases = population(inputs[0], remarks)
         across = settings.columns or default_category(data, settings.rows, is_outcome=True)
         down = settings.rows or default_category(data, across)
-        rows, columns = (groups_of(data, n, settings.include_missing) for n in (down, across))
+        rows, columns = (categories_of(data, n, settings.include_missing) for n in (down, across))
         # Row and column 0 collect what is missing.
         shape = len(rows.values) + 1, len(columns.values) + 1
         cells = spool.mapped(lambda r, c: (r + 1) * shape[1] + c + 1, rows.codes, columns.codes)
@@ -147,12 +148,12 @@ class Matrix(Node[MatrixSettings]):
             "columns": {"field": across, "values": matrix.column_values},
             "counts": matrix.counts,
             "left_out": left_out,
-            **_tested(counts, effect),
+            **chi_square_test(counts, effect),
         }
         tables: list[Block] = [matrix]
         if settings.field:
             values = numbers_of(data, [settings.field])[settings.field]
-            found = _aggregated(values, cells, math.prod(shape), cases, settings.aggregate)
+            found = by_group(settings.aggregate, values, cells, math.prod(shape), cases)
             summary = found.reshape(shape)[1:, 1:][np.ix_(*used)].tolist()
             figures["aggregate"] = {
                 "field": settings.field,
@@ -169,46 +170,6 @@ class Matrix(Node[MatrixSettings]):
         verdict = _verdict(figures, effect, remarks)
         body = [verdict, *remarks.warnings, *tables, *remarks.asides]
         return Report(_("Matrix of {rows} by {columns}", rows=down, columns=across), body, figures)
-
-
-def _tested(counts: np.ndarray, design_effect: float) -> Figures:
-    from scipy.special import chdtrc
-
-    total, by_row, by_column = float(counts.sum()), counts.sum(1, keepdims=True), counts.sum(0)
-    expected = by_row * (by_column / (total or 1))
-    freedom = math.prod(max(size - 1, 0) for size in counts.shape)
-    chi_square = float(((counts - expected) ** 2 / expected).sum()) if freedom else math.nan
-    wholes: dict[str, Any] = {"rows": by_row, "columns": by_column, "total": total or 1}
-    return {
-        "total": as_counts(total).item(),
-        "expected": expected.tolist(),
-        "residuals": (counts - expected).tolist(),
-        "shares": {name: (counts / whole).tolist() for name, whole in wholes.items()},
-        "chi_square": chi_square / design_effect,
-        "df": freedom,
-        "probability": float(chdtrc(freedom, chi_square / design_effect)),
-        "cramers_v": math.sqrt(chi_square / total / (min(counts.shape) - 1))
-        if freedom
-        else math.nan,
-    }
-
-
-def _aggregated(
-    values: np.ndarray, cells: np.ndarray, size: int, cases: Cases, function: str
-) -> np.ndarray:
-    known = ~np.isnan(values)
-    values, cells = (spool.picked(each, known) for each in (values, cells))
-    cases = cases.where(known)
-    if function in ("min", "max"):
-        found = np.full(size, np.nan)
-        for piece in spool.pieces(cells, values):
-            (np.fmin if function == "min" else np.fmax).at(found, *piece)
-        return found
-    moments = Moments.of(values, cells, size, cases)
-    if function == "sum":
-        sums = (np.bincount(at, c.weighed(own), size) for c, at, own in cases.pieces(cells, values))
-        return np.where(moments.counts, sum(sums), np.nan)
-    return moments.means if function == "mean" else moments.deviations
 
 
 def _table(matrix: blocks.Matrix, cells: Sequence[Sequence[Any]], title: str) -> Table:

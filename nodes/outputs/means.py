@@ -6,31 +6,26 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-from ponkan.nodes.algorithms.counting import Cases, as_counts
-from ponkan.nodes.algorithms.exploring.correlations import Correlations
+from ponkan.nodes.algorithms.exploring.figures import analysis_of_variance, paired_t_test
 from ponkan.nodes.algorithms.exploring.generating import FieldRows
 from ponkan.nodes.algorithms.judging.chance import LEVEL, holm
 from ponkan.nodes.algorithms.judging.metrics import Figures
-from ponkan.nodes.algorithms.moments import Moments, mean_and_deviation, ratio
 from ponkan.nodes.outputs.base import (
-    Groups,
     Observations,
     Remarks,
+    categories_of,
     default_category,
     default_numbers,
     each_field,
-    groups_of,
     is_number,
     numbers_of,
     population,
-    refuse_text,
 )
-from ponkan.streams import spool
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
-from ponkan.streams.lazy import np
+from ponkan.streams.naming import require_numbers
 from ponkan.streams.node import Node, State
 from ponkan.streams.reports.blocks import Block, Section, Table, Text, probability_cell
 from ponkan.streams.reports.report import Report
@@ -100,7 +95,7 @@ class Means(Node[MeansSettings]):
                     field=settings.group,
                 )
             )
-        refuse_text(inputs[0], names)
+        require_numbers(inputs[0][name] for name in names)
         return inputs[0]
 
     def apply(
@@ -119,7 +114,7 @@ def _between_groups(
 ) -> tuple[Figures, list[Block]]:
     data = observed.data
     group = settings.group or default_category(data, is_outcome=True)
-    groups = groups_of(data, group)
+    groups = categories_of(data, group)
     if left_out := int((groups.codes < 0).sum()):
         remarks.note(N_("Left out {count:row|rows} with a missing value."), count=left_out)
     names = list(dict.fromkeys(settings.fields)) or default_numbers(data, group)
@@ -127,7 +122,8 @@ def _between_groups(
 
     def analyse(name: str) -> Figures:
         cases = observed.of(name, group)
-        return {"name": name, **_analysis_of_variance(columns[name], groups, cases)}
+        found = analysis_of_variance(columns[name], groups.codes, len(groups.values), cases)
+        return {"name": name, **found}
 
     fields = list(each_field(analyse, names, len(data), remarks.context))
 
@@ -173,35 +169,6 @@ def _between_groups(
     return {"group": group, "values": groups.values, "fields": fields}, blocks
 
 
-def _analysis_of_variance(values: np.ndarray, groups: Groups, cases: Cases) -> Figures:
-    from scipy.special import fdtrc
-
-    codes, size = groups.codes, len(groups.values)
-    if not (used := spool.mapped(lambda c, v: (c >= 0) & ~np.isnan(v), codes, values)).all():
-        codes, values = (spool.picked(each, used) for each in (codes, values))
-        cases = cases.where(used)
-    moments = Moments.of(values, codes, size, cases)
-    counts, starts, held = moments.counts, moments.starts, moments.counts > 0
-    df_between, df_within = max(int(held.sum()) - 1, 0), max(cases.worth - int(held.sum()), 0)
-    with np.errstate(all="ignore"):
-        apart = starts[held] - starts[held][:1] + moments.shifts[held]
-        apart -= ratio(float(apart @ counts[held]), cases.total)
-        between = np.float64(ratio(float(apart**2 @ counts[held]), df_between))
-        within = ratio(moments.squares.sum(), cases.total - held.sum())
-        f = float(between / within / cases.design_effect(codes))
-        errors = moments.deviations / np.sqrt(cases.worth_by(codes, size))
-    return {
-        "counts": as_counts(counts).tolist(),
-        "means": moments.means.tolist(),
-        "deviations": moments.deviations.tolist(),
-        "standard_errors": errors.tolist(),
-        "f": f,
-        "df_between": df_between,
-        "df_within": as_counts(df_within).item(),
-        "probability": float(fdtrc(df_between, df_within, f)),
-    }
-
-
 def _between_pairs(
     settings: MeansSettings, observed: Observations, remarks: Remarks
 ) -> tuple[Figures, list[Block]]:
@@ -212,7 +179,7 @@ def _between_pairs(
     columns = numbers_of(data, {name for pair in named for name in pair})
     pairs: list[Figures] = [
         {"first": first, "second": second}
-        | _paired(columns[first], columns[second], observed.of(first, second), remarks)
+        | paired_t_test(columns[first], columns[second], observed.of(first, second))
         for first, second in named
     ]
     labels = [f"{first} − {second}" for first, second in named]
@@ -252,39 +219,6 @@ def _between_pairs(
         ),
     ]
     return {"pairs": pairs}, blocks
-
-
-def _paired(first: np.ndarray, second: np.ndarray, cases: Cases, remarks: Remarks) -> Figures:
-    from scipy.special import stdtr, stdtrit
-
-    differences = spool.mapped(np.subtract, first, second)
-    if (missing := np.isnan(differences)).any():
-        first, second, differences = (
-            spool.picked(each, ~missing) for each in (first, second, differences)
-        )
-        cases = cases.where(~missing)
-    count, freedom = cases.total, max(cases.worth - 1, 0)
-    difference, deviation = mean_and_deviation(list(cases.pieces(differences)))
-    error = ratio(deviation, math.sqrt(cases.worth))
-    with np.errstate(all="ignore"):
-        t = float(np.float64(difference) / error)
-    both = np.arange(2)
-    r = Correlations([first, second], cases, remarks.context.check).between(both, both)[0]
-    reach = float(stdtrit(freedom, 1 - LEVEL / 2)) * error
-    return {
-        "count": as_counts(count).item(),
-        "first_mean": ratio(cases.sum(first), count),
-        "second_mean": ratio(cases.sum(second), count),
-        "correlation": float(r[0, 1]),
-        "difference": difference,
-        "deviation": deviation,
-        "standard_error": error,
-        "low": difference - reach,
-        "high": difference + reach,
-        "t": t,
-        "df": as_counts(freedom).item(),
-        "probability": float(2 * stdtr(freedom, -abs(t))),
-    }
 
 
 def _verdict(probabilities: dict[str, float], remarks: Remarks) -> Text:

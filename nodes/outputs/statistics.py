@@ -6,11 +6,11 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-from ponkan.nodes.algorithms.counting import Cases, as_counts
+from ponkan.nodes.algorithms.counting import as_counts
 from ponkan.nodes.algorithms.exploring.correlations import Correlations
+from ponkan.nodes.algorithms.exploring.figures import summary
 from ponkan.nodes.algorithms.exploring.generating import FieldRows
 from ponkan.nodes.algorithms.judging.metrics import Figures
-from ponkan.nodes.algorithms.moments import mean_and_deviation, ratio
 from ponkan.nodes.outputs.base import (
     Observations,
     Remarks,
@@ -19,13 +19,12 @@ from ponkan.nodes.outputs.base import (
     is_number,
     numbers_of,
     population,
-    refuse_text,
 )
-from ponkan.streams import spool
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np
+from ponkan.streams.naming import require_numbers
 from ponkan.streams.node import Node, State
 from ponkan.streams.reports.blocks import (
     Block,
@@ -105,7 +104,7 @@ class Statistics(Node[StatisticsSettings]):
     def configure(
         self, settings: StatisticsSettings, inputs: Sequence[Schema], state: State | None
     ) -> Schema:
-        refuse_text(inputs[0], [*settings.fields, *_partners(settings)])
+        require_numbers(inputs[0][name] for name in (*settings.fields, *_partners(settings)))
         return inputs[0]
 
     def apply(
@@ -118,7 +117,8 @@ class Statistics(Node[StatisticsSettings]):
         columns = numbers_of(data, dict.fromkeys([*names, *_partners(settings)]))
 
         def summarise(name: str) -> Figures:
-            return {"name": name, **_summary(columns[name], observed.of(name))}
+            unknown = dict.fromkeys(_CENTRE | _SPREAD, math.nan)
+            return {"name": name, **unknown, **summary(columns[name], observed.of(name))}
 
         fields = list(each_field(summarise, names, len(data), context))
         rows = FieldRows(data.schema, names)
@@ -146,39 +146,6 @@ class Statistics(Node[StatisticsSettings]):
 
 def _partners(settings: StatisticsSettings) -> Sequence[str]:
     return settings.correlate_with if settings.correlations else ()
-
-
-def _summary(column: np.ndarray, cases: Cases) -> Figures:
-    if (missing := np.isnan(column)).any():
-        column, cases = spool.picked(column, ~missing), cases.where(~missing)
-    if not len(column):
-        return dict.fromkeys(_CENTRE | _SPREAD, math.nan) | {"count": 0}
-    mean, deviation = mean_and_deviation(list(cases.pieces(column)))
-    low, high = float(column.min()), float(column.max())
-    # Two values share the middle if half the cases, but for rounding, lie on each side.
-    halves = cases.total / 2 * np.array([1 - 1e-12, 1 + 1e-12])
-    middle: list[float] = []
-    before, most, mode = 0, 0, low
-    for values, counts in cases.by_value(column):
-        below = before + counts.cumsum()
-        places = below.searchsorted(halves[len(middle) :])
-        middle += values[places[places < len(values)]].tolist()
-        if counts.max() > most:  # the smallest, on a tie
-            most, mode = counts.max(), float(values[counts.argmax()])
-        before = below[-1]
-    return {
-        "count": as_counts(cases.total).item(),
-        "mean": mean,
-        "median": sum(middle) / 2,
-        "mode": mode,
-        "sum": cases.sum(column),
-        "min": low,
-        "max": high,
-        "range": high - low,
-        "variance": deviation * deviation,
-        "deviation": deviation,
-        "standard_error": ratio(deviation, math.sqrt(cases.worth)),
-    }
 
 
 def _correlated(

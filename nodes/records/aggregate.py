@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ponkan.nodes.algorithms.relational.keyed import inherited, summarised
+from ponkan.nodes.algorithms.relational.keyed import inherited, keyed_schema, summarised
 from ponkan.nodes.algorithms.relational.query import Session, Table, received
 from ponkan.streams.clem.orders import in_order, order_of
 from ponkan.streams.columns import Writer
@@ -15,15 +15,13 @@ from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.dataflow import Dataflow, Operation
 from ponkan.streams.engine.cache import memory_limit
-from ponkan.streams.engine.lineage import note_kept_from_models, with_derived
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pa, pd
 from ponkan.streams.long_data import gathered, room_for_numbers, with_all_facts
-from ponkan.streams.naming import refuse_taken
 from ponkan.streams.node import Node, State
 from ponkan.streams.rows import DTYPES, groups, taken
-from ponkan.streams.schema import Field, Lineage, Schema, Storage
+from ponkan.streams.schema import Field, Schema, Storage
 from ponkan.streams.settings import Affects, Settings, setting
 from ponkan.streams.values import plain, typed
 
@@ -119,26 +117,17 @@ class Aggregate(Node[AggregateSettings]):
     def configure(
         self, settings: AggregateSettings, inputs: Sequence[Schema], state: State | None
     ) -> Schema:
-        schema = inputs[0]
-        keys = Schema(tuple(schema[name] for name in dict.fromkeys(settings.by)))
-        # What is worked out for each value of a target gives that value away.
-        outcomes = [field.name for field in keys if field.role == "target" or field.prediction]
-        made = []
+        schema, made = inputs[0], []
         for name, statistic, new in settings.wanted():
             if state and name not in schema:  # New data need not have the target.
-                field = Field(new, state["storages"][new])
+                made.append((Field(new, state["storages"][new]), [name]))
             else:
-                field = _summary_field(schema[name], statistic, new)
-                field = field.but(lineage=Lineage(summarises=schema[name].made_from))
-            made.append((field, [name, *outcomes]))
+                made.append((_summary_field(schema[name], statistic, new), [name]))
         if name := settings.count_field.strip():
-            made.append((Field(name, "integer"), outcomes))
-        if not (made or keys.fields):
+            made.append((Field(name, "integer"), []))
+        if not (made or settings.by):
             raise StreamError(_("No field is chosen. Choose at least one."))
-        names = [field.name for field, _sources in made]
-        refuse_taken(names, keys)
-        derived = with_derived(schema, made)
-        return keys.with_fields(derived[name] for name in names).but(picks=schema.picks)
+        return keyed_schema(schema, settings.by, made)
 
     def fit(self, settings: AggregateSettings, inputs: Sequence[Data], context: Context) -> State:
         """The whole table of summaries. Test rows get the training rows', whatever the keys."""
@@ -166,7 +155,6 @@ class Aggregate(Node[AggregateSettings]):
         else:
             made, firsts = _summed_up(settings, data, schema, context)
             facts = inherited(data, settings.by, firsts, context)
-        note_kept_from_models(data.schema, schema, context)
         fields = (data.schema[name] for name, *_rest in settings.wanted() if name in data.schema)
         summed = frozenset().union(*(field.made_from for field in fields))
         used = data.only(data.training_rows()) if state else data

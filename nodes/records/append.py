@@ -21,10 +21,7 @@ from ponkan.streams.errors import StreamError
 from ponkan.streams.facts import stacked
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pd
-from ponkan.streams.long_data import (
-    LongData,
-    gathered,
-)
+from ponkan.streams.long_data import LongData, gathered
 from ponkan.streams.naming import refuse_taken
 from ponkan.streams.node import Node, State
 from ponkan.streams.rows import taken, with_columns

@@ -7,16 +7,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal
 
-from ponkan.nodes.algorithms.relational.keyed import summarised
+from ponkan.nodes.algorithms.relational.keyed import outcomes_among, summarised
 from ponkan.nodes.algorithms.relational.query import Session, Table, received
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.engine.lineage import with_derived
-from ponkan.streams.errors import StreamError
-from ponkan.streams.language import N_, _
+from ponkan.streams.language import N_
 from ponkan.streams.lazy import pd
 from ponkan.streams.long_data import gathered, side_by_side
-from ponkan.streams.naming import refuse_taken
+from ponkan.streams.naming import refuse_taken, require_numbers
 from ponkan.streams.rows import as_text
 from ponkan.streams.schema import Field, Schema
 from ponkan.streams.settings import Settings, setting
@@ -62,14 +61,13 @@ def composite_schema(
     if count_field:
         refuse_taken([count_field], schema)
         fields.append(Field(count_field, "integer"))
-    # What is worked out for each value of a target gives that value away.
-    outcomes = [name for name in keys if schema[name].role == "target" or schema[name].prediction]
+    outcomes = outcomes_among(schema[name] for name in keys)
     return with_derived(schema, ((field, outcomes) for field in fields))
 
 
 def _field(field: Field, take: str) -> Field:
-    if take in ("sum", "mean") and not field.may_be_numeric:
-        raise StreamError(_("“{field}” does not hold numbers.", field=field.name))
+    if take in ("sum", "mean"):
+        require_numbers([field])
     if take not in ("sum", "mean", "join"):
         return field
     storage = "string" if take == "join" else "real" if take == "mean" else field.storage

@@ -11,14 +11,9 @@ from ponkan.streams.columns import Writer
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.dataflow import Dataflow, Operation
-from ponkan.streams.engine.lineage import note_kept_from_models
 from ponkan.streams.language import N_
 from ponkan.streams.lazy import np
-from ponkan.streams.long_data import (
-    facts_of,
-    room_for_numbers,
-    rows_at,
-)
+from ponkan.streams.long_data import facts_of, room_for_numbers, rows_at
 from ponkan.streams.node import Node, State
 from ponkan.streams.schema import Schema
 from ponkan.streams.settings import Settings, setting
@@ -129,5 +124,4 @@ class Distinct(Node[DistinctSettings]):
         if settings.keep != "composite":
             return made
         schema = self.configure(settings, [data.schema], state)
-        note_kept_from_models(data.schema, schema, context)
         return composed(data, made, sorted(wanted), settings.takes, schema, context)

@@ -21,7 +21,7 @@ from ponkan.streams.columns import Column, Counting, Held, written
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.dataflow import Dataflow, NewData, Operation, Replay, ScoringInput
-from ponkan.streams.engine.lineage import guarded, matched, note_kept_from_models
+from ponkan.streams.engine.lineage import guarded, matched
 from ponkan.streams.errors import StreamError, with_suggestion
 from ponkan.streams.facts import NO_ROW
 from ponkan.streams.language import N_, _
@@ -219,8 +219,6 @@ def _joined(settings: MergeSettings, left: Data, right: Data, n: int, context: C
         left_rows, right_rows = _by_keys(settings, left, right, n, context)
     if clashes := [new for old, new in names.items() if old != new]:
         context.note(N_("Renamed, as the names were taken: {fields}."), fields=clashes)
-    before = left.schema.with_fields(renamed(right.schema[old], names) for old in names)
-    note_kept_from_models(before, schema, context)
     own = _rows(left, left_rows, context)
     if settings.join == "anti":
         return own

@@ -11,13 +11,12 @@ from ponkan.nodes.algorithms.relational.keyed import Keyed, keyed_schema
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.dataflow import Dataflow, Operation
-from ponkan.streams.engine.lineage import note_kept_from_models, with_derived
+from ponkan.streams.engine.lineage import with_derived
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pd
-from ponkan.streams.naming import refuse_taken
+from ponkan.streams.naming import refuse_taken, require_numbers, typed_date
 from ponkan.streams.node import Clock, Node, State
-from ponkan.streams.parameters import moment_text
 from ponkan.streams.schema import Field, Schema
 from ponkan.streams.settings import Settings, setting
 from ponkan.streams.values import as_numbers
@@ -153,8 +152,6 @@ class Rfm(Node[RfmSettings]):
     def apply(
         self, settings: RfmSettings, inputs: Sequence[Data], state: State, context: Context
     ) -> Data:
-        schema = self.configure(settings, [inputs[0].schema], state)
-        note_kept_from_models(inputs[0].schema, schema, context)
         data = self._customers(settings, inputs[0], context)
         if not settings.scores:
             return data
@@ -195,9 +192,7 @@ def _check(settings: RfmSettings, schema: Schema) -> None:
         settings.sums_up or not when.is_numeric
     ):
         raise StreamError(_("“{field}” does not hold dates.", field=when.name))
-    for field in [amount] if settings.sums_up else [second, amount]:
-        if not field.may_be_numeric:
-            raise StreamError(_("“{field}” does not hold numbers.", field=field.name))
+    require_numbers([amount] if settings.sums_up else [second, amount])
     for text in (settings.as_of, settings.since):
         if settings.sums_up and text.strip():
             _day(text)
@@ -205,9 +200,7 @@ def _check(settings: RfmSettings, schema: Schema) -> None:
 
 def _day(text: str) -> int:
     """Counted from 1970."""
-    if not (written := moment_text(text, "date")):
-        raise StreamError(_("“{text}” is not a date. Write it as 2024-03-09.", text=text))
-    return (date.fromisoformat(written) - date(1970, 1, 1)).days
+    return (date.fromisoformat(typed_date(text)) - date(1970, 1, 1)).days
 
 
 def _merits(settings: RfmSettings, customers: Data) -> list[np.ndarray]:

@@ -12,9 +12,7 @@ from ponkan.streams.dataflow import NewData, Replay
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np
-from ponkan.streams.long_data import (
-    rows_at,
-)
+from ponkan.streams.long_data import rows_at
 from ponkan.streams.node import Node, State
 from ponkan.streams.rows import groups, lottery, narrowed, seed_setting
 from ponkan.streams.schema import Schema

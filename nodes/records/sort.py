@@ -10,9 +10,7 @@ from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.dataflow import Dataflow, Operation
 from ponkan.streams.language import N_
-from ponkan.streams.long_data import (
-    rows_at,
-)
+from ponkan.streams.long_data import rows_at
 from ponkan.streams.naming import chosen_fields
 from ponkan.streams.node import Node, State
 from ponkan.streams.schema import Schema

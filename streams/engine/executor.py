@@ -11,6 +11,7 @@ from ponkan.streams.context import Context, Note, Quiet
 from ponkan.streams.data import Data, flowing
 from ponkan.streams.engine.cluster import Cluster
 from ponkan.streams.engine.graph import Placed
+from ponkan.streams.engine.lineage import note_kept_from_models
 from ponkan.streams.engine.registry import scoring_kind
 from ponkan.streams.facts import Facts, Origins
 from ponkan.streams.language import N_
@@ -58,6 +59,7 @@ def execute(
         made = kind.apply(work.settings, inputs, work.state, context)
     if isinstance(made, Report):
         return made
+    note_kept_from_models([data.schema for data in inputs], work.schema, context)
     if long and not isinstance(made, LongData):
         made = _out_of_memory(flowing(made, inputs, work.schema, work.key), long)
     if isinstance(made, LongData):

@@ -85,10 +85,11 @@ def guarded(schema: Schema, chosen: Collection[str]) -> Schema:
     return schema.with_fields(changed) if changed else schema
 
 
-def note_kept_from_models(before: Schema, after: Schema, context: Context) -> None:
+def note_kept_from_models(inputs: Sequence[Schema], output: Schema, context: Context) -> None:
     """Name the fields that a node has kept from models, since they tell the outcome."""
-    kept = [field.name for field in after.with_role("none") if field.lineage.tells_outcome]
-    if kept := [name for name in kept if name not in before or before[name].role == "input"]:
+    came_so = {f.first_name for schema in inputs for f in schema if f.role != "input"}
+    telling = (field for field in output.with_role("none") if field.lineage.tells_outcome)
+    if kept := [field.name for field in telling if field.first_name not in came_so]:
         context.note(
             N_(
                 "Models will not use what is worked out from a target or a prediction: {fields}. "

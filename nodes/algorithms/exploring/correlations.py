@@ -49,7 +49,7 @@ class _Block:
 
 class Correlations:
     def __init__(
-        self, columns: Sequence[np.ndarray], cases: Cases, check: Callable[[], None]
+        self, columns: Sequence[np.ndarray], cases: Cases, check: Callable[[], None] = lambda: None
     ) -> None:
         self._columns, self._cases, self._check = columns, cases, check
         self._centres = np.array([_centre(column) for column in columns])
@@ -77,6 +77,11 @@ class Correlations:
             spreads = _spread(sums, squares, counts) * _spread(others[0].T, others[1].T, counts)
             r = (products - sums * others[0].T / counts) / spreads
         return r.clip(-1, 1), counts
+
+    def matrix(self) -> np.ndarray:
+        """r, for every column against every one."""
+        every = np.arange(len(self._columns))
+        return self.between(every, every)[0]
 
     def strongest(self, down: np.ndarray, across: np.ndarray, most: int) -> Pairs:
         """Each pair once, the strongest first. Taken in tiles, so that memory is not quadratic."""

@@ -26,16 +26,20 @@ from ponkan.streams.rows import first_rows, groups
 from ponkan.streams.schema import Field, Schema
 
 
+def outcomes_among(keys: Iterable[Field]) -> list[str]:
+    """What is worked out for each value of a target or a prediction gives that value away."""
+    return [field.name for field in keys if field.role == "target" or field.prediction]
+
+
 def keyed_schema(
     schema: Schema, by: Sequence[str], made: Iterable[tuple[Field, Sequence[str]]]
 ) -> Schema:
     """The keys, and the fields that sum up the named ones."""
     keys = Schema(tuple(schema[name] for name in dict.fromkeys(by)), picks=schema.picks)
-    # What is worked out for each value of a target gives that value away.
-    outcomes = [field.name for field in keys if field.role == "target" or field.prediction]
+    outcomes = outcomes_among(keys)
     summaries = []
     for field, names in made:
-        summed = frozenset().union(*(schema[name].made_from for name in names))
+        summed = frozenset().union(*(schema[name].made_from for name in names if name in schema))
         lineage = replace(field.lineage, summarises=summed)
         summaries.append((field.but(lineage=lineage), [*names, *outcomes]))
     refuse_taken((field.name for field, _names in summaries), keys)

@@ -17,7 +17,7 @@ from ponkan.streams.consent import Code
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.dataflow import Dataflow, NewData, Operation, Replay
-from ponkan.streams.engine.lineage import note_kept_from_models, picked, with_derived
+from ponkan.streams.engine.lineage import picked, with_derived
 from ponkan.streams.errors import StreamError
 from ponkan.streams.facts import Facts
 from ponkan.streams.io.frames import arrow_type, as_series
@@ -163,7 +163,6 @@ class Python(Node[PythonSettings]):
         if extra := [name for name in table.columns if name not in state["names"]]:
             text = N_("Left out {fields}, which the function did not give for the training rows.")
             context.warn(text, fields=extra)
-        note_kept_from_models(data.schema, schema, context)
         if not state["traced"]:
             return Data(pd.DataFrame({f.name: _column(table, f) for f in schema}), schema, Facts())
 
