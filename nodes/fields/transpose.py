@@ -7,6 +7,7 @@ from functools import reduce
 from typing import Literal
 
 from ponkan.nodes.algorithms.relational.keyed import Keyed, keyed_schema
+from ponkan.nodes.fields.filter import keeping_facts
 from ponkan.nodes.fields.spreading import places_among, values_to_spread
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
@@ -165,7 +166,8 @@ class Transpose(Node[TransposeSettings]):
         names = pd.Series([field.name for field in values], dtype="str")
         cells = _stacked(data, values)
         if settings.method == "fields_to_rows":
-            kept = data.with_frame(data.frame[schema.names[:-2]])
+            keys = schema.names[:-2]
+            kept = keeping_facts(data, keys, context).with_frame(data.frame[keys])
             long = kept.at(np.tile(np.arange(len(data)), len(values)))
             columns = [names.repeat(len(data)).reset_index(drop=True), cells]
             added = dict(zip(schema.names[-2:], columns, strict=True))

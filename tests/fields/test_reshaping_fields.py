@@ -150,3 +150,11 @@ def test_what_is_made_from_the_target_is_no_input(target, node, name):
     assert made(customers(), targets(target), node).schema[name].role == "none"
     rename = ("filter", {"rename": {target: "y"}})
     assert made(customers(), node, rename, targets("y")).schema[name].role == "none"
+
+
+def test_rows_that_are_made_long_keep_their_case_weights():
+    table = pd.DataFrame({"shop": ["a", "b"], "sales": [1.0, 12.0], "cases": [10, 1]})
+    weighted = "type", {"fields": {"cases": {"role": "weight"}}}
+    long = "transpose", {"method": "fields_to_rows", "by": ["shop"], "fields": ["sales"]}
+    results = chain(table, weighted, long, ("statistics", {"fields": ["value"]})).run()
+    assert results["statistics"]["fields"][0]["mean"] == pytest.approx(2)

@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 from helpers import chain, customers, notes, shared, targets
 
+from ponkan.nodes.modeling.nugget import nugget_settings
+
 NET = ("neural_net", {"method": "bp", "max_cycles": 20})
 RANDOM = np.random.default_rng
 
@@ -127,3 +129,25 @@ def test_labels_that_match_none_of_the_models_in_adult_test():
     report = stream.run()["analysis"]
     assert [guard["guard"] for guard in report["guards"]] == ["unknown_labels"]
     assert "<=50K." in report["verdicts"][0] and not report["comparisons"]
+
+
+def nugget(table, target, model="logistic"):
+    stream = chain(table, targets(target), model)
+    stream.run()
+    name = model if isinstance(model, str) else model[0]
+    return "nugget", nugget_settings(stream.graph[name], stream.plan()[name])
+
+
+def test_a_nuggets_target_is_no_leak_though_no_type_node_names_it():
+    results = chain(customers(seed=1), nugget(customers(), "left"), "analysis").run()
+    assert results["analysis"]["guards"] == []
+
+
+def test_costs_may_name_a_class_that_the_first_model_and_the_rows_lack():
+    costs = [{"actual": "plus", "predicted": "basic", "cost": 2}]
+    first = nugget(customers().query("plan != 'basic'"), "plan")
+    second = nugget(customers(), "plan", ("decision_tree", {"costs": costs}))
+    new = customers(seed=1).query("plan == 'senior'")
+    results = chain(new, first, second, "analysis").run()
+    assert "basic" not in set(results["nugget2"]["$R-plan"])
+    assert results["analysis"]["comparisons"][1]["labels"] == ["plus", "senior", "basic"]

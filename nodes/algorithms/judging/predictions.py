@@ -213,12 +213,12 @@ def inputs_of(predicted: list[Field], schema: Schema) -> frozenset[str] | None:
 def as_modelled(data: Data, predictions: Predictions) -> Data:
     """With the roles that the models gave the fields."""
     inputs = inputs_of([entry.field for entry in predictions.entries], data.schema)
-    if inputs is None:
-        return data
 
     def role(field: Field) -> str:
-        if field.name == predictions.target:
+        if field.name == predictions.target:  # Above a nugget, no Type node need have said so.
             return "target"
+        if inputs is None:
+            return field.role
         return "input" if field.first_name in inputs else "none"
 
     fields = data.schema.with_role("input", "target", "none")
@@ -281,7 +281,7 @@ def lined_up(data: Data, fields: list[Field]) -> Predictions:
     known = spool.spooled(column.notna().to_numpy() for column in actual)
     if fields[0].is_categorical:
         columns = [actual, *(data.pieces(field.name) for field in fields)]
-        labels, arrays = _positions(columns, fields[0], target)
+        labels, arrays = _positions(columns, fields, target)
     elif not known.any():
         labels, arrays = None, [absent] * (1 + len(fields))
     elif data.schema[target].storage == "string":
@@ -392,7 +392,7 @@ def _entry(data: Data, predicted: Field, answers: np.ndarray) -> ModelAnswers:
 
 
 def _positions(
-    columns: list[Iterable[pd.Series]], predicted: Field, target: str
+    columns: list[Iterable[pd.Series]], predicted: list[Field], target: str
 ) -> tuple[list[Value | None], list[np.ndarray]]:
     """One list of labels for all columns. They match as text, so 1, 1.0 and "1" are one class."""
     try:
@@ -409,7 +409,7 @@ def _positions(
     seen = [[plain(value) for value in values] for _codes, values in factored]
     others = sorted((value for values in seen for value in values), key=natural_key)
     by_text: dict[str, Value] = {}
-    for value in (*predicted.values, *others):
+    for value in (*(value for field in predicted for value in field.values), *others):
         by_text.setdefault(shown(value), value)
     position = {text: index for index, text in enumerate(by_text)}
     # A null's code is -1, which picks the position after the last label.
