@@ -388,7 +388,7 @@ def confidence_of(schema: Schema, predicted: str) -> Field | None:
 
 def _entry(data: Data, predicted: Field, answers: np.ndarray) -> ModelAnswers:
     field = confidence_of(data.schema, predicted.name)
-    return ModelAnswers(predicted, answers, field and given(data, field), field)
+    return ModelAnswers(predicted, answers, given(data, field) if field else None, field)
 
 
 def _positions(
