@@ -11,6 +11,7 @@ import math
 from itertools import combinations
 
 from ponkan.nodes.algorithms.bins import tile_edges
+from ponkan.nodes.algorithms.entropy import information
 from ponkan.nodes.algorithms.training_data import Scorer, TrainingData, softmax
 from ponkan.streams.context import Context
 from ponkan.streams.language import _
@@ -36,8 +37,7 @@ def fit(training: TrainingData, bins: int, smoothing: float, context: Context) -
         fields.append(field | {"count": count + bool(coder.gap), "has_gaps": bool(coder.gap)})
     fields = _linked(fields, sample, context)
     # Counts are in separate rows, which is what the smoothing is measured in.
-    cases = len(training) if training.frequencies is None else training.frequencies.sum()
-    effects = training.design_effects().among()
+    cases, effects = training.row_cases.sum(), training.design_effects().among()
     for at, field in enumerate(fields):
         context.progress(at / len(fields), _("Counting"))
         family = [field] if field["parent"] is None else [fields[field["parent"]], field]
@@ -86,10 +86,8 @@ def _counts(training: TrainingData, fields: list[State], columns: list[np.ndarra
 
 def _information(counts: np.ndarray) -> float:
     """In bits: what the last two axes tell of each other, given any before them."""
-    rows, columns = counts.sum(axis=-1, keepdims=True), counts.sum(axis=-2, keepdims=True)
-    met, totals = counts > 0, rows.sum(axis=-2, keepdims=True)
-    ratios = (counts * totals)[met] / (rows * columns)[met]
-    return max(0.0, float(counts[met] @ np.log2(ratios) / (counts.sum() or 1)))
+    gain = information(counts.sum(axis=-2)) - information(counts)
+    return max(0.0, round(gain / (float(counts.sum()) or 1), 12))
 
 
 def _linked(fields: list[State], sample: TrainingData, context: Context) -> list[State]:

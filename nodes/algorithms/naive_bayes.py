@@ -46,11 +46,7 @@ def _better_way(smoothing: float, training: TrainingData, context: Context) -> s
 def _model(way: str, smoothing: float, training: TrainingData, context: Context) -> State:
     # Counted here, since a call to scikit-learn for each field took seconds on a wide table.
     fields, text = [], _("Counting")
-    cutting = (
-        training.thinned(ROWS_CUT, np.arange(len(training)))
-        if len(training) > ROWS_CUT
-        else training
-    )
+    cutting = training.thinned(ROWS_CUT)
     totals = np.bincount(training.targets, training.weights)
     effects = training.design_effects().among()
     for coder, whole in zip(training.encoder, training.encoder.spans, strict=True):

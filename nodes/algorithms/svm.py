@@ -81,8 +81,8 @@ class _Trainer:
 
     def __init__(self, training: TrainingData, kernel: Kernel, tolerance: float = _FINE) -> None:
         self.training, self.kernel, self.known = training, kernel, training.features
-        self.options = {"gamma": kernel.gamma, "degree": kernel.degree, "coef0": kernel.bias}
-        self.options |= {"kernel": kernel.kernel, "tol": tolerance, "cache_size": 500}
+        self.options: State = {"kernel": kernel.kernel, "tol": tolerance, "cache_size": 500}
+        self.options |= {"gamma": kernel.gamma, "degree": kernel.degree, "coef0": kernel.bias}
         is_wide = training.encoder.size >= _MANY_FEATURES
         if len(training) <= (_MOST_ROWS_PAIRED if is_wide else ROWS_TRIED):
             self.known = kernel_with(training.features.T, kernel)(training.features)

@@ -50,6 +50,17 @@ class TrainingData:
     def row_weights(self) -> np.ndarray:
         return np.ones(len(self)) if self.weights is None else self.weights
 
+    @property
+    def row_cases(self) -> np.ndarray:
+        """How many cases each row holds."""
+        return np.ones(len(self)) if self.frequencies is None else self.frequencies
+
+    def in_cases(self) -> Self:
+        """With weights that add up to a frequency table's cases, as textbook formulas need."""
+        if self.frequencies is None:
+            return self
+        return replace(self, weights=self.row_weights * self.frequencies.mean())
+
     def take(self, rows: np.ndarray) -> Self:
         """The rows at these positions."""
         facts = {"weights": self.weights, "groups": self.groups, "frequencies": self.frequencies}
@@ -67,7 +78,7 @@ class TrainingData:
 
     def separate_cases(self, rows: np.ndarray | slice = slice(None)) -> int:
         """How many these rows hold, where a group counts once."""
-        cases = (np.ones(len(self)) if self.frequencies is None else self.frequencies)[rows]
+        cases = self.row_cases[rows]
         if self.groups is not None:
             cases = cases[np.unique(self.groups[rows], return_index=True)[1]]
         return int(cases.sum())
@@ -91,14 +102,16 @@ class TrainingData:
             rows = np.append(rows, order[self.targets[order].searchsorted(np.flatnonzero(absent))])
         return self.take(np.sort(rows))
 
-    def thinned(self, most: int, rows: np.ndarray) -> Self:
-        """About so many of these rows. Rare classes keep more than their share, at less weight."""
-        chances = np.full(len(rows), usual := most / len(rows))
+    def thinned(self, most: int) -> Self:
+        """About this many rows. Rare classes keep more than their share, at less weight."""
+        if len(self) <= most:
+            return self
+        chances = np.full(len(self), usual := most / len(self))
         if self.classes:
-            targets, spared = self.targets[rows], max(_FEWEST_SPARED, most / self.classes / 10)
-            chances = (spared / np.bincount(targets).clip(1)).clip(usual, 1)[targets]
-        is_kept = np.random.default_rng([self.seed, len(rows)]).random(len(rows)) < chances
-        sample, chances = self.take(rows[is_kept]), chances[is_kept]
+            spared = max(_FEWEST_SPARED, most / self.classes / 10)
+            chances = (spared / np.bincount(self.targets).clip(1)).clip(usual, 1)[self.targets]
+        is_kept = np.random.default_rng([self.seed, len(self)]).random(len(self)) < chances
+        sample, chances = self.take(np.flatnonzero(is_kept)), chances[is_kept]
         if chances.max() == usual:
             return sample
         return replace(sample, weights=sample.row_weights * usual / chances)

@@ -11,7 +11,7 @@ from ponkan.nodes.modeling import cluster_report
 from ponkan.nodes.modeling.needs import SampleSettings
 from ponkan.nodes.modeling.own_fields import InputSettings
 from ponkan.nodes.modeling.twostep import LikelihoodNode, browser, chosen, clusters_of, drawn
-from ponkan.nodes.modeling.unsupervised import Learned, Scorer
+from ponkan.nodes.modeling.unsupervised import ClusterSeedSettings, Learned, Scorer
 from ponkan.streams.context import Context
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pd
@@ -65,12 +65,9 @@ class _OwnSettings(Settings):
         le=1000,
         expert=True,
     )
-    seed: int = setting(
-        1234567, N_("Seed"), N_("The same seed gives the same clusters."), ge=0, expert=True
-    )
 
 
-class AnomalySettings(InputSettings, SampleSettings, _OwnSettings):
+class AnomalySettings(InputSettings, SampleSettings, ClusterSeedSettings, _OwnSettings):
     pass
 
 

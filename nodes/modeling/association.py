@@ -6,7 +6,6 @@ import heapq
 from array import array
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from ponkan.nodes.algorithms.rules import supports
@@ -249,8 +248,7 @@ class Association(Node[AssociationSettings]):
         return with_added(data, self.configure(settings, [data.schema], state), columns)
 
     def describe(self, settings: AssociationSettings, state: State) -> Report:
-        report = _report(_(self.title), state)
-        return replace(report, blocks=[*report.blocks, *remark(state)])
+        return _report(_(self.title), state)
 
 
 def rule_fields(letter: str, name: str, place: int = 1) -> list[Field]:
@@ -379,7 +377,7 @@ def _report(title: str, state: State) -> Report:
         _findings(records, limits, state) if rules else [Text(_(NO_RULES), "verdict"), Text(limits)]
     )
     data = {name: state[name] for name in ("baskets", "support", "found")}
-    return Report(title, blocks, data | {"rules": records})
+    return Report(title, [*blocks, *remark(state)], data | {"rules": records})
 
 
 def _findings(records: list[State], limits: str, state: State) -> list[Block]:

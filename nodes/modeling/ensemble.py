@@ -171,12 +171,8 @@ class Ensemble(Node[EnsembleSettings]):
             blocks += [Text(verdict, "verdict"), Table([_("Model"), _("Also read")], rows)]
         members = {t["target"]: [m["predicted"] for m in t["members"]] for t in state["teams"]}
         report = Report(_(self.title), blocks, {"members": members})
-        targets = [
-            Coder(
-                t["target"], t.get("storage", "string"), "set", "indicator", 0, tuple(t["classes"])
-            )
-            for t in state["teams"]
-        ]
+        fields = (Field(t["target"], t["storage"], values=(*t["classes"],)) for t in state["teams"])
+        targets = list(map(_coder, fields))
         return with_decisions(report, settings, _decided(settings, state), targets)
 
 
@@ -228,7 +224,7 @@ def _shift(members: list[Field], classes: Iterable[str]) -> list[float]:
 def _decided(settings: EnsembleSettings, state: State) -> State:
     """As `decision_of` reads it. Shares of votes are no odds that balancing has moved."""
     teams = state["teams"] if settings.method in _BY_PROBABILITY else ()
-    return {**state, "shifts": {team["target"]: team.get("shift", ()) for team in teams}}
+    return {**state, "shifts": {team["target"]: team["shift"] for team in teams}}
 
 
 def _copy(field: Field, member: State, data: Data, context: Context) -> State:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from ponkan.nodes.algorithms.grouping import groups_of
@@ -20,14 +20,7 @@ from ponkan.streams.language import N_, Message, _
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.learned import learned_from
 from ponkan.streams.node import Node, State
-from ponkan.streams.reports.blocks import (
-    Block,
-    Cell,
-    Section,
-    Table,
-    Text,
-    probability_cell,
-)
+from ponkan.streams.reports.blocks import Block, Cell, Section, Table, Text, probability_cell
 from ponkan.streams.reports.offers import Offer
 from ponkan.streams.reports.report import Report
 from ponkan.streams.schema import Field, Lineage, Schema
@@ -190,8 +183,7 @@ class FeatureSelection(Node[FeatureSelectionSettings]):
         return inputs[0].frame
 
     def describe(self, settings: FeatureSelectionSettings, state: State) -> Report:
-        report = _report(_(self.title), state, _chosen(settings, state))
-        return replace(report, blocks=[*report.blocks, *remark(state)])
+        return _report(_(self.title), state, _chosen(settings, state))
 
 
 def _chosen(settings: FeatureSelectionSettings, state: State) -> list[str]:
@@ -280,7 +272,7 @@ def _report(title: str, state: State, chosen: list[str]) -> Report:
         _("Filter node that drops the inputs not kept"), "filter", {"drop": _all_but(state, chosen)}
     )
     data = {"target": state["target"], "chosen": chosen, "ranked": ranked, "screened": screened}
-    return Report(title, blocks, data, [offer])
+    return Report(title, [*blocks, *remark(state)], data, [offer])
 
 
 def _test_name(finding: State) -> str:

@@ -60,7 +60,7 @@ def importance(stream: Stream, node: str, monitor: Monitor | None = None) -> Rep
 def _importance(model: TrainedModel, data: Data, context: Context) -> Report:
     random = np.random.default_rng(0)
     pairs = _affordable(len(model.inputs.names))
-    units = coded(model.inputs, _sample(data, pairs))
+    units = coded(model.inputs, data.sample(pairs))
     sampled = len(units)
     # A small table is gone through many times, to meet many donors.
     units = np.asfortranarray(np.tile(units, (pairs // sampled, 1)))
@@ -150,7 +150,7 @@ def _response(model: TrainedModel, data: Data, field: str, context: Context) -> 
     grid = _grid(coder, data)
     schema = Schema((Field(field, coder.storage),))
     codes = coded(Encoder((coder,)), Data(pd.DataFrame({field: grid}), schema))
-    units = coded(model.inputs, _sample(data, min(_ROWS_AVERAGED, _affordable(len(grid)))))
+    units = coded(model.inputs, data.sample(min(_ROWS_AVERAGED, _affordable(len(grid)))))
     means = []
     for code in codes:
         context.check()
@@ -191,13 +191,6 @@ def require_input(model: TrainedModel, field: str) -> str:
 
 def _affordable(variants: int) -> int:
     return max(_FEWEST_SCORED, min(_MOST_SCORED, _TOTAL_SCORED // variants))
-
-
-def _sample(data: Data, most: int) -> Data:
-    if len(data) <= most:
-        return data
-    rows = np.sort(np.random.default_rng(0).choice(len(data), most, replace=False))
-    return data.at_rising(rows)
 
 
 def _ranking(target: str, shares: dict[str, float]) -> list[Block]:

@@ -11,7 +11,12 @@ from ponkan.nodes.modeling import cluster_report
 from ponkan.nodes.modeling.needs import SampleSettings
 from ponkan.nodes.modeling.own_fields import InputSettings
 from ponkan.nodes.modeling.sampling import remark
-from ponkan.nodes.modeling.unsupervised import Learned, Scorer, UnsupervisedNode
+from ponkan.nodes.modeling.unsupervised import (
+    ClusterSeedSettings,
+    Learned,
+    Scorer,
+    UnsupervisedNode,
+)
 from ponkan.streams.context import Context
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pd
@@ -56,17 +61,9 @@ class _OwnSettings(Settings):
         labels={"best": N_("The best of ten starts"), "clementine": N_("Clementine's start")},
         expert=True,
     )
-    seed: int = setting(
-        1234567,
-        N_("Seed"),
-        N_("The same seed gives the same clusters."),
-        ge=0,
-        lt=2**32,
-        expert=True,
-    )
 
 
-class KMeansSettings(InputSettings, SampleSettings, _OwnSettings):
+class KMeansSettings(InputSettings, SampleSettings, ClusterSeedSettings, _OwnSettings):
     pass
 
 

@@ -9,7 +9,7 @@ from ponkan.nodes.algorithms.coding.encoder import Encoder
 from ponkan.nodes.algorithms.training_data import Scorer, TrainingData
 from ponkan.nodes.modeling.estimator import EstimatorNode, SeedSettings, TargetModel
 from ponkan.nodes.modeling.needs import Needs
-from ponkan.nodes.modeling.report_sections import made_of_rows, trials
+from ponkan.nodes.modeling.report_sections import made_of_rows, note_rows_saved, trials
 from ponkan.nodes.modeling.size_limits import SizeSettings, refuse_long_run
 from ponkan.nodes.modeling.supervised import ScoringSettings
 from ponkan.nodes.modeling.weighing import WeightSettings
@@ -66,10 +66,7 @@ class NearestNeighbours(EstimatorNode[KnnSettings]):
         if settings.k > len(training):
             context.note(N_("There are only {count} rows, so k was lowered."), count=len(training))
         model = neighbours.fit(training, settings.k, settings.votes, context)
-        context.note(
-            N_("This model is made of {count:training row|training rows}, which it saves."),
-            count=len(training),
-        )
+        note_rows_saved(len(training), context)
         return model
 
     def scorer(self, model: State) -> Scorer:

@@ -10,9 +10,8 @@ from ponkan.nodes.algorithms.coding.describing import number_cell
 from ponkan.nodes.algorithms.coding.encoder import Encoder
 from ponkan.nodes.modeling.needs import SampleSettings
 from ponkan.nodes.modeling.own_fields import InputSettings
-from ponkan.nodes.modeling.unsupervised import Learned, Scorer, UnsupervisedNode
+from ponkan.nodes.modeling.unsupervised import Learned, Scorer, UnsupervisedNode, training_scores
 from ponkan.streams.context import Context
-from ponkan.streams.cores import each_block
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pd
@@ -23,7 +22,6 @@ from ponkan.streams.settings import Settings, setting
 
 _CYCLES = (20, 150)
 _ROWS_IN_A_CYCLE = 20_000  # a map needs so many moves, however long the table
-_ROWS_AT_ONCE = 2048
 _WATCH_SECONDS = 0.1
 _RADIUS_HELP = N_("How many units out from the winner, in a square, also move.")
 _RATE_HELP = N_("η, the share of the way to a record that a unit moves, as the phase begins.")
@@ -129,18 +127,10 @@ class Kohonen(UnsupervisedNode[KohonenSettings]):
         if len(distances) < len(steps):
             context.warn(N_("Training was stopped by hand, so the model may not be at its best."))
 
-        counts = np.zeros(settings.width * settings.height, np.int64)
-        blocks = (slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(units), _ROWS_AT_ONCE))
-        for _rows, winners in each_block(
-            lambda _rows, block: trained.winners(block.astype(np.float64)),
-            ((rows, units[rows]) for rows in blocks),
-            len(units),
-        ):
-            counts += np.bincount(winners, minlength=len(counts))
-            context.check()
+        winners = training_scores(lambda rows: trained.winners(rows.astype(float)), units, context)
         model: State = {
             "weights": trained.weights,
-            "counts": counts,
+            "counts": np.bincount(winners, minlength=settings.width * settings.height),
             "distances": np.array(distances),
         }
         if min(sizes) < len(units):

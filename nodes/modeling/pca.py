@@ -19,9 +19,7 @@ from ponkan.streams.errors import StreamError
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.node import State
-from ponkan.streams.reports.blocks import (
-    Block,
-)
+from ponkan.streams.reports.blocks import Block
 from ponkan.streams.schema import Field, Schema
 from ponkan.streams.settings import Settings, setting
 

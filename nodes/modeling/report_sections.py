@@ -5,18 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ponkan.nodes.modeling.estimator import TargetModel
-from ponkan.streams.language import _
+from ponkan.streams.context import Context
+from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np
-from ponkan.streams.reports.blocks import (
-    Block,
-    Cell,
-    Chart,
-    Percent,
-    Section,
-    Series,
-    Table,
-    Text,
-)
+from ponkan.streams.reports.blocks import Block, Cell, Chart, Percent, Section, Series, Table, Text
 
 _MOST_FIELDS_LISTED = 30
 
@@ -51,6 +43,11 @@ def gains(fitted: TargetModel) -> list[Block]:
     )
     table = Table([_("Field"), _("Share of the gain")], rows, look="bars")
     return [Section(_("Fields that the splits use"), [table, Text(caution, "aside")])]
+
+
+def note_rows_saved(count: int, context: Context) -> None:
+    text = N_("This model is made of {count:training row|training rows}, which it saves.")
+    context.note(text, count=count)
 
 
 def made_of_rows(count: int) -> Text:

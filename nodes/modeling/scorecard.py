@@ -189,7 +189,7 @@ class Scorecard(LinearModel[ScorecardSettings]):
             "scale": [settings.base_points, settings.base_odds, settings.points_to_double],
             "fields": fields,
             "inputs": inputs,
-            "cases": 1.0 if training.frequencies is None else float(training.frequencies.mean()),
+            "cases": float(training.row_cases.mean()),
             "left_out": [[coders[at].name, values[at], why] for at, why in left_out.items()],
             **{key: model[key] for key in ("terms", "errors", "ridge")},
         }

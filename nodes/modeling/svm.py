@@ -10,7 +10,7 @@ from ponkan.nodes.algorithms.coding.encoder import Encoder
 from ponkan.nodes.algorithms.training_data import Scorer, TrainingData
 from ponkan.nodes.modeling.estimator import EstimatorNode, SeedSettings, TargetModel
 from ponkan.nodes.modeling.needs import Needs
-from ponkan.nodes.modeling.report_sections import made_of_rows, trials
+from ponkan.nodes.modeling.report_sections import made_of_rows, note_rows_saved, trials
 from ponkan.nodes.modeling.sampling import Sample
 from ponkan.nodes.modeling.size_limits import SizeSettings, refuse_long_run
 from ponkan.nodes.modeling.supervised import ScoringSettings
@@ -113,10 +113,7 @@ class SupportVectorMachine(EstimatorNode[SvmSettings]):
         bias = float(settings.kernel == "poly") if settings.bias is None else settings.bias
         kernel = svm.Kernel(settings.kernel, settings.gamma, settings.degree, bias)
         model = svm.fit(training, kernel, settings.cost, context)
-        context.note(
-            N_("This model is made of {count:training row|training rows}, which it saves."),
-            count=model["vectors"].shape[1],
-        )
+        note_rows_saved(model["vectors"].shape[1], context)
         return model
 
     def scorer(self, model: State) -> Scorer:

@@ -131,9 +131,11 @@ class TimeSeriesSettings(TargetSettings):
         return self.regressors if self.method in ("auto", "arima") else ()
 
     @property
-    def wishes(self) -> forecasting.Wishes:
+    def specification(self) -> forecasting.Specification:
         orders = (*self.orders, 0, 0, 0)[:6] if self.orders and self.method == "arima" else ()
-        return forecasting.Wishes(self.method, orders, self.season, self.holdout, self.level / 100)
+        return forecasting.Specification(
+            self.method, orders, self.season, self.holdout, self.level / 100
+        )
 
 
 class TimeSeries(Node[TimeSeriesSettings]):
@@ -197,7 +199,9 @@ class TimeSeries(Node[TimeSeriesSettings]):
             for name, column in zip(regressors, history.regressors.T, strict=True):
                 if not column.std() > 0:
                     raise StreamError(_("The regressor “{field}” does not vary.", field=name))
-            model = forecasting.learn(history, timeline.clock.season, settings.wishes, context)
+            model = forecasting.learn(
+                history, timeline.clock.season, settings.specification, context
+            )
             known = _regressors_ahead(data, timeline, first + len(history), regressors, model)
             series.append({"target": target.name, "first": first, "regressed": known, **model})
         names = [model["target"] for model in series] if data.schema.partition else []

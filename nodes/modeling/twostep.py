@@ -11,9 +11,14 @@ from ponkan.nodes.modeling.needs import Needs, SampleSettings
 from ponkan.nodes.modeling.own_fields import InputSettings
 from ponkan.nodes.modeling.sampling import remark
 from ponkan.nodes.modeling.training_set import learn_inputs
-from ponkan.nodes.modeling.unsupervised import Learned, Scorer, UnsupervisedNode
+from ponkan.nodes.modeling.unsupervised import (
+    ClusterSeedSettings,
+    Learned,
+    Scorer,
+    UnsupervisedNode,
+    training_scores,
+)
 from ponkan.streams.context import Context
-from ponkan.streams.cores import each_block
 from ponkan.streams.data import Data
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pd
@@ -27,7 +32,6 @@ if TYPE_CHECKING:
     from ponkan.nodes.algorithms.clusters.twostep import Clusters, Level, Records
 
 _MOST_ROWS, _MOST_CELLS = 50_000, 20_000_000
-_ROWS_AT_ONCE = 4096
 _DRAWN = N_("The clusters were formed on a sample of {count} rows, and all rows then joined one.")
 _WILDEST = 1e6  # standard deviations, so that no square overflows
 
@@ -49,14 +53,7 @@ class LikelihoodNode(UnsupervisedNode[S]):
 
     def scored(self, learned: Learned, units: np.ndarray, context: Context) -> np.ndarray:
         """The scores of all training rows. It adds the clusters' sizes to the model."""
-        score, found = self.scorer(learned), []
-        blocks = (slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(units), _ROWS_AT_ONCE))
-        for rows, scores in each_block(
-            lambda _rows, block: score(block), ((rows, units[rows]) for rows in blocks), len(units)
-        ):
-            context.progress(min(1, rows.stop / len(units)), _("Counting"))
-            found.append(scores)
-        scores = np.concatenate(found)
+        scores = training_scores(self.scorer(learned), units, context)
         context.memo["labels"] = labels = scores[:, 0].astype(np.intp)
         learned.model["sizes"] = np.bincount(labels)
         return scores
@@ -145,12 +142,9 @@ class _OwnSettings(Settings):
         labels={"bic": "BIC", "aic": "AIC"},
         expert=True,
     )
-    seed: int = setting(
-        1234567, N_("Seed"), N_("The same seed gives the same clusters."), ge=0, expert=True
-    )
 
 
-class TwoStepSettings(InputSettings, SampleSettings, _OwnSettings):
+class TwoStepSettings(InputSettings, SampleSettings, ClusterSeedSettings, _OwnSettings):
     pass
 
 

@@ -20,19 +20,34 @@ from ponkan.nodes.modeling.sampling import remark, sample_of
 from ponkan.nodes.modeling.training_set import coded_names, learn_inputs, require_inputs, settled
 from ponkan.nodes.modeling.weighing import counted
 from ponkan.streams.context import Context
+from ponkan.streams.cores import each_block
 from ponkan.streams.data import Data
 from ponkan.streams.dataflow import Dataflow, Operation
-from ponkan.streams.language import _
+from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.node import Node, S, State
 from ponkan.streams.reports.blocks import Block
 from ponkan.streams.reports.report import Report
 from ponkan.streams.rows import with_added
 from ponkan.streams.schema import Field, Schema
+from ponkan.streams.settings import Settings, setting
 from ponkan.streams.tally import Tally
 
 # From a block of coded inputs to an array with a row for each record.
 Scorer = Callable[["np.ndarray"], "np.ndarray"]
+
+_ROWS_AT_ONCE = 2048
+
+
+class ClusterSeedSettings(Settings):
+    seed: int = setting(
+        1234567,
+        N_("Seed"),
+        N_("The same seed gives the same clusters."),
+        ge=0,
+        lt=2**32,
+        expert=True,
+    )
 
 
 class Learned(NamedTuple):
@@ -123,6 +138,16 @@ class UnsupervisedNode(Node[S]):
         coding = coding_section(_("Inputs"), Encoder.from_state(state["inputs"]))
         blocks = [*self.summary(state), *remark(state), coding]
         return Report(_(self.title), blocks, {"inputs": state["inputs"]})
+
+
+def training_scores(score: Scorer, units: np.ndarray, context: Context) -> np.ndarray:
+    """The scores of the coded training rows, worked out a block at a time on every core."""
+    spans = (slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(units), _ROWS_AT_ONCE))
+    blocks, found = ((rows, units[rows]) for rows in spans), []
+    for rows, scores in each_block(lambda _rows, block: score(block), blocks, len(units)):
+        context.progress(min(1, rows.stop / len(units)), _("Counting"))
+        found.append(scores)
+    return np.concatenate(found)
 
 
 def with_model_fields(schema: Schema, fields: Sequence[Field]) -> Schema:

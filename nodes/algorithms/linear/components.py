@@ -24,7 +24,7 @@ class Axes:
 
 
 def principal_axes(features: np.ndarray, indicators: np.ndarray, check: Callable[[], None]) -> Axes:
-    """Of the correlation matrix. `indicators` marks the columns of sets. Spoils `units`."""
+    """Of the correlation matrix. `indicators` marks sets' columns. Spoils `features`."""
     rows, size = features.shape
     is_wide = rows < size
 

@@ -22,7 +22,7 @@ def fit(training: TrainingData, equal_priors: bool) -> State:
     """`functions` are the classification functions in the fields' own units, constants first."""
     from scipy.linalg import eigh
 
-    training = evidence.in_cases(training)
+    training = training.in_cases()
     terms, cases = Terms.of(training), training.separate_cases()
     _require_cases(cases, len(terms.kept), training.classes)
     terms = terms.independent()

@@ -2,24 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from ponkan.nodes.algorithms.training_data import TrainingData
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.node import State
 
 
-def in_cases(training: TrainingData) -> TrainingData:
-    """With weights that add up to a frequency table's cases, as the textbook's formulas need."""
-    if training.frequencies is None:
-        return training
-    return replace(training, weights=training.row_weights * training.frequencies.mean())
-
-
 def is_textbook(training: TrainingData) -> bool:
     """Whether the cases are separate, and each counts once. For data that is `in_cases`."""
-    cases = 1 if training.frequencies is None else training.frequencies
-    return training.groups is None and bool(np.allclose(training.row_weights, cases))
+    return training.groups is None and bool(np.allclose(training.row_weights, training.row_cases))
 
 
 def basis(training: TrainingData) -> State:
@@ -39,9 +29,7 @@ def sandwich(training: TrainingData, inverse: np.ndarray, residuals: np.ndarray)
     if count <= terms:
         return np.full(inverse.shape, np.nan)
     # A row of a frequency table pulls as so many separate cases, and not as one large one.
-    weights = training.row_weights / (
-        1 if training.frequencies is None else np.sqrt(training.frequencies)
-    )
+    weights = training.row_weights / np.sqrt(training.row_cases)
     codes = (
         np.arange(len(training)) if training.groups is None else pd.factorize(training.groups)[0]
     )

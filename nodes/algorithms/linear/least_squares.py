@@ -24,7 +24,7 @@ def fit(
     """Fit a model as `terms` describes it. `penalty` is as for a logistic regression."""
     from sklearn.linear_model import Ridge
 
-    training = evidence.in_cases(training)
+    training = training.in_cases()
     terms = Terms.of(training, references)
     ridge = _ridge(penalty, terms.training, context)
     if not ridge:

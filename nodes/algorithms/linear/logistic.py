@@ -38,7 +38,7 @@ def fit(
 
     Its `separated` says that the features part the classes, so that no plain fit exists.
     """
-    training = evidence.in_cases(training)
+    training = training.in_cases()
     terms = Terms.of(training, references)
     rarest = min(
         training.separate_cases(training.targets == each) for each in range(training.classes)
@@ -131,7 +131,7 @@ def weights_of(training: TrainingData, ridge: float, context: Context) -> np.nda
     if len(training) >= _ROWS_WORTH_A_START:
         # From a sample's answer it takes few steps. The penalty keeps that answer finite.
         exact = estimator.get_params()
-        sample = training.thinned(len(training) // 20, np.arange(len(training)))
+        sample = training.thinned(len(training) // 20)
         fitted(estimator.set_params(C=1.0, tol=1e-4), sample, context).set_params(**exact)
     fitted(estimator, training, context)
     if estimator.n_iter_.max() >= _MOST_STEPS:

@@ -46,15 +46,11 @@ class _Test(NamedTuple):
         return self.p, -self.statistic / max(self.freedom, 1)
 
 
-def _worth(training: TrainingData) -> float:
-    cases = len(training) if training.frequencies is None else training.frequencies.sum()
-    return float(cases / training.design_effects().largest)
-
-
 def choose(training: TrainingData, rule: Rule, context: Context) -> tuple[TrainingData, State]:
     """The data with the chosen fields alone; and their names, the steps and the others' tests."""
     # Copies and a group's rows are no more evidence than one row, and less if groups are uneven.
-    cases = min(training.separate_cases(), _worth(training))
+    worth = training.row_cases.sum() / training.design_effects().largest
+    cases = min(training.separate_cases(), worth)
     weights = training.row_weights * cases / training.row_weights.sum()
     terms = Terms.of(replace(training, weights=weights))
     judge = _Likelihood(terms, context) if training.classes else _Squares(terms)

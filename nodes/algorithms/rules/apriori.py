@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 MOST_ITEMSETS = 200_000
 MOST_TRIED = 5_000_000
-_ROUNDING = 1e-9
+ROUNDING = 1e-9
 
 # An itemset, and the later items that each leave it frequent.
 Family = tuple[tuple[int, ...], list[int]]
@@ -50,6 +50,11 @@ class TooManyItemsets(StreamError):
                 tried=MOST_TRIED,
             )
         )
+
+
+def fewest_holders(total: int, support: float) -> int:
+    """How many of `total` baskets or sequences make a support of so many percent."""
+    return max(1, math.ceil(total * support / 100 - ROUNDING))
 
 
 class Rule(NamedTuple):
@@ -96,7 +101,7 @@ class Itemsets:
 
     @property
     def fewest(self) -> int:
-        return max(1, math.ceil(self.baskets * self.support / 100 - _ROUNDING))
+        return fewest_holders(self.baskets, self.support)
 
     def count(self, holders: Mapping[Item, BitMap]) -> Itemsets:
         # Rare items first keeps the intersections small. Mere outcomes last, to end an itemset.
@@ -148,7 +153,7 @@ class Itemsets:
 
     def rules(self, confidence: float) -> Iterator[Rule]:
         """With one outcome each, and at least this confidence in percent."""
-        counts, items, least = self.counts, self.items, confidence / 100 - _ROUNDING
+        counts, items, least = self.counts, self.items, confidence / 100 - ROUNDING
         for itemset, both in counts.items():
             if (size := len(itemset)) == 1:
                 self.context.check()

@@ -6,12 +6,17 @@ list of itemsets, which a sequence holds if each lies in a later event than the 
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ponkan.nodes.algorithms.rules.apriori import MOST_ITEMSETS, TooManyItemsets
+from ponkan.nodes.algorithms.rules.apriori import (
+    MOST_ITEMSETS,
+    ROUNDING,
+    TooManyItemsets,
+    fewest_holders,
+)
+from ponkan.nodes.algorithms.trees.tree import spans
 from ponkan.streams.context import Context
 from ponkan.streams.lazy import np
 
@@ -19,7 +24,6 @@ Pattern = tuple[tuple[int, ...], ...]
 
 _MOST_WORK = 4e8  # items looked at, which is counted so that every machine decides alike
 _WORK_OF_A_PATTERN = 5000
-_ROUNDING = 1e-9
 
 
 class Rule(NamedTuple):
@@ -69,7 +73,7 @@ class Events:
 
     def count(self, support: float, longest: int, context: Context) -> dict[Pattern, int]:
         """The patterns of up to `longest` items that `support` percent of the sequences hold."""
-        fewest = max(1, math.ceil(self.sequences * support / 100 - _ROUNDING))
+        fewest = fewest_holders(self.sequences, support)
         common = [at for at, own in enumerate(self.holders) if len(own) >= fewest]
         if not common:
             return {}
@@ -128,14 +132,13 @@ class Events:
                 outcomes[outcomes.searchsorted(starts, "right")], stops[self.owners[starts]]
             )
             lengths = np.minimum(ends, np.append(starts, past)[1:]) - starts
-            offsets = np.repeat(starts - (lengths.cumsum() - lengths), lengths)
-            chosen[np.arange(len(offsets)) + offsets] = number
+            chosen[spans(starts, lengths)] = number
         return chosen
 
 
 def rules_of(counts: dict[Pattern, int], confidence: float) -> list[Rule]:
     """Those with at least this confidence in percent."""
-    least = confidence / 100 - _ROUNDING
+    least = confidence / 100 - ROUNDING
     return [
         Rule(pattern[:-1], pattern[-1][0], both, counts[pattern[:-1]], counts[pattern[-1:]])
         for pattern, both in counts.items()

@@ -46,7 +46,7 @@ class History:
 
 
 @dataclass(frozen=True)
-class Wishes:
+class Specification:
     """What the user has fixed. `method` is "auto", "smoothing", "arima" or a form of smoothing."""
 
     method: str
@@ -56,7 +56,9 @@ class Wishes:
     level: float
 
 
-def learn(history: History, calendar_season: int, wishes: Wishes, context: Context) -> State:
+def learn(
+    history: History, calendar_season: int, specification: Specification, context: Context
+) -> State:
     """All choices are made without the last periods, which judge them. Then it learns from all."""
     # The first loads the BLAS that is to be limited. The second turns statsmodels' warnings on,
     # and what it would warn of shows in the verdict.
@@ -64,19 +66,23 @@ def learn(history: History, calendar_season: int, wishes: Wishes, context: Conte
     import statsmodels.tools.sm_exceptions  # noqa: F401
 
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"), single_blas():
-        held = wishes.holdout or len(history) // 5
+        held = specification.holdout or len(history) // 5
         _require_enough(history.without_last(held), held)
-        season = wishes.season or find_season(history.without_last(held).whole, calendar_season)
-        held = wishes.holdout or min(held, max(2 * season, _USUAL_HOLDOUT))
+        season = specification.season or find_season(
+            history.without_last(held).whole, calendar_season
+        )
+        held = specification.holdout or min(held, max(2 * season, _USUAL_HOLDOUT))
         history = replace(history, season=season)
         earlier = history.without_last(held)
         _require_enough(earlier, held)
-        tried = _ranked(earlier, list(_candidates(earlier, wishes, context)))
+        tried = _ranked(earlier, list(_candidates(earlier, specification, context)))
         context.progress(None, _("Forecasting"))
         best = tried[0][1]
         if not (final := _fitted(best.form, history)):
             raise _unfittable(history)
-        ahead = final.ahead(min(max(len(history), _USUAL_HOLDOUT), FURTHEST_AHEAD), wishes.level)
+        ahead = final.ahead(
+            min(max(len(history), _USUAL_HOLDOUT), FURTHEST_AHEAD), specification.level
+        )
         past = np.vstack([final.one_step, np.full((2, len(history)), np.nan)])
         errors = _errors(final, history)
         return {
@@ -89,7 +95,7 @@ def learn(history: History, calendar_season: int, wishes: Wishes, context: Conte
             "rmse": _root_mean_square(errors),
             "ljung_box": _ljung_box(errors[~np.isnan(errors)], final, season),
             "tried": [{"form": fit.form, "cost": cost} for cost, fit in tried],
-            "held": _held_forecasts(best, history, held, wishes.level),
+            "held": _held_forecasts(best, history, held, specification.level),
         }
 
 
@@ -131,8 +137,8 @@ def _require_enough(earlier: History, held: int) -> None:
         raise StreamError(text)
 
 
-def _candidates(history: History, wishes: Wishes, context: Context) -> Iterator[Fit]:
-    values, season, method = history.whole, history.season, wishes.method
+def _candidates(history: History, specification: Specification, context: Context) -> Iterator[Fit]:
+    values, season, method = history.whole, history.season, specification.method
     has_regressors = bool(history.regressors.shape[1])
     forms: list[State] = [
         {"name": name}
@@ -143,10 +149,10 @@ def _candidates(history: History, wishes: Wishes, context: Context) -> Iterator[
     ]
     if method in ("auto", "arima") and season <= arima.LONGEST_SEASON:
         context.progress(None, _("Choosing the ARIMA orders"))
-        orders = wishes.orders or arima.choose_orders(
+        orders = specification.orders or arima.choose_orders(
             values, history.regressors, season, context.check
         )
-        may_take_logs = values.min() > 0 and not (has_regressors or wishes.orders)
+        may_take_logs = values.min() > 0 and not (has_regressors or specification.orders)
         for logs in [False, True][: 1 + may_take_logs]:
             forms.append({"name": "arima", "orders": orders, "logs": logs})
     for done, form in enumerate(forms):

@@ -14,7 +14,7 @@ from itertools import islice
 from ponkan.nodes.algorithms.entropy import information
 from ponkan.nodes.algorithms.judging.chance import Sample
 from ponkan.nodes.algorithms.training_data import TrainingData
-from ponkan.nodes.algorithms.trees.growing import Grower, Growth, divided, sizes_of
+from ponkan.nodes.algorithms.trees.growing import Grower, Growth, divided
 from ponkan.nodes.algorithms.trees.pruning import best_prunings
 from ponkan.nodes.algorithms.trees.tree import ABOVE_ALL, Tree, columns_of
 from ponkan.streams.lazy import np
@@ -70,7 +70,7 @@ def in_separate_rows(training: TrainingData, effect: float) -> TrainingData:
     """With so many rows counting as one, in gains, sizes and estimated errors."""
     if effect == 1:
         return training
-    weights, sizes = training.row_weights / effect, sizes_of(training) / effect
+    weights, sizes = training.row_weights / effect, training.row_cases / effect
     return replace(training, weights=weights, frequencies=sizes)
 
 

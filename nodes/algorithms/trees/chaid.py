@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from ponkan.nodes.algorithms.design_effects import DesignEffects
 from ponkan.nodes.algorithms.training_data import TrainingData
-from ponkan.nodes.algorithms.trees import testing
-from ponkan.nodes.algorithms.trees.growing import sizes_of, unordered
+from ponkan.nodes.algorithms.trees import significance
+from ponkan.nodes.algorithms.trees.growing import unordered
 from ponkan.nodes.algorithms.trees.tree import ABOVE_ALL, MOST_TRIALS, Split, Test, Tree
 from ponkan.streams.cores import each_column
 from ponkan.streams.lazy import np
@@ -30,7 +30,7 @@ class Method:
     merge_alpha: float
     adjusts: bool
     intervals: int
-    limits: testing.Limits
+    limits: significance.Limits
 
 
 class _Candidate(NamedTuple):
@@ -46,7 +46,7 @@ def grow(
 ) -> Tree:
     """Its counts and values are yet to be filled in."""
     finder = _Finder(training, effects, method, check)
-    return testing.grow(training, np.arange(len(training)), method.limits, finder.find, check)
+    return significance.grow(training, np.arange(len(training)), method.limits, finder.find, check)
 
 
 def interval_ends(column: np.ndarray, frequencies: np.ndarray | None, count: int) -> np.ndarray:
@@ -84,8 +84,11 @@ class _Finder:
     ) -> None:
         self.effects = effects
         self.training, self.method, self.is_set = training, method, unordered(training)
-        self.least = sizes_of(training).sum() * method.limits.min_child / 100
-        self.test, self.check = testing.chi_square if training.classes else testing.anova, check
+        self.least = training.row_cases.sum() * method.limits.min_child / 100
+        self.test, self.check = (
+            significance.chi_square if training.classes else significance.anova,
+            check,
+        )
 
         def categorised(field: int) -> tuple[np.ndarray, np.ndarray]:
             column, coder = training.features[:, field], training.encoder.coders[field]
@@ -107,7 +110,9 @@ class _Finder:
         for field, column in enumerate(self.codes):
             self.check()
             codes, count = column[rows], len(self.ends[field]) + 1
-            table = testing.cross_table(codes, count, targets, classes, weights) / effects[field]
+            table = (
+                significance.cross_table(codes, count, targets, classes, weights) / effects[field]
+            )
             if candidate := self._candidate(field, table, np.bincount(codes, frequencies, count)):
                 candidates.append(candidate)
         candidates.sort(key=lambda each: (each.p, -each.lead))

@@ -45,11 +45,6 @@ def unordered(training: TrainingData) -> np.ndarray:
     return np.array([coder.measurement in ("flag", "set") for coder in training.encoder])
 
 
-def sizes_of(training: TrainingData) -> np.ndarray:
-    """How many cases each row is, where the size of a node is limited."""
-    return np.ones(len(training)) if training.frequencies is None else training.frequencies
-
-
 def between(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """Midpoints, without the last digits that binary fractions make up."""
     middle = low / 2 + high / 2
@@ -122,7 +117,7 @@ class Grower:
     ) -> Tree:
         """A tree on these rows, which rise. Its counts and values are yet to be filled in."""
         made: dict[str, list[np.ndarray]] = defaultdict(list)
-        level, count, sizes = self._all, 1, sizes_of(training)
+        level, count, sizes = self._all, 1, training.row_cases
         sources, nodes, parts = rows, np.zeros(len(rows), np.intp), np.ones(len(rows))
         total = float(training.row_weights[rows].sum())
         tries_gaps = np.full((len(self.distinct), 1), growth.gap_branches)  # field by node

@@ -13,8 +13,8 @@ from functools import partial
 
 from ponkan.nodes.algorithms.design_effects import DesignEffects
 from ponkan.nodes.algorithms.training_data import TrainingData
-from ponkan.nodes.algorithms.trees import testing
-from ponkan.nodes.algorithms.trees.growing import between, sizes_of, unordered
+from ponkan.nodes.algorithms.trees import significance
+from ponkan.nodes.algorithms.trees.growing import between, unordered
 from ponkan.nodes.algorithms.trees.tree import ABOVE_ALL, MOST_TRIALS, Split, Test, Tree
 from ponkan.streams.lazy import np
 
@@ -27,7 +27,7 @@ class Method:
 
     alpha: float
     gap_branches: bool
-    limits: testing.Limits
+    limits: significance.Limits
 
 
 def grow(
@@ -38,9 +38,9 @@ def grow(
     check: Callable[[], None],
 ) -> Tree:
     """Its counts and values are yet to be filled in."""
-    least = sizes_of(training)[rows].sum() * method.limits.min_child / 100
+    least = training.row_cases[rows].sum() * method.limits.min_child / 100
     find = partial(_find, training, effects, method, least)
-    return testing.grow(training, rows, method.limits, find, check)
+    return significance.grow(training, rows, method.limits, find, check)
 
 
 def _find(
@@ -48,7 +48,7 @@ def _find(
 ) -> tuple[Split, np.ndarray] | None:
     is_set, classes = unordered(training), training.classes
     alpha, effect = method.alpha, effects.among(rows)
-    targets, weights, sizes = training.targets[rows], training.row_weights[rows], sizes_of(training)
+    targets, weights, sizes = training.targets[rows], training.row_weights[rows], training.row_cases
 
     def known(field: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         column = training.features[:, field][rows]
@@ -87,7 +87,7 @@ def _find(
         else:
             test = (_set_test if is_set[field] else _range_test)(field, *known(field), classes)
             branches = np.array([*test.ways, 2])[np.searchsorted(test.edges, column)]
-            gap = _gaps_branch(testing.cross_table(branches, 3, targets, classes, weights))
+            gap = _gaps_branch(significance.cross_table(branches, 3, targets, classes, weights))
             split, branches = Split([test], 2, gap), np.where(branches == 2, gap, branches)
             trials[0][1] = math.nan if is_set[field] else test.edges[0]
         if (smallest := np.bincount(branches, sizes[rows], 2).min()) and smallest >= least:
@@ -103,20 +103,20 @@ def _tested(
         return []
     if kind in (_CHI_SQUARE, _GAPS):
         table = _by_value(column, targets, weights, classes)[1]
-        return [*map(float, testing.chi_square(table))]
+        return [*map(float, significance.chi_square(table))]
     column = column - column.mean()
-    table = testing.cross_table(targets, classes, column, 0, weights)
+    table = significance.cross_table(targets, classes, column, 0, weights)
     if kind == _LEVENE:
         means = table[:, 1] / table[:, 0].clip(1e-300)
-        table = testing.cross_table(targets, classes, abs(column - means[targets]), 0, weights)
-    return [*map(float, testing.anova(table[table[:, 0] > 0]))]
+        table = significance.cross_table(targets, classes, abs(column - means[targets]), 0, weights)
+    return [*map(float, significance.anova(table[table[:, 0] > 0]))]
 
 
 def _by_value(
     column: np.ndarray, targets: np.ndarray, weights: np.ndarray, classes: int
 ) -> tuple[np.ndarray, np.ndarray]:
     codes = column.astype(np.intp)
-    table = testing.cross_table(codes, codes.max() + 1, targets, classes, weights)
+    table = significance.cross_table(codes, codes.max() + 1, targets, classes, weights)
     values = np.flatnonzero(table.sum(axis=1))
     return values, table[values]
 
@@ -125,7 +125,9 @@ def _range_test(
     field: int, column: np.ndarray, targets: np.ndarray, weights: np.ndarray, classes: int
 ) -> Test:
     centre = column.mean()
-    cut = centre + _threshold(testing.cross_table(targets, classes, column - centre, 0, weights))
+    cut = centre + _threshold(
+        significance.cross_table(targets, classes, column - centre, 0, weights)
+    )
     below, above = column[column <= cut], column[column > cut]
     if len(below) and len(above):  # with no more digits than part the same rows
         low, high = below.max(), above.min()

@@ -16,7 +16,7 @@ from ponkan.nodes.algorithms.coding.coders import Coder
 from ponkan.nodes.algorithms.coding.means import ranked
 from ponkan.nodes.algorithms.judging.costs import cost_table
 from ponkan.nodes.algorithms.training_data import Scorer, TrainingData
-from ponkan.nodes.algorithms.trees.testing import Limits
+from ponkan.nodes.algorithms.trees.significance import Limits
 from ponkan.nodes.algorithms.trees.tree import Tree, Voters
 from ponkan.nodes.modeling.costs import LearnedCostSettings, decision_of, prices_among
 from ponkan.nodes.modeling.estimator import EstimatorNode, TargetModel, target_models
@@ -100,9 +100,7 @@ class TreeNode(EstimatorNode[S]):
         return as_it_is(coder)
 
     def train_target(self, settings: S, training: TrainingData, context: Context) -> State:
-        if training.frequencies is not None:  # so that a frequency table's counts are its cases
-            training = replace(training, weights=training.row_weights * training.frequencies.mean())
-        table = None
+        training, table = training.in_cases(), None
         if isinstance(settings, LearnedCostSettings) and training.target:
             prices = Decision(
                 cost_table(settings.costs, training.target), None, training.shift

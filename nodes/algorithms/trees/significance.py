@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ponkan.nodes.algorithms.training_data import TrainingData
-from ponkan.nodes.algorithms.trees.growing import sizes_of
 from ponkan.nodes.algorithms.trees.tree import Split, Tree
 from ponkan.streams.lazy import np
 
@@ -32,7 +31,7 @@ def grow(
     check: Callable[[], None],
 ) -> Tree:
     """Its counts and values are yet to be filled in."""
-    sizes, splits = sizes_of(training), list[Split | None]()
+    sizes, splits = training.row_cases, list[Split | None]()
     least, waiting = sizes[rows].sum() * limits.min_parent / 100, deque([(rows, 0)])
     while waiting:
         check()
