@@ -10,7 +10,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from multiprocessing import TimeoutError as PoolTimeout
@@ -22,12 +22,21 @@ import pandas as pd
 from measure import PONKAN, Figure, Options, Unavailable, call, command
 from stall import own_window
 
-from ponkan.desktop.worker import file_jobs, model_jobs
+from ponkan.desktop.worker import file_jobs, lesson_jobs, model_jobs
 from ponkan.streams import Stream, StreamError
 
 ROWS = {"small": 200, "large": 200_000}
 LIMIT = 120  # seconds on the clock for one step
-LACKING = {"python": ("mark", "report"), "command": ("estimator",), "window": ("estimator",)}
+ESTIMATORS = {
+    "classifier": ("NeuralNetClassifier", "left"),
+    "regressor": ("NeuralNetRegressor", "spend"),
+}
+LACKING = {
+    "python": ("mark", "report", "replay"),
+    "command": (*ESTIMATORS, "step", "replay"),
+    "window": tuple(ESTIMATORS),
+}
+STEPS = 20  # that are looked at in a step-through
 MODELER = {"small": "loan-default/Stream1.str", "large": "life-expectancy/Stream1.str"}
 NUMBERS = ["age", "income", "visits", "spend", "balance"]
 COSTS = [{"actual": "yes", "predicted": "no", "cost": 5}]
@@ -36,8 +45,9 @@ COSTS = [{"actual": "yes", "predicted": "no", "cost": 5}]
 @dataclass
 class Case:
     nodes: list[tuple[str, dict]]  # below Source and Type
-    job: str = "run"  # any other is done with the stream trained and saved
-    suffix: str = ""  # of the file that the job writes
+    job: str = "run"
+    suffix: str = ""  # of the file that the job writes, with the stream trained and saved
+    through_pmml: bool = False  # the model is exported first, and the stream is a Nugget of that
 
 
 def node(kind, /, **settings):
@@ -58,6 +68,7 @@ CLASSIFIERS = ["c5", "chaid", "quest", "decision_tree", "discriminant", "bayes_n
 REASONED = ["logistic", "c5", "bayes_net", "boosting", "random_forest", "neural_net"]
 STEPWISE = {"method": "stepwise", "p_enter": 0.3, "p_remove": 0.4}  # or 200 rows give no model
 SUMS = {"spend": {"sum": True, "median": True}, "income": {"mean": True}}
+BASKETS = {"layout": "transactions", "id_field": "customer_id", "item_field": "item"}
 CASES = {
     "reading": Case([]),
     "partition": node("partition"),
@@ -117,13 +128,22 @@ CASES = {
     ),
     "scoring with drift": model("logistic", "score", ".csv"),
     **{f"export {to}": model("c5", "export", to) for to in (".sql", ".pmml")},
+    **{f"export a net {to}": model("neural_net", "export", to) for to in (".py", ".xlsx", ".pmml")},
+    "export boosted c5 .py": model("c5", "export", ".py", trials=10),
+    "pmml import of neural_net": replace(below("neural_net"), through_pmml=True),
+    "pmml import of c5": replace(below("c5"), through_pmml=True),
+    "pmml import of boosted c5": replace(below("c5", trials=10), through_pmml=True),
+    "pmml import of c5 rules": replace(below("c5", rules=True), through_pmml=True),
+    "step through neural_net": replace(below("neural_net", method="bp"), job="step"),
+    **{f"step through {kind}": replace(below(kind), job="replay") for kind in ("c5", "kmeans")},
+    "step through association": replace(node("association", **BASKETS), job="replay"),
     "pack": model("logistic", "pack", ".ponkanz"),
     "mark": model("logistic", "mark", ".xlsx"),
     "word report": model("c5", "report", ".docx"),
     "modeler import": Case([], "import", ".ponkan"),
     **{f"reasons of {kind}": model(kind, "score", ".csv", reasons="top") for kind in REASONED},
     "neural_net": model("neural_net"),
-    "estimator": Case([], "estimator"),
+    **{f"scikit-learn {job}": Case([], job) for job in ESTIMATORS},
     "compare": model("compare"),
 }
 
@@ -195,7 +215,13 @@ def prepared(name: str, size: str, options: Options) -> Path:
             settings = {"path": folder / "own.py"}
             settings["path"].write_text("def transform(t): return t.assign(n=t.spend / t.age)")
         last = stream.add(kind, after=last, **settings)
-    if case.job not in ("run", "estimator"):
+    if case.through_pmml:
+        stream.run()
+        stream.export(folder / "model.pmml")
+        stream = Stream()
+        last = stream.add("source", path=options.scratch / f"{size}.csv")
+        stream.add("nugget", after=last, path=folder / "model.pmml")
+    if case.suffix:
         # Reasons do not change what is learned, and are timed in scoring alone.
         reasoned = [kind for kind, settings in case.nodes if "reasons" in settings]
         for kind in reasoned:
@@ -221,11 +247,17 @@ def by_command(job: str, path: Path, data: Path, output: Path) -> float:
 
 def in_python(job: str, path: Path, data: Path, output: Path) -> float:
     def estimator():
-        from ponkan.nodes.sklearn import NeuralNetClassifier
+        from ponkan.nodes import sklearn
 
+        name, target = ESTIMATORS[job]
         table = pd.read_csv(data).drop(columns="customer_id")
-        classes = table.pop("left")
-        NeuralNetClassifier().fit(table, classes).predict_proba(table)
+        answers = table.pop(target)
+        getattr(sklearn, name)().fit(table, answers).predict(table)
+
+    def write_out():
+        from ponkan.nodes.teaching.solution import worked_solution
+
+        worked_solution(load(), "neural_net", records=5)
 
     load = partial(Stream.load, path)
     work = {
@@ -234,7 +266,8 @@ def in_python(job: str, path: Path, data: Path, output: Path) -> float:
         "export": lambda: load().export(output),
         "pack": lambda: (stream := load()).pack(output, stream.run()),
         "import": lambda: load().save(output),
-        "estimator": estimator,
+        "step": write_out,
+        **dict.fromkeys(ESTIMATORS, estimator),
     }
     return call(work[job]).cpu_seconds
 
@@ -262,8 +295,18 @@ def in_worker(session, stream, job: str, path: Path, data: Path, output: Path) -
             if outcome.error:
                 raise StreamError(outcome.error)
 
+    def step_through(begin, *options):
+        """Opens it, takes the first steps, and for a net writes them out."""
+        outline, _weights = begin(session, stream, job, stream.graph.order()[-1], *options)
+        for step in range(min(STEPS, outline.steps)):
+            lesson_jobs.look(session, job, step, None)
+        lesson_jobs.write_out(session, job, STEPS // len(outline.phases))
+        lesson_jobs.end(session, job)
+
     work = {
         "run": run,
+        "step": lambda: step_through(lesson_jobs.begin, False, {}),
+        "replay": lambda: step_through(lesson_jobs.replay),
         "score": lambda: model_jobs.score(session, stream, [data], output, None, None),
         "export": lambda: stream.export(output),
         "pack": lambda: file_jobs.pack(session, stream, output),
