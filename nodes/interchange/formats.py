@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from ponkan.nodes.interchange.importing.imported_clusters import ImportedClusters
@@ -17,28 +18,15 @@ if TYPE_CHECKING:
     from ponkan.streams.engine.stream import Stream
 
 
-def _write_pmml(stream: Stream, node: str, path: Path) -> list[str]:
-    from ponkan.nodes.interchange import export, pmml
+def _writer(title: str, suffixes: tuple[str, ...], function: str) -> ModelWriter:
+    """`function` names one of this package's, which writes a blueprint to a path."""
 
-    return export.export(stream, node, path, ".pmml", pmml.write_pmml)
+    def write(stream: Stream, node: str, path: Path) -> list[str]:
+        from ponkan.nodes.interchange.export import export
 
+        return export(stream, node, path, suffixes[0], resolve_name(f"{__package__}.{function}"))
 
-def _write_python(stream: Stream, node: str, path: Path) -> list[str]:
-    from ponkan.nodes.interchange import export, python_file
-
-    return export.export(stream, node, path, ".py", python_file.write_python)
-
-
-def _write_workbook(stream: Stream, node: str, path: Path) -> list[str]:
-    from ponkan.nodes.interchange import export, workbook
-
-    return export.export(stream, node, path, ".xlsx", workbook.write_workbook)
-
-
-def _write_sql(stream: Stream, node: str, path: Path) -> list[str]:
-    from ponkan.nodes.interchange import export, sql
-
-    return export.export(stream, node, path, ".sql", sql.write_sql)
+    return ModelWriter(title, suffixes, write)
 
 
 def _read_pmml(content: bytes) -> State:
@@ -48,10 +36,10 @@ def _read_pmml(content: bytes) -> State:
 
 
 WRITERS = [
-    ModelWriter(N_("PMML, for other tools"), (".pmml", ".xml"), _write_pmml),
-    ModelWriter(N_("Python file"), (".py",), _write_python),
-    ModelWriter(N_("Excel workbook, for a neural net"), (".xlsx",), _write_workbook),
-    ModelWriter(N_("SQL, for SQLite and PostgreSQL"), (".sql",), _write_sql),
+    _writer(N_("PMML, for other tools"), (".pmml", ".xml"), "pmml:write_pmml"),
+    _writer(N_("Python file"), (".py",), "python_file:write_python"),
+    _writer(N_("Excel workbook, for a neural net"), (".xlsx",), "workbook:write_workbook"),
+    _writer(N_("SQL, for SQLite and PostgreSQL"), (".sql",), "sql:write_sql"),
 ]
 _IMPORTED = (
     ImportedNet(),

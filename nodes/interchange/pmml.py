@@ -14,12 +14,18 @@ from ponkan.nodes.algorithms.coding.coders import Coder
 from ponkan.nodes.algorithms.trees.tree import SPREAD, Voters
 from ponkan.nodes.interchange.blueprint import Answer, Blueprint, blank_ranges, value_codes
 from ponkan.nodes.interchange.pmml_choice import by_prices
-from ponkan.nodes.interchange.pmml_elements import NUMBER, add, constant, reference
+from ponkan.nodes.interchange.pmml_elements import NUMBER, add, applied, constant, reference
 from ponkan.nodes.interchange.pmml_mixed import to_regression
-from ponkan.nodes.interchange.pmml_models import in_ticks, model_element
+from ponkan.nodes.interchange.pmml_models import write_network, write_regression
 from ponkan.nodes.interchange.pmml_text import write_document
 from ponkan.nodes.interchange.pmml_trees import write_trees
-from ponkan.nodes.interchange.pmml_types import PMML_TYPES, TICKS_IN_A_DAY
+from ponkan.nodes.interchange.pmml_types import (
+    PMML_TYPES,
+    TICKS_IN_A_DAY,
+    in_ticks,
+    threshold,
+    unscaled,
+)
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
 from ponkan.streams.schema import Value
@@ -37,7 +43,7 @@ def write_pmml(blueprint: Blueprint, path: Path) -> list[str]:
     add(header, "Application", name="Ponkan", version=version("ponkan"))
     fields = add(root, "DataDictionary", numberOfFields=len(blueprint.inputs) + len(answers))
     trees = answers[0].head if isinstance(answers[0].head, Voters) else None
-    tag, write_model = model_element(blueprint)
+    tag = "NeuralNetwork" if blueprint.is_network else "RegressionModel"
     if trees:
         tag = "TreeModel" if len(trees.trees) == 1 else "MiningModel"
     functions = {"regression" if a.coder.is_number else "classification" for a in answers}
@@ -65,7 +71,7 @@ def write_pmml(blueprint: Blueprint, path: Path) -> list[str]:
         )
     else:
         units = _units(add(model, "LocalTransformations"), blueprint)
-        write_model(model, blueprint, units)
+        (write_network if blueprint.is_network else write_regression)(model, blueprint, units)
         if answers[0].points:
             _points(output, answers[0], units)
     if function == "mixed":
@@ -177,7 +183,7 @@ def _targets(model: Element, coders: list[Coder]) -> None:
     for coder in coders:
         ending: dict[str, object] = {}
         if coder.is_number and (coder.limits or coder.storage == "boolean"):
-            ends = [in_ticks(coder, end * coder.scale + coder.offset) for end in coder.limits or ()]
+            ends = [unscaled(coder, end) for end in coder.limits or ()]
             ending["min"], ending["max"] = ends or (0, 1)
         if coder.is_number and coder.storage != "real":
             ending["castInteger"] = "round"
@@ -218,14 +224,12 @@ def _scaling(field: Element, coder: Coder) -> None:
         field, "NormContinuous", field=coder.name, mapMissingTo=coder.fill, outliers=outliers
     )
     for end in coder.limits or (0.0, 1.0):
-        add(norm, "LinearNorm", orig=in_ticks(coder, end * coder.scale + coder.offset), norm=end)
+        add(norm, "LinearNorm", orig=unscaled(coder, end), norm=end)
 
 
 def _bins(field: Element, coder: Coder) -> None:
     bins = add(field, "Discretize", field=coder.name, mapMissingTo=coder.fill, dataType="double")
-    edges = [in_ticks(coder, edge) for edge in coder.edges]
-    if coder.storage in ("time", "timestamp"):  # days hold no second exactly
-        edges = [round(edge, 5) for edge in edges]
+    edges = [threshold(coder, edge) for edge in coder.edges]
     for (unit,), (low, high) in zip(coder.table, pairwise([None, *edges, None]), strict=True):
         ends = {k: v for k, v in (("leftMargin", low), ("rightMargin", high)) if v is not None}
         ends = ends or {"leftMargin": -sys.float_info.max}  # an interval needs an end
@@ -236,9 +240,7 @@ def _points(output: Element, answer: Answer, units: list[str]) -> None:
     worked = {"feature": "transformedValue", "targetField": answer.coder.name}
     field = add(output, "OutputField", name=answer.points, **worked, **NUMBER)
     add(field, "Extension", extender="Ponkan", name="points")  # which an import may pass over
-    add(field, "Apply", function="sum").extend(
-        [constant(answer.base_points), *map(reference, units)]
-    )
+    field.append(applied("sum", constant(answer.base_points), *map(reference, units)))
 
 
 def _gap(field: Element, coder: Coder, values: list[Value]) -> None:

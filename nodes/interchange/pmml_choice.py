@@ -6,7 +6,13 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement
 
 from ponkan.nodes.interchange.blueprint import Answer
-from ponkan.nodes.interchange.pmml_elements import NUMBER, constant, reference
+from ponkan.nodes.interchange.pmml_elements import (
+    NUMBER,
+    applied,
+    constant,
+    reference,
+    weighted_sum,
+)
 
 _TIE = 1e-12  # as `cheapest` rounds, so that a tie goes to the first class
 
@@ -21,10 +27,8 @@ def by_prices(output: Element, answer: Answer) -> None:
     merits = [f"{share}: merit" for share in shares]
     for at, name in enumerate(merits):
         field = SubElement(output, "OutputField", NUMBER | worked, name=name, isFinalResult="false")
-        total = SubElement(field, "Apply", function="sum")
-        total.append(constant(-at * _TIE))
-        for share, price in zip(shares, answer.prices[:, at].tolist(), strict=True):
-            SubElement(total, "Apply", function="*").extend([constant(-price), reference(share)])
+        gains = (-answer.prices[:, at]).tolist()
+        field.append(weighted_sum(-at * _TIE, zip(gains, shares, strict=True)))
     kind = fields[answer.predicted].attrib["dataType"]
     names = [constant(value, kind) for value in answer.classes]
     for name, results in (answer.predicted, names), (answer.confidence, [*map(reference, shares)]):
@@ -36,20 +40,13 @@ def by_prices(output: Element, answer: Answer) -> None:
 
 
 def largest(fields: Sequence[str]) -> Element:
-    if len(fields) == 1:
-        return reference(fields[0])
-    element = Element("Apply", function="max")
-    element.extend(map(reference, fields))
-    return element
+    return applied("max", *map(reference, fields)) if fields[1:] else reference(fields[0])
 
 
 def best_of(fields: Sequence[str], results: Sequence[Element]) -> Element:
     """The result for the largest field. By halves, so that a thousand classes nest ten deep."""
     if len(fields) == 1:
         return results[0]
-    choice = Element("Apply", function="if")
-    test = SubElement(choice, "Apply", function="greaterOrEqual")
-    for half in slice(len(fields) // 2), slice(len(fields) // 2, None):
-        test.append(largest(fields[half]))
-        choice.append(best_of(fields[half], results[half]))
-    return choice
+    halves = slice(len(fields) // 2), slice(len(fields) // 2, None)
+    test = applied("greaterOrEqual", *(largest(fields[half]) for half in halves))
+    return applied("if", test, *(best_of(fields[half], results[half]) for half in halves))

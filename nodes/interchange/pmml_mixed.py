@@ -9,7 +9,7 @@ from __future__ import annotations
 from xml.etree.ElementTree import Element, SubElement
 
 from ponkan.nodes.interchange.pmml_choice import best_of, largest
-from ponkan.nodes.interchange.pmml_elements import NUMBER, constant
+from ponkan.nodes.interchange.pmml_elements import NUMBER, constant, element
 from ponkan.nodes.interchange.pmml_types import OURS
 
 
@@ -24,7 +24,7 @@ def to_regression(fields: Element, model: Element) -> None:
         target, value = step.attrib["field"], step.attrib["value"]
         name = f"{target} = {value}: neuron {neuron.attrib['outputNeuron']}"
         stand_ins.setdefault(target, {})[value] = name
-        neuron[:] = [_extension(neuron[0])]
+        neuron[:] = [element("Extension", neuron[0], extender="Ponkan")]
         SubElement(SubElement(neuron, "DerivedField", NUMBER), "FieldRef", field=name)
         SubElement(fields, "DataField", NUMBER, name=name)
         SubElement(schema, "MiningField", name=name, usageType="target")
@@ -52,12 +52,6 @@ def from_regression(model: Element) -> None:
             model[:] = [part for part in model if part.tag != "Output"]
         for targets in model.findall("Targets"):
             targets[:] = [target for target in targets if target.get("field") not in stand_ins]
-
-
-def _extension(original: Element) -> Element:
-    extension = Element("Extension", extender="Ponkan")
-    extension.append(original)
-    return extension
 
 
 def _output_fields(output: Element, stand_ins: dict[str, dict[str, str]]) -> None:

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from itertools import count
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ponkan.nodes.algorithms.coding.coders import Coder
 from ponkan.nodes.algorithms.neural.network import Layer
 from ponkan.nodes.interchange.blueprint import Blueprint
-from ponkan.nodes.interchange.pmml_elements import NUMBER, add, constant, reference
+from ponkan.nodes.interchange.pmml_elements import NUMBER, add, weighted_sum
 from ponkan.nodes.interchange.pmml_text import Links, link_starts
-from ponkan.nodes.interchange.pmml_types import TICKS_IN_A_DAY
+from ponkan.nodes.interchange.pmml_types import in_ticks, unscaled
 
 _FUNCTIONS = {
     "linear": "identity",
@@ -29,12 +27,7 @@ _FUNCTIONS = {
 _FARTHEST_OUTPUT = 2**16
 
 
-def in_ticks(coder: Coder, number: float) -> float:
-    """A coder's number in PMML's unit, which for a time or timestamp is seconds and not days."""
-    return float(number) * TICKS_IN_A_DAY.get(coder.storage, 1)
-
-
-def _network(model: Element, blueprint: Blueprint, units: list[str]) -> None:
+def write_network(model: Element, blueprint: Blueprint, units: list[str]) -> None:
     model.set("activationFunction", "identity")
     ids = map(str, count(1))
     inputs, below = add(model, "NeuralInputs", numberOfInputs=len(units)), []
@@ -67,8 +60,7 @@ def _network(model: Element, blueprint: Blueprint, units: list[str]) -> None:
             norm = add(add(output, "DerivedField", **NUMBER), "NormContinuous", field=coder.name)
             for end in (-_FARTHEST_OUTPUT, _FARTHEST_OUTPUT):
                 scaled = 2 * end - 1 if head.activation == "sign" else end
-                number = in_ticks(coder, scaled * coder.scale + coder.offset)
-                add(norm, "LinearNorm", orig=number, norm=end)
+                add(norm, "LinearNorm", orig=unscaled(coder, scaled), norm=end)
             continue
         # A neuron for each class's score. Centred scores keep an evaluator's exp from overflowing.
         codes = (answer.codes - answer.codes.mean(axis=0)).T
@@ -81,13 +73,13 @@ def _network(model: Element, blueprint: Blueprint, units: list[str]) -> None:
     model.append(outputs)
 
 
-def _regression(model: Element, blueprint: Blueprint, units: list[str]) -> None:
+def write_regression(model: Element, blueprint: Blueprint, units: list[str]) -> None:
     answer = blueprint.answers[0]
     head, coder = answer.head, answer.coder
     assert isinstance(head, Layer)
     if coder.is_number:
         weights = head.weights * in_ticks(coder, coder.scale)
-        biases = [in_ticks(coder, head.biases[0] * coder.scale + coder.offset)]
+        biases = [unscaled(coder, head.biases[0])]
     else:
         model.set("normalizationMethod", "softmax")
         biases, units = head.biases.tolist(), [*units, _largest_score(model, head, units)]
@@ -105,15 +97,6 @@ def _largest_score(model: Element, head: Layer, units: list[str]) -> str:
     field = add(model.findall("LocalTransformations")[0], "DerivedField", name=name, **NUMBER)
     largest = add(field, "Apply", function="max")
     for weights, bias in zip(head.weights.T, head.biases, strict=True):
-        used = np.flatnonzero(weights)
-        score = add(largest, "Apply", function="sum") if len(used) else largest
-        score.append(constant(bias))
-        for unit in used:
-            factors = constant(weights[unit]), reference(units[unit])
-            add(score, "Apply", function="*").extend(factors)
+        terms = ((weights[unit], units[unit]) for unit in np.flatnonzero(weights))
+        largest.append(weighted_sum(bias, terms))
     return name
-
-
-def model_element(blueprint: Blueprint) -> tuple[str, Callable[..., None]]:
-    """The model's tag, and a function that fills it in from the blueprint and its units' names."""
-    return ("NeuralNetwork", _network) if blueprint.is_network else ("RegressionModel", _regression)

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from copy import deepcopy
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from ponkan.nodes.algorithms.coding.coders import Coder
 from ponkan.nodes.algorithms.trees.tree import SPREAD, Condition, Tree, Voters
 from ponkan.nodes.interchange.blueprint import Answer, Blueprint
-from ponkan.nodes.interchange.pmml_elements import add
-from ponkan.nodes.interchange.pmml_models import in_ticks
+from ponkan.nodes.interchange.pmml_elements import add, element
+from ponkan.nodes.interchange.pmml_types import threshold, unscaled
 from ponkan.nodes.modeling.costs import cheapest
 from ponkan.streams.errors import StreamError
 from ponkan.streams.language import _
 from ponkan.streams.schema import Value
 
 _DEEPEST = 500
+_ARRAY_TYPES = {"integer": "int", "real": "real"}
+# Evaluators differ on an array's quotes, backslashes and runs of spaces.
+_FITS_AN_ARRAY = re.compile(r'[^\s"\\]+( [^\s"\\]+)*')
 
 
 def write_trees(
@@ -35,7 +40,7 @@ def write_trees(
         segment = add(segments, "Segment", weight=tree.vote)
         is_rule = not tree.counts[:-1].any() and not tree.values[:-1].any()
         steps = [writer.step(tree, at) for at in tree.path(len(tree) - 1) if is_rule]
-        writer.joined(segment, "and", [*map(writer.predicate, steps)])
+        segment.append(_joined("and", [*map(writer.predicate, steps)]))
         inner = add(segment, "TreeModel", functionName=model.attrib["functionName"])
         inner.append(deepcopy(schema))
         writer.tree(inner, tree, len(tree) - 1 if is_rule else 0)
@@ -68,43 +73,54 @@ class _Writer:
     def known_and(self, condition: Condition) -> Element:
         """False for a gap, where the plain predicate would be unknown and divide the row."""
         parts = [self.predicate(each) for each in (Condition(condition.field), condition)]
-        return self.joined(Element("holder"), "and", parts)
+        return _joined("and", parts)
 
     def step(self, tree: Tree, node: int) -> Condition:
         coder = self.inputs[tree.field[tree.test[tree.parent[node]]]]
         return tree.condition(node, len(coder.values))
 
     def predicate(self, condition: Condition) -> Element:
-        coder, holder = self.inputs[condition.field], Element("holder")
+        coder = self.inputs[condition.field]
         if condition.may_be_missing:
-            return add(holder, "SimplePredicate", field=coder.name, operator="isMissing")
-        tests: list[tuple[str, Value]]
-        if condition.values is None:
-            ends = ("greaterThan", condition.low), ("lessOrEqual", condition.high)
-            tests = [(how, in_ticks(coder, end)) for how, end in ends if math.isfinite(end)]
-            if coder.storage in ("time", "timestamp"):  # days hold no second exactly
-                tests = [(how, round(float(end), 5)) for how, end in tests]
-        else:
+            return _simple(coder.name, "isMissing")
+        if condition.values is not None:
             codes = self.codes[condition.field].items()
-            tests = [("equal", value) for value, code in codes if code[0] in condition.values]
-        for how, value in tests:
-            add(holder, "SimplePredicate", field=coder.name, operator=how, value=value)
-        if not tests and condition.values is None:
-            return add(holder, "SimplePredicate", field=coder.name, operator="isNotMissing")
-        return self.joined(holder, "and" if condition.values is None else "or", list(holder))
+            return _any_of(coder, [value for value, code in codes if code[0] in condition.values])
+        ends = ("greaterThan", condition.low), ("lessOrEqual", condition.high)
+        tests = [
+            _simple(coder.name, how, value=threshold(coder, end))
+            for how, end in ends
+            if math.isfinite(end)
+        ]
+        return _joined("and", tests) if tests else _simple(coder.name, "isNotMissing")
 
-    def joined(self, parent: Element, operator: str, parts: list[Element]) -> Element:
-        if len(parts) > 1:
-            add(parent, "CompoundPredicate", booleanOperator=operator).extend(parts)
-        else:
-            parent.append(parts[0] if parts else Element(str(operator == "and")))
-        return parent[-1]
+
+def _simple(field: str, operator: str, **value: Value) -> Element:
+    return element("SimplePredicate", field=field, operator=operator, **value)
+
+
+def _any_of(coder: Coder, values: list[Value]) -> Element:
+    listed = {v: None for v in values if len(values) > 1 and _FITS_AN_ARRAY.fullmatch(str(v))}
+    tests = [_simple(coder.name, "equal", value=value) for value in values if value not in listed]
+    if listed:
+        tests.append(element("SimpleSetPredicate", field=coder.name, booleanOperator="isIn"))
+        array = add(
+            tests[-1], "Array", n=len(listed), type=_ARRAY_TYPES.get(coder.storage, "string")
+        )
+        array.text = " ".join(f'"{v}"' if isinstance(v, str) else str(v) for v in listed)
+    return _joined("or", tests)
+
+
+def _joined(operator: str, parts: list[Element]) -> Element:
+    if len(parts) < 2:
+        return parts[0] if parts else Element(str(operator == "and"))
+    return element("CompoundPredicate", *parts, booleanOperator=operator)
 
 
 def _score(node: Element, tree: Tree, at: int, answer: Answer) -> None:
     coder, values = answer.coder, tree.values[at]
     if coder.is_number:
-        number = in_ticks(coder, values[0] * coder.scale + coder.offset)
+        number = unscaled(coder, values[0])
         # Rounded here, because a leaf's mean is often a half, which PMML would round up.
         node.set("score", str(number if coder.storage == "real" else np.rint(number)))
         return

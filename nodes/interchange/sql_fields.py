@@ -139,7 +139,7 @@ def _days(written: str) -> str:
     return f"({days} + {_digits(written, 9)} - {_EPOCH + 1})"
 
 
-def held(working: Working, figure: str, low: float, high: float) -> str:
+def _held(working: Working, figure: str, low: float, high: float) -> str:
     ends = [
         (f"{figure} < {number(low)}", number(low)),
         (f"{figure} > {number(high)}", number(high)),
@@ -149,18 +149,18 @@ def held(working: Working, figure: str, low: float, high: float) -> str:
 
 def decoded(working: Working, coder: Coder, scaled: str) -> str:
     """The added column for a scaled number, in the target's own units and storage."""
-    scaled = held(working, scaled, *coder.limits) if coder.limits else scaled
+    scaled = _held(working, scaled, *coder.limits) if coder.limits else scaled
     value = working.let(f"{scaled} * {number(coder.scale)} + {number(coder.offset)}")
     if coder.storage == "real":
         return real(value)
     if coder.storage == "boolean":
         return f"{real(value)} > 0.5"
     if coder.storage == "integer":
-        return whole(rounded(working, value))
+        return whole(_rounded(working, value))
     if coder.storage == "date":
-        written = _date(working, rounded(working, value))
+        written = _date(working, _rounded(working, value))
     else:
-        seconds = rounded(working, working.let(f"{value} * {_DAY}"))
+        seconds = _rounded(working, working.let(f"{value} * {_DAY}"))
         if coder.storage == "time":
             written = case([(f"{seconds} < 0", "'-'")], "''") + f" || {_clock(f'abs({seconds})')}"
         else:
@@ -169,9 +169,9 @@ def decoded(working: Working, coder: Coder, scaled: str) -> str:
     return working.let(f"""'"' || {written} || '"'""")
 
 
-def rounded(working: Working, value: str) -> str:
+def _rounded(working: Working, value: str) -> str:
     """A half goes to the even number, as in Ponkan. SQLite's round takes it away from 0."""
-    value = held(working, value, -9e18, 9e18)
+    value = _held(working, value, -9e18, 9e18)
     near = working.let(f"floor({value} + 0.5)")
     is_odd_half = f"{near} - {value} = 0.5 AND {whole(near)} % 2 <> 0"
     return working.let(whole(case([(is_odd_half, f"{near} - 1")], near)))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import combinations
 
 from ponkan.nodes.lessons.notation import figure
-from ponkan.nodes.lessons.replay import MOST_LISTED, MOST_WRITTEN, Replay, listing
+from ponkan.nodes.lessons.replay import MOST_LISTED, Replay, first_few, listing
 from ponkan.nodes.lessons.scene import Slide, Working
 from ponkan.nodes.modeling.association import Association, AssociationSettings
 from ponkan.streams.context import Context
@@ -77,7 +77,7 @@ class AprioriLevels(Replay):
         )
         rule = _("Confidence = baskets with all the items / baskets with the conditions")
         columns = [_("Rules"), _("Support"), _("Confidence"), _("Lift")]
-        working = Working(_("Result"), idea, rule, _first(lines))
+        working = Working(_("Result"), idea, rule, first_few(lines))
         return Slide(_("Result"), working, [listing(_("Rules"), columns, rows, len(rules))])
 
     def _joining(self, size: int, candidates: list[tuple[Itemset, int]]) -> Working:
@@ -91,7 +91,7 @@ class AprioriLevels(Replay):
                 one, other = self._named(own[:-1]), self._named((*own[:-2], own[-1]))
                 lines.append(f"{one} ∪ {other} = {self._named(own)}")
         total = f"{_('Candidates')} = {self.tried[size]}"
-        return Working(_("Join itemsets"), idea, "", [total, *_first(lines)])
+        return Working(_("Join itemsets"), idea, "", [total, *first_few(lines)])
 
     def _checking(self, size: int, candidates: list[tuple[Itemset, int]]) -> Working:
         idea = _(
@@ -103,7 +103,7 @@ class AprioriLevels(Replay):
             for own, _count in candidates
             if (rare := self._rare_subset(own)) and (name := self._named(rare))
         ]
-        lines = _first(lines) or [_("No candidate listed here has a rare subset.")]
+        lines = first_few(lines) or [_("No candidate listed here has a rare subset.")]
         return Working(_("Check subsets"), idea, "", lines)
 
     def _counting(self, size: int, candidates: list[tuple[Itemset, int]]) -> Working:
@@ -115,7 +115,7 @@ class AprioriLevels(Replay):
             if not self._rare_subset(own)
         ]
         rule = _("Support = baskets with all the items / all baskets")
-        return Working(_("Count baskets"), self.summary, rule, _first(lines))
+        return Working(_("Count baskets"), self.summary, rule, first_few(lines))
 
     def _frequent(self, size: int) -> Table:
         kept = [own for own in self.found.counts if len(own) == size]
@@ -136,7 +136,3 @@ class AprioriLevels(Replay):
 
     def _named(self, itemset: Iterable[int]) -> str:
         return "{" + ", ".join(self.labels[at] for at in itemset) + "}"
-
-
-def _first(lines: list[str]) -> list[str]:
-    return lines[:MOST_WRITTEN] + ["…"] * (len(lines) > MOST_WRITTEN)

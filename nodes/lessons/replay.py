@@ -56,5 +56,9 @@ def listing(title: str, columns: Sequence[str], rows: list[list[Cell]], count: i
     return Table(columns, rows, title)
 
 
+def first_few(texts: Sequence[str]) -> list[str]:
+    return [*texts[:MOST_WRITTEN], *["…"] * (len(texts) > MOST_WRITTEN)]
+
+
 def added(terms: Sequence[str]) -> str:
-    return " + ".join([*terms[:MOST_WRITTEN], "…"] if len(terms) > MOST_WRITTEN else terms)
+    return " + ".join(first_few(terms))

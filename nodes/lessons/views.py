@@ -6,6 +6,7 @@ from itertools import islice, pairwise
 import numpy as np
 
 from ponkan.nodes.lessons.notation import figure, symbol
+from ponkan.nodes.lessons.replay import listing
 from ponkan.nodes.lessons.stepper import Trace
 from ponkan.nodes.lessons.working import Layout, Phase, weight_figures
 from ponkan.streams.language import _
@@ -52,7 +53,7 @@ class Views:
         for key in self.unit_keys(most):
             found, name = self.figures(*key), layout.field(*key) or layout.layer_title(key[0])
             rows.append([f"{layout.number(*key)}  {name}", *(found.get(at, "") for at in letters)])
-        return Table([_("Unit"), *letters], rows, _counted(_("Units"), rows, sum(layout.sizes)))
+        return listing(_("Units"), [_("Unit"), *letters], rows, sum(layout.sizes))
 
     def weights(self, most: int, focus: UnitKey | None = None) -> Table:
         rows: list[list[Cell]] = []
@@ -64,7 +65,7 @@ class Views:
         sizes = self.layout.sizes
         count = len(list(self.layout.links(focus))) if focus else weight_count(sizes)
         columns = [_("Weight"), _("Before"), "Δ", _("After")]
-        return Table(columns, rows, _counted(_("Weights"), rows, count))
+        return listing(_("Weights"), columns, rows, count)
 
     def drawn(self, focus: UnitKey | None) -> list[list[int]]:
         """Of a large layer, the first units and the one in focus; inputs that are 0 come last."""
@@ -129,9 +130,3 @@ class Views:
 def weight_count(sizes: Sequence[int]) -> int:
     """The weights and biases of a net with these layer sizes, inputs first."""
     return sum((below + 1) * size for below, size in pairwise(sizes))
-
-
-def _counted(title: str, rows: Sequence[object], count: int) -> str:
-    if len(rows) == count:
-        return title
-    return _("{title}: {shown} of {count}", title=title, shown=len(rows), count=count)

@@ -91,7 +91,7 @@ class Layout:
         return symbol("W", self.number(layer - 1, source), self.number(layer, unit))
 
     def links(self, focus: UnitKey | None = None) -> Iterator[tuple[int, int, int]]:
-        """(layer, source, unit) in `start_weights.listed`'s order; or those of one unit."""
+        """(layer, source, unit) in the order of `start_weights`; or those of one unit."""
         sizes, layers = self.sizes, range(1, self.last + 1)
         if focus:
             layer, unit = focus

@@ -212,6 +212,24 @@ def test_the_pmml_agrees_in_another_evaluator(case, evaluate, tmp_path):
     assert_agrees(evaluate(tmp_path / "model.pmml", rows), in_ticks(expected))
 
 
+@pytest.mark.parametrize("settings", [{}, {"rules": True}], ids=["tree", "rules"])
+def test_a_tree_on_thousands_of_values_is_small_and_comes_back(settings, evaluate, tmp_path):
+    random = np.random.default_rng(0)
+    odd = [*ODD_VALUES, "a  b", "a b", "it's", "1,5", "北京 市", "北京\u3000市", 'a "b"', "a\\ b"]
+    towns = np.array([*odd, *(f"town {at}" for at in range(3000))])
+    place = np.tile(np.arange(len(towns)), 8)
+    rows = pd.DataFrame({"town": towns[place], "size": random.integers(0, 9, len(place))})
+    rows["left"] = np.where(place % 3 * 4 > rows["size"], "yes", "no")
+    fields = {"town": {"measurement": "set", "role": "input"}, "left": {"role": "target"}}
+    stream = chain(rows, ("type", {"fields": fields}), ("c5", settings))
+    expected = stream.run()["c5"]["$C-left"]
+    stream.export(path := tmp_path / "model.pmml")
+    assert path.stat().st_size < 400_000 and "town 2999" in path.read_text("utf-8")
+    assert chain(rows, ("nugget", {"path": path})).run()["nugget"]["$R-left"].equals(expected)
+    few = rows[place < 20]
+    assert list(evaluate(path, few[["town", "size"]])["$C-left"]) == list(expected[few.index])
+
+
 @cache
 def timed_net():
     frame, random = table(90, 3)[["joined", "member", "level"]], np.random.default_rng(3)

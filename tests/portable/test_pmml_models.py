@@ -503,6 +503,43 @@ def test_ensembles_of_any_models(agree, method, target):
     agree(mixed(method, target), WHOLE, has_odds="Vote" not in method)
 
 
+def compound(how, *parts):
+    return f'<CompoundPredicate booleanOperator="{how}">{"".join(parts)}</CompoundPredicate>'
+
+
+def asks(field, how, value):
+    return f'<SimplePredicate field="{field}" operator="{how}" value="{value}"/>'
+
+
+FAR = f"""<TransformationDictionary><DerivedField name="far" optype="categorical"
+dataType="boolean">{call("greaterThan", "x", 1)}</DerivedField></TransformationDictionary>"""
+MEETING = {
+    "xor": (compound("xor", asks("x", "lessThan", 1), asks("kind", "equal", "b")), [1, 1, 0, 0]),
+    "order of a list": (asks("kind", "lessOrEqual", "b"), [1, 1, 0, 1]),
+    "single precision": (asks("x", "lessOrEqual", 0.1), [1, 0, 0, 0]),
+    "derived truth": (asks("far", "equal", "true"), [0, 1, 1, 0]),
+    "any of": (compound("or", *(asks("kind", "equal", v) for v in ("a", "c d"))), [1, 0, 1, 0]),
+}
+
+
+@pytest.mark.parametrize("name", MEETING)
+@pytest.mark.parametrize("holder", ["Node", "Segment"])
+def test_a_predicate_means_the_same_in_a_tree_and_before_a_member(tmp_path, name, holder):
+    test, expected = MEETING[name]
+    body = f'<Node><True/><Node score="1">{test}</Node><Node score="0"><True/></Node></Node>'
+    text = document("TreeModel", body, "", "n")
+    if holder == "Segment":
+        sums = (f'<RegressionTable intercept="{n}"/>' for n in (1, 0))
+        one, other = (model("RegressionModel", each, "", "n") for each in sums)
+        body = f"<Segment>{test}{one}</Segment><Segment><True/>{other}</Segment>"
+        body = f'<Segmentation multipleModelMethod="selectFirst">{body}</Segmentation>'
+        text = document("MiningModel", body, "", "n")
+    text = text.replace('"double"', '"float"', 1).replace("categorical", "ordinal", 1)
+    text = text.replace("</DataDictionary>", "</DataDictionary>" + FAR)
+    rows = pd.DataFrame({"x": [0.100000003, 2, 2, None], "kind": ["a", "b", "c d", "b"]})
+    assert imported(tmp_path, text, rows).run()["nugget"].iloc[:, 2].tolist() == expected
+
+
 def test_an_ensemble_averages_its_members_probabilities(pypmml, tmp_path):
     """PMML4S's own averages of these do not add up to 1, so it scores the members one by one."""
     trees = (document("TreeModel", node(random.Random(seed))) for seed in (7, 8))

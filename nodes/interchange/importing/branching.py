@@ -7,7 +7,7 @@ second field too, a further node asks about that.
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element
@@ -121,8 +121,8 @@ class _Choice:
         tables: list[tuple[int, dict[float, _Outcome]]] = []
         while isinstance(outcome, _Further):
             known, asked = dict(outcome.known), outcome.field
-            table = {x: self._outcome(known | {asked: x}) for x in self._edges(asked)}
-            if tables and any(isinstance(each, _Further) for each in table.values()):
+            table = self._table(known, asked)
+            if tables and _has_further(table.values()):
                 break  # It is more than a surrogate.
             tables.append((asked, table))
             outcome = self._outcome(known | {asked: math.nan})
@@ -130,9 +130,8 @@ class _Choice:
 
     def _split(self, tables: list[tuple[int, dict[float, _Outcome]]], gap: _Outcome) -> list[Spot]:
         spot, coders = self.spot, self.branching.predicates.coders
-        tables[0] = tables[0][0], self._merged(*tables[0])
         met = dict.fromkeys(each for _field, table in tables for each in table.values())
-        if "spread" in met or (gap == "spread" and (spot.further or self._has_further(met))):
+        if "spread" in met or (gap == "spread" and (spot.further or _has_further(met))):
             refuse(self.model, "missingValueStrategy")
         # A value without a branch goes where the gaps go, so it can stop only where they do.
         stops = gap if isinstance(gap, str) else None
@@ -162,20 +161,18 @@ class _Choice:
                 below.append(Spot(spot.source, outcome, True))
         return below
 
-    @staticmethod
-    def _has_further(outcomes: dict[_Outcome, None]) -> bool:
-        return any(isinstance(each, _Further) for each in outcomes)
-
-    def _merged(self, asked: int, table: dict[float, _Outcome]) -> dict[float, _Outcome]:
-        """Values that answer every question on their field alike go on together."""
-        own = [each for each in self.questions if each.field == asked]
-        alike: dict[tuple[object, ...], _Outcome] = {}
-        return {
-            x: alike.setdefault(tuple(truth(each, {asked: x}) for each in own), outcome)
-            if isinstance(outcome, _Further)
-            else outcome
-            for x, outcome in table.items()
-        }
+    def _table(self, known: Known, asked: int) -> dict[float, _Outcome]:
+        """Values that answer every question on their field alike are tried once, for all."""
+        naming: dict[float, list[int]] = {x: [] for x in self._edges(asked)}
+        for at, question in enumerate(self.questions):
+            if question.field == asked:
+                named = filter(question.names, naming) if question.spans else question.places
+                for x in naming.keys() & named:
+                    naming[x].append(at)
+        self.branching.spend(len(naming))
+        samples = {tuple(own): x for x, own in naming.items()}
+        outcomes = {own: self._outcome({**known, asked: x}) for own, x in samples.items()}
+        return {x: outcomes[tuple(own)] for x, own in naming.items()}
 
     def _edges(self, asked: int) -> list[float]:
         """Each stands for the values up to it."""
@@ -210,13 +207,15 @@ class _Choice:
         return ids.index(wanted) if wanted in ids else invalid(node, "defaultChild")
 
     def _if_unknown(self, known: Known) -> _Outcome:
-        node = self.spot.source
-        assert isinstance(node, Element)
-        nodes = node.findall("Node")
         if self.strategy == "defaultChild":
             return self._default_child()
         if self.strategy != "weightedConfidence":
             return "own" if self.strategy == "lastPrediction" else "null"
         if any(truth(predicate, known) is not None for predicate in self.asked):
             refuse(self.model, "missingValueStrategy")
-        return "spread" if any(number(child, "recordCount") for child in nodes) else "own"
+        counts = (number(c, "recordCount") for c in self.children if isinstance(c, Element))
+        return "spread" if any(counts) else "own"
+
+
+def _has_further(outcomes: Iterable[_Outcome]) -> bool:
+    return any(isinstance(each, _Further) for each in outcomes)

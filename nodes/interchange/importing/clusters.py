@@ -20,7 +20,8 @@ def read_clusters(model: Element, fields: Fields) -> State:
             invalid(axis, "fieldWeight")
     centres, names = zeros(len(clusters), len(axes)), []
     for at, cluster in enumerate(clusters):
-        if len(centre := [number(item, "value") for item in items(cluster)]) != len(axes):
+        centre = [number(Element("Array", value=item), "value") for item in items(cluster)]
+        if len(centre) != len(axes):
             invalid(only(cluster, "Array"), "n")
         centres[at] = centre
         name = cluster.get("name") or cluster.get("id") or str(at + 1)

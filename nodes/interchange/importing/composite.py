@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from xml.etree.ElementTree import Element, SubElement
 
 from ponkan.nodes.algorithms.coding.coders import Coder
+from ponkan.nodes.algorithms.trees.tree import Tree
+from ponkan.nodes.interchange.importing.branching import Branching, Gate
 from ponkan.nodes.interchange.importing.elements import (
     EXPRESSIONS,
     MODELS,
@@ -22,7 +24,7 @@ from ponkan.nodes.interchange.importing.elements import (
 )
 from ponkan.nodes.interchange.importing.expressions import Program
 from ponkan.nodes.interchange.importing.fields import Fields
-from ponkan.nodes.interchange.importing.predicates import as_asked
+from ponkan.nodes.interchange.importing.predicates import Predicates, as_asked
 from ponkan.streams.node import State
 
 Reader = Callable[[Element, Element], State]  # of a model, with its document's dictionaries
@@ -43,8 +45,8 @@ def read_composite(model: Element, fields: Fields, read: Reader) -> State | None
     derived = [field for field in fields.derived.values() if field not in of_target]
     if not derived and model.tag != "MiningModel":
         return None
-    root, given = Element("PMML"), [*fields.data.values(), *map(_as_given, derived)]
-    SubElement(root, "DataDictionary").extend(given)
+    given = [*fields.data.values(), *map(_as_given, derived)]
+    root = _document(given)
     SubElement(root, "TransformationDictionary").extend([*fields.functions.values(), *of_target])
     whole = model
     if model.tag != "MiningModel":
@@ -54,13 +56,7 @@ def read_composite(model: Element, fields: Fields, read: Reader) -> State | None
         inner = only(segment, *MODELS)
         if inner.get("functionName") != model.get("functionName"):
             refuse(inner, "functionName")
-        schema = only(inner, "MiningSchema")
-        listed = {field.get("name") for field in schema}
-        for missing in (own for field in given if (own := text(field, "name")) not in listed):
-            role = "target" if missing == name else "active"
-            SubElement(
-                schema, "MiningField", name=missing, usageType=role, invalidValueTreatment="asIs"
-            )
+        _list_fields(only(inner, "MiningSchema"), given, [name])
         members.append(read(root, inner))
     return _joined(whole, fields, members)
 
@@ -84,18 +80,46 @@ def read_splits(
             asked = values[0] | {"operator": "equal"} if values else {"operator": "isMissing"}
             SubElement(test, "SimplePredicate", asked, field=name)
         segments.append((test, model))
-    root, whole = Element("PMML"), _whole(models[0], "selectFirst", segments)
-    SubElement(root, "DataDictionary").extend(merged.values())
-    schema = SubElement(whole, "MiningSchema")
-    for name in merged:
-        role = "target" if name in target_names(models[0]) else "active"
-        SubElement(schema, "MiningField", name=name, usageType=role, invalidValueTreatment="asIs")
+    root, whole = _document(merged.values()), _whole(models[0], "selectFirst", segments)
+    _list_fields(SubElement(whole, "MiningSchema"), merged.values(), target_names(models[0]))
     state = _joined(whole, Fields(root, whole), members)
     state["model"]["titles"] = [
         ", ".join(f"{name} = {f[0].get('value') if len(f) else '—'}" for name, f in key.items())
         for key in keys
     ]
     return state | {"rows": sum(member["rows"] for member in members)}
+
+
+def _document(given: Iterable[Element]) -> Element:
+    """One with these data fields, and no model."""
+    root = Element("PMML")
+    SubElement(root, "DataDictionary").extend(given)
+    return root
+
+
+def _list_fields(schema: Element, given: Iterable[Element], targets: Sequence[str] = ()) -> None:
+    """Add the data fields that a mining schema lacks, to be taken as they are."""
+    listed = {field.get("name") for field in schema}
+    for name in (name for field in given if (name := text(field, "name")) not in listed):
+        role = "target" if name in targets else "active"
+        SubElement(schema, "MiningField", name=name, usageType=role, invalidValueTreatment="asIs")
+
+
+def _gates(segments: Sequence[Element], fields: Fields) -> State:
+    """Each segment's predicate as a tree, which gives 1 for the rows that meet it."""
+    given, model = [*fields.data.values(), *map(_as_given, fields.derived.values())], Element("")
+    _list_fields(SubElement(model, "MiningSchema"), given)
+    model.extend(only(segment, *PREDICATES) for segment in segments)
+    predicates = Predicates(model, Fields(_document(given), model))
+    branching, trees = Branching(predicates), []
+    for segment in segments:
+        spots = branching.spots(Gate(predicates.of(segment), Element("Node"), "outside"), model)
+        trees.append(Tree.of([spot.split for spot in spots], 1))
+        trees[-1].values[:, 0] = [spot.ending == "own" for spot in spots]
+    return {
+        "inputs": [coder.to_state() for coder in predicates.coders],
+        "model": {"rules": predicates.rules, "trees": [tree.to_state() for tree in trees]},
+    }
 
 
 def _name_neural_inputs(model: Element, fields: Fields) -> None:
@@ -143,19 +167,19 @@ def _joined(whole: Element, fields: Fields, members: list[State]) -> State:
     target = _target(whole, fields, members)
     if method in (_OF_CLASSES if target.is_number else _OF_NUMBERS):
         refuse(holder, "multipleModelMethod")
-    known: dict[str, list[str]] = {}
-    for coder in (coder for member in members for coder in member["inputs"]):
-        known.setdefault(coder["name"], []).extend(coder["values"])
+    gates, known = _gates(segments, fields), dict[str, list[str]]()
+    for part in (*members, gates):
+        for coder, rules in zip(part["inputs"], part["model"]["rules"], strict=True):
+            named = (value for value in coder["values"] if value != rules.get("other"))
+            known.setdefault(coder["name"], []).extend(named)
     places = {name: program.field(Element("FieldRef", field=name)) for name in known}
-    gates = [program.predicate(only(segment, *PREDICATES)) for segment in segments]
     coded = []
     for name in program.reads:
         words = [*known.get(name, ()), *program.compared_with(name)]
         words = words if fields.storage(name) == "string" else []
-        asked = [
-            Element("SimplePredicate", operator="equal", value=w) for w in dict.fromkeys(words)
-        ]
-        coded.append(as_asked(fields, name, asked))
+        coded.append(
+            as_asked(fields, name, [Element("Value", value=word) for word in dict.fromkeys(words)])
+        )
     is_weighed = method.startswith("weighted")
     return {
         "kind": "imported_composite",

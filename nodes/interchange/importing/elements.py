@@ -174,15 +174,15 @@ _CHOICES = {
 # Output fields only repeat the answer in some form, but for these, which go on from it.
 _FURTHER_STEPS = ("transformedValue", "decision")
 _NAMED_BY = {"NumericPredictor": "name", "CategoricalPredictor": "name", "PPCell": "predictorName"}
+_OF_XML = re.compile(r"xmlns(:.*)?|.*:schemaLocation")
 # An array's items stand between spaces, or in quotes, within which \" is a quote.
 _ITEM = re.compile(r'"((?:\\"|[^"])*)"|(\S+)')
 
 
 def parse(content: bytes) -> Element:
     """The document's root, without namespaces. Raises StreamError for what is not understood."""
-    builder, parser = TreeBuilder(), expat.ParserCreate(namespace_separator=" ")
-    parser.StartElementHandler = lambda tag, values: builder.start(tag.split(" ")[-1], values)
-    parser.EndElementHandler = lambda tag: builder.end(tag.split(" ")[-1])
+    builder, parser = TreeBuilder(), expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
     parser.CharacterDataHandler = builder.data
     # Entities can only be declared there.
     parser.StartDoctypeDeclHandler = lambda *_parts: unsupported("<!DOCTYPE>")
@@ -191,6 +191,8 @@ def parse(content: bytes) -> Element:
     except (expat.ExpatError, ValueError, LookupError) as error:
         raise StreamError(_("It is not readable XML ({detail}).", detail=str(error))) from None
     root = builder.close()
+    for element in (element for element in root.iter() if ":" in element.tag):
+        element.tag = element.tag.rpartition(":")[2]
     if root.tag != "PMML":
         raise StreamError(_("It is not PMML: it begins with <{element}>.", element=root.tag))
     as_one_model(root, [part for part in root if part.tag in MODELS])
@@ -259,7 +261,7 @@ def check(root: Element) -> None:
         element = waiting.pop()
         attributes, children = _ALLOWED[element.tag]
         for name, value in element.items():
-            if name not in attributes and not name.endswith(" schemaLocation"):
+            if name not in attributes and not _OF_XML.fullmatch(name):
                 refuse(element, name)
             choices = _CHOICES.get(f"{element.tag} {name}") or _CHOICES.get(name)
             if choices and value not in choices.split():
@@ -320,10 +322,10 @@ def number(element: Element, attribute: str, default: float | None = None) -> fl
     return value if math.isfinite(value) else invalid(element, attribute)
 
 
-def items(holder: Element) -> list[Element]:
-    """Those of its one array, each as an element with a `value`."""
+def items(holder: Element) -> list[str]:
+    """The items of its one array."""
     found = _ITEM.findall(only(holder, "Array").text or "")
-    return [Element("Array", value=bare or quoted.replace('\\"', '"')) for quoted, bare in found]
+    return [bare or quoted.replace('\\"', '"') for quoted, bare in found]
 
 
 def by_name(elements: list[Element], attribute: str = "name") -> dict[str, Element]:

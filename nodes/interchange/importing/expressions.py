@@ -1,4 +1,4 @@
-"""PMML's expressions and predicates, as the flat list of steps that `computing` works through."""
+"""PMML's expressions, as the flat list of steps that `computing` works through."""
 
 from __future__ import annotations
 
@@ -10,10 +10,8 @@ from xml.etree.ElementTree import Element
 from ponkan.nodes.interchange.importing.computing import FUNCTIONS
 from ponkan.nodes.interchange.importing.elements import (
     EXPRESSIONS,
-    PREDICATES,
     check,
     invalid,
-    items,
     number,
     only,
     refuse,
@@ -63,18 +61,6 @@ class Program:
         elif name in fields.data and name in fields.mining:
             self._named[name] = self._step("field", (), name, fields.storage(name) == "string")
         return self._named[name] if name in self._named else invalid(holder, "field")
-
-    def predicate(self, element: Element) -> int:
-        if element.tag in ("True", "False"):
-            return self._constant(element.tag.lower(), False)
-        how = element.get("booleanOperator") or text(element, "operator")
-        if element.tag == "CompoundPredicate":
-            taken = [self.predicate(part) for part in element if part.tag in PREDICATES]
-            return self._call(how, taken, element)
-        asked = self.field(element)
-        named = items(element) if element.tag == "SimpleSetPredicate" else [element]
-        values = [] if how.endswith("Missing") else [text(each, "value") for each in named]
-        return self._call(how, [asked, *(self._like(v, asked) for v in values)], element)
 
     def _step(self, operation: str, taken: tuple[int, ...], literal: Any, is_text: bool) -> int:
         self._room -= 1 + len(taken)

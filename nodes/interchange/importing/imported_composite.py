@@ -1,7 +1,7 @@
 """An imported model in parts.
 
-Its `steps` work out the `derived` fields, and each member's gate, which lets in the rows that it
-answers for. The `members` are imported models, and PMML's `method` joins their answers.
+Its `steps` work out the `derived` fields. The `members` are imported models, the `gates` hold a
+tree for each that lets in the rows which it answers for, and PMML's `method` joins their answers.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from ponkan.nodes.algorithms.coding.coders import Coder
 from ponkan.nodes.algorithms.coding.encoder import Encoder
+from ponkan.nodes.algorithms.trees.tree import Tree, columns_of
 from ponkan.nodes.interchange.importing.computing import computed
 from ponkan.nodes.interchange.importing.imported import (
     ImportedModel,
@@ -62,7 +63,7 @@ class ImportedComposite(ImportedModel):
         frame = pd.DataFrame({c["name"]: data.valid(c["name"]) for c in model["inputs"]})
         frame = frame.reindex(range(len(data)))
         answers = Answers(target, len(data), without_learned_costs(settings), state)
-        width = len(model["steps"]) + len(model["members"]) * (2 + len(target.values))
+        width = len(model["steps"]) + len(model["members"]) * (3 + len(target.values))
         size = 1 + _CELLS_AT_ONCE // width
         for start in range(0, len(data), size):
             context.progress(start / len(data), _("Scoring"))
@@ -128,7 +129,8 @@ def _method(model: State) -> str:
 
 
 def _estimate(model: State, target: Coder, frame: pd.DataFrame) -> Estimate:
-    frame, void, gates = _prepared(model, frame)
+    frame, void = _prepared(model, frame)
+    gates = _let_in(model["gates"], frame)
     shape = len(gates), len(frame)
     values, chosen = np.zeros((*shape, len(target.values) or 1)), np.zeros(shape, np.intp)
     if _method(model) == "selectfirst":
@@ -160,8 +162,8 @@ def _estimate(model: State, target: Coder, frame: pd.DataFrame) -> Estimate:
     return Estimate(joined, None, settled(joined, (values * weights[..., None]).sum(axis=0)), void)
 
 
-def _prepared(model: State, frame: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
-    """The members' fields, the rows that are refused, and by member the rows that it is for."""
+def _prepared(model: State, frame: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+    """The members' fields, and the rows that are refused."""
     void, columns, treated = np.zeros(len(frame), bool), {}, {}
     for coder, rules in zip(Encoder.from_state(model["inputs"]), model["rules"], strict=True):
         column = frame[coder.name]
@@ -189,8 +191,23 @@ def _prepared(model: State, frame: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarr
         else:
             void |= np.isinf(result)
             treated[name] = pd.Series(result)
-    gates = np.array([results[step] == 1 for step in model["gates"]])
-    return pd.DataFrame(treated, index=frame.index), void, gates
+    return pd.DataFrame(treated, index=frame.index), void
+
+
+def _units(part: State, frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The rows as a member or the gates take them, and those that it refuses."""
+    schema = Schema(tuple(Field(str(name), storage_of(frame[name])) for name in frame))
+    ready, void, _culprits = admitted(Data(frame, schema), part)
+    return coded(Encoder.from_state(part["inputs"]), ready), void
+
+
+def _let_in(gates: State, frame: pd.DataFrame) -> np.ndarray:
+    """By member, the rows that it is for."""
+    columns = columns_of(_units(gates, frame)[0])
+    trees = map(Tree.from_state, gates["model"]["trees"])
+    # One that asks nothing needs no compiled code, which takes long to load.
+    said = (tree.answers(columns) if len(tree) > 1 else tree.values for tree in trees)
+    return np.array([np.broadcast_to(each[:, 0] == 1, len(frame)) for each in said])
 
 
 def _said(member: State, target: Coder, frame: pd.DataFrame) -> Estimate:
@@ -198,10 +215,9 @@ def _said(member: State, target: Coder, frame: pd.DataFrame) -> Estimate:
     if "members" in member["model"]:
         said, void = _estimate(member["model"], target, frame), np.zeros(len(frame), bool)
     else:
-        schema = Schema(tuple(Field(str(name), storage_of(frame[name])) for name in frame))
-        ready, void, _culprits = admitted(Data(frame, schema), member)
+        units, void = _units(member, frame)
         predict = _kind(member).predictor(member["model"], Encoder.from_state(member["targets"]))
-        [said] = predict(coded(Encoder.from_state(member["inputs"]), ready))
+        [said] = predict(units)
     if said.chosen is None and not target.is_number:
         said = replace(said, chosen=said.values.argmax(axis=1))
     return replace(said, is_void=void if said.is_void is None else void | said.is_void)

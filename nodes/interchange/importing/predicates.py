@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
@@ -44,6 +44,9 @@ class Question:
     is_negated: bool = False
     if_missing: bool | None = None
 
+    def names(self, x: float) -> bool:
+        return x in self.places or any(low < x <= high for low, high in self.spans)
+
 
 class Compound(NamedTuple):
     operator: str
@@ -69,13 +72,12 @@ def truth(predicate: Predicate, known: Known) -> bool | Undecided | None:
             return Undecided(predicate.field)
         if math.isnan(x):
             return predicate.if_missing
-        is_met = x in predicate.places or any(low < x <= high for low, high in predicate.spans)
-        return is_met != predicate.is_negated
+        return predicate.names(x) != predicate.is_negated
     answers = (truth(part, known) for part in predicate.parts)
     if predicate.operator == "surrogate":
         return next((answer for answer in answers if answer is not None), None)
     found, deciding = list(answers), {"and": False, "or": True}.get(predicate.operator)
-    if any(answer is deciding for answer in found):
+    if any(answer is deciding for answer in found):  # An unknown part decides an xor.
         return deciding
     if undecided := next((answer for answer in found if isinstance(answer, Undecided)), None):
         return undecided
@@ -97,15 +99,25 @@ class Predicates:
 
     def __init__(self, model: Element, fields: Fields) -> None:
         self.fields = fields
-        asked: dict[str, list[Element]] = {}
+        # By field, each value that is named, in an element that a message can quote.
+        self._named: dict[str, dict[str, Element]] = {}
         for element in (e for e in model.iter() if e.tag in PREDICATES and "field" in e.attrib):
-            asked.setdefault(self._name(element), []).append(element)
-        self.places = {name: at for at, name in enumerate(asked)}
-        coded = [as_asked(fields, name, elements) for name, elements in asked.items()]
+            own = self._named.setdefault(self._name(element), {})
+            own |= {w: Element(element.tag, value=w) for w in _words(element) if w not in own}
+        self.places = {name: at for at, name in enumerate(self._named)}
+        coded = [as_asked(fields, name, own.values()) for name, own in self._named.items()]
         self.coders, self.rules = [pair[0] for pair in coded], [pair[1] for pair in coded]
+        self._value_places = [self._placed(coder) for coder in self.coders]
 
     def of(self, holder: Element) -> Predicate:
         return self._read(only(holder, *PREDICATES))
+
+    def _placed(self, coder: Coder) -> dict[str, int]:
+        """The places among a set's values of the words that name one."""
+        places = {value: at for at, value in enumerate(coder.values)}
+        named = self._named[coder.name].items() if places else ()
+        values = ((word, self.fields.value(coder.name, each)) for word, each in named)
+        return {word: places[value] for word, value in values if value in places}
 
     def _name(self, element: Element) -> str:
         name, step = self.fields.resolved(Element("FieldRef", field=text(element, "field")))
@@ -118,30 +130,32 @@ class Predicates:
             return element.tag == "True"
         if element.tag == "CompoundPredicate":
             parts = [self._read(part) for part in element if part.tag in PREDICATES]
-            return Compound(text(element, "booleanOperator"), parts)
+            return _compound(text(element, "booleanOperator"), parts)
         how = element.get("booleanOperator") or text(element, "operator")
         coder = self.coders[field := self.places[self._name(element)]]
         if how.endswith("Missing"):
             return Question(field, is_negated=how != "isMissing", if_missing=how == "isMissing")
-        is_negated = how in ("notEqual", "isNotIn")
+        is_negated, words = how in ("notEqual", "isNotIn"), _words(element)
         if coder.is_number:
-            ends = [self._ends(coder, element, number(each, "value")) for each in _named(element)]
+            numbers = (number(self._named[coder.name][word], "value") for word in words)
+            ends = [self._ends(coder, element, each) for each in numbers]
             if how in _ORDERS:
                 top = ends[0][how in ("lessOrEqual", "greaterThan")]
                 ends, is_negated = [(-math.inf, top)], how.startswith("greater")
             return Question(field, tuple(ends), is_negated=is_negated)
-        named = {self.fields.value(coder.name, each) for each in _named(element)}
         if how not in _ORDERS:
-            met = [value in named for value in coder.values]
-        elif coder.storage != "string":
-            met = [_ORDERS[how](value, *named) for value in coder.values]
-        elif named <= set(self.fields.valid(coder.name)):  # in the order of their list
-            met = [
-                _ORDERS[how](at, coder.values.index(min(named))) for at in range(len(coder.values))
-            ]
+            places = self._value_places[field]
+            return Question(
+                field, (), frozenset(places[w] for w in words if w in places), is_negated
+            )
+        named = self.fields.value(coder.name, element)
+        if coder.storage != "string":
+            met = [_ORDERS[how](value, named) for value in coder.values]
+        elif named in self.fields.valid(coder.name):  # in the order of their list
+            met = _ORDERS[how](np.arange(len(coder.values)), coder.values.index(named))
         else:
             refuse(element, "operator")
-        return Question(field, (), frozenset(np.flatnonzero(met).tolist()), is_negated)
+        return Question(field, (), frozenset(np.flatnonzero(met).tolist()))
 
     def _ends(self, coder: Coder, element: Element, value: float) -> tuple[float, float]:
         """The greatest unit that counts as less than the value, and as no more than it."""
@@ -158,8 +172,19 @@ class Predicates:
         return high if float(near) < value else low, low if float(near) > value else high
 
 
-def as_asked(fields: Fields, name: str, asked: list[Element]) -> tuple[Coder, dict[str, Any]]:
-    """A field in one unit, a number or a place among its values, and its rules."""
+def _compound(how: str, parts: list[Predicate]) -> Predicate:
+    """A choice among one set's values is one question, however many they are."""
+    sets = [p for p in parts if isinstance(p, Question) and p.places and not p.is_negated]
+    if how == "or" and len(sets) == len(parts) and len({each.field for each in sets}) == 1:
+        return replace(sets[0], places=frozenset().union(*(each.places for each in sets)))
+    return Compound(how, parts)
+
+
+def as_asked(fields: Fields, name: str, named: Iterable[Element]) -> tuple[Coder, dict[str, Any]]:
+    """A field in one unit, a number or a place among its values, and its rules.
+
+    Each of `named` has a `value` that the field is compared with.
+    """
     mining, storage = fields.mining[name], fields.storage(name)
     has_list = bool(fields.listed(name, "valid"))
     treatment = mining.get("invalidValueTreatment", "returnInvalid") if has_list else "asIs"
@@ -168,7 +193,7 @@ def as_asked(fields: Fields, name: str, asked: list[Element]) -> tuple[Coder, di
         coding = fields.coding(name, [Element("FieldRef")])
         coder = coding.coder
         if coding.rules["needed"]:
-            cuts = (number(each, "value") for each in asked if "value" in each.attrib)
+            cuts = (number(each, "value") for each in named)
             middle = next(cuts, 0.0) * coder.scale
             coder = replace(coder, fill=math.nan, middle=middle)
         # Trees read a date in days, which the coder would turn into the file's own unit.
@@ -185,7 +210,7 @@ def as_asked(fields: Fields, name: str, asked: list[Element]) -> tuple[Coder, di
     if treatment == "asIs" and storage == "boolean":
         values += [False, True]
     elif treatment == "asIs":
-        values += [fields.value(name, each) for e in asked for each in _named(e)]
+        values += [fields.value(name, each) for each in named]
         more["other"] = other = _OTHER
         while other in values:
             more["other"] = other = other + _OTHER
@@ -194,7 +219,7 @@ def as_asked(fields: Fields, name: str, asked: list[Element]) -> tuple[Coder, di
     return Coder(name, storage, "set", "position", math.nan, own, blanks=blanks), rules | more
 
 
-def _named(element: Element) -> list[Element]:
+def _words(element: Element) -> list[str]:
     if element.tag == "SimpleSetPredicate":
         return items(element)
-    return [] if text(element, "operator").endswith("Missing") else [element]
+    return [] if text(element, "operator").endswith("Missing") else [text(element, "value")]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import count
 
-from ponkan.nodes.interchange.modeler.mapping import Draft, Part, Values
+from ponkan.nodes.interchange.modeler.mapping import Draft, Values
 from ponkan.nodes.interchange.modeler.saved import Saved
 from ponkan.nodes.interchange.modeler.trained import field_names, targets_of
 from ponkan.streams.engine.registry import node_type
@@ -127,8 +127,8 @@ def _costs(draft: Draft) -> list[Values] | None:
     return costs
 
 
-def renaming(draft: Draft, schema: Schema) -> list[Part]:
-    """A Filter that gives the answers Modeler's names, if a node below asks for them."""
+def rename_answers(draft: Draft, schema: Schema) -> None:
+    """Give the answers Modeler's names, if a node below asks for them."""
     renamed = dict(draft.their_names)
     prefixes = dict(zip(("predicted", "confidence"), draft.answers, strict=False))
     for field in schema:
@@ -142,25 +142,24 @@ def renaming(draft: Draft, schema: Schema) -> list[Part]:
         for ours, theirs in renamed.items()
         if theirs not in schema.names and any(theirs in node.words for node in below)
     }
-    return [("filter", {"rename": asked})] if asked else []
+    draft.rename(asked)
 
 
 def _only_lists(node: Saved) -> bool:
     return node.kind in ("Type", "Table", "Analysis") or node.is_nugget
 
 
-def as_inputs(draft: Draft, schema: Schema) -> list[Part]:
+def restore_inputs(draft: Draft, schema: Schema) -> None:
     """Ponkan keeps what comes from a target or a prediction away from models, and Modeler does
     not. So a Type gives such fields back the role Input, if something below learns from them."""
     if draft.type not in ("derive", "filler", "reclassify", "binning"):
-        return []
+        return
     kept = (
         f for f in schema if f.role == "none" and (draft.field(f.name) or Field("")).role == "input"
     )
     specs = {field.name: {"role": "input"} for field in kept}
     if specs and any(map(_learns, draft.around.diagram.below(draft.placed))):
-        return [("type", {"fields": specs})]
-    return []
+        draft.after.append(("type", {"fields": specs}))
 
 
 def _learns(node: Saved) -> bool:

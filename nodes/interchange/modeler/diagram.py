@@ -28,12 +28,6 @@ class Diagram:
                 found[node] = None
         return list(found)[1:]
 
-    def above(self, bottom: Saved) -> list[Saved]:
-        found = {bottom: None}
-        for node in reversed(self.nodes):
-            found |= dict.fromkeys(node.inputs if node in found else ())
-        return list(found)[1:]
-
 
 def read_diagram(stream: Element, archive: Archive) -> Diagram:
     if len(stream.findall(".//diagram/nodes/node")) > MOST_NODES:

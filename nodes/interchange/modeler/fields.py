@@ -98,7 +98,7 @@ def _derive(draft: Draft) -> None:
     made = [field + name for field in fields] if fields else [name]
     if fields and draft.saved.text("deriveMultipleExtensionPosition") == "prefix":
         renamed = {field + name: name + field for field in fields}
-        draft.after.append(("filter", {"rename": renamed}))
+        draft.rename(renamed)
         made = list(renamed.values())
     measure = draft.saved.text(f"derive{mode.title()}FieldMeasure")
     if measure in MEASUREMENTS and measure != {"count": "range", "state": "flag"}.get(mode, mode):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ponkan.nodes.interchange.modeler import (
+    PLACEHOLDER,
     builders,
     fields,
     models,
@@ -22,7 +23,7 @@ from ponkan.nodes.interchange.modeler.archive import Archive
 from ponkan.nodes.interchange.modeler.diagram import read_diagram
 from ponkan.nodes.interchange.modeler.mapping import Draft, Part, Rule, Surroundings, Unsupported
 from ponkan.nodes.interchange.modeler.saved import Saved, cell, position_of
-from ponkan.nodes.interchange.modeler.trained import TrainedModel, keep_models
+from ponkan.nodes.interchange.modeler.trained import SavedModel, keep_models
 from ponkan.streams.engine.graph import Graph, Link, Placed, Sticky, SuperNode
 from ponkan.streams.engine.plan import Memory, origin, plan
 from ponkan.streams.engine.registry import Imported, node_type, node_types
@@ -40,7 +41,6 @@ RULES = {
     for module in (sources, simulation, records, fields, reshaping, outputs, models)
     for kind, rule in module.RULES.items()
 }
-PLACEHOLDER = "modeler."
 _COLUMN, _ROW, _STICKY_ROOM = 150, 130, 320
 _STREAM = Rule(
     "",
@@ -89,7 +89,7 @@ class Importer:
         self.ends: dict[Saved, str] = {}
         self.schemas: dict[str, Schema] = {}
         self.states: dict[str, State] = {}
-        self.models: list[TrainedModel] = []
+        self.models: list[SavedModel] = []
         # By the id of a node or SuperNode, or "" for the stream.
         self.differences: list[tuple[str, Message]] = []
 
@@ -176,8 +176,8 @@ class Importer:
             comment=comment,
             inside=home,
         )
-        draft.after += builders.renaming(draft, self.schemas[main])
-        draft.after += builders.as_inputs(draft, self.schemas[main])
+        builders.rename_answers(draft, self.schemas[main])
+        builders.restore_inputs(draft, self.schemas[main])
         for column, part in enumerate(draft.after, 1):
             step = (column * _COLUMN, 0) if is_chain else (_COLUMN / 2, _ROW / 2)
             end = place(part, [end], (position[0] + step[0], position[1] + step[1]))
@@ -189,7 +189,7 @@ class Importer:
         self.differences += [(main, message) for message in draft.differences]
         nugget = saved if saved.is_nugget else saved.nugget
         if nugget and draft.type in node_types() and is_model(node_type(draft.type)):
-            self.models.append(TrainedModel(main, nugget, saved.is_nugget))
+            self.models.append(SavedModel(main, nugget, saved.is_nugget))
 
     def _draft(self, saved: Saved, inputs: dict[Saved, Schema]) -> Draft:
         draft, reason = Draft(saved.builder or saved, self.around, inputs, saved), Message(_NO_NODE)

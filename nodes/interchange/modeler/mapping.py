@@ -77,6 +77,11 @@ class Draft:
         shown = ", ".join(self.saved.names(name)) if value is None else str(value)
         self.differs(_NOT_CARRIED, name=name, value=shown[:60])
 
+    def rename(self, theirs_by_ours: Mapping[str, str]) -> None:
+        """Give the fields that our node makes Modeler's names, in a Filter below it."""
+        if renamed := {ours: theirs for ours, theirs in theirs_by_ours.items() if ours != theirs}:
+            self.after.append(("filter", {"rename": renamed}))
+
     def spelled(self, text: str) -> str:
         return self.around.spellings.get(text, text)
 

@@ -35,7 +35,7 @@ _MINDS_ORDER = ("Partition", "Sample", "Distinct", "History", "TextFileExport", 
 _LOOKS_AT_ROWS = ("@OFFSET", "@INDEX", "@SINCE", "@DIFF", "@LAST_NON_BLANK")
 
 
-def sort_keys(draft: Draft) -> list[Values]:
+def _sort_keys(draft: Draft) -> list[Values]:
     return [
         {
             "field": cell(row, "field"),
@@ -72,7 +72,7 @@ def _distinct(draft: Draft) -> None:
         ]
         counted = when("distinctIncludeCount", text("distinctCountFieldName"), "")(draft)
         draft.settings |= {"composites": composites, "count_field": counted}
-    if keys := sort_keys(draft):
+    if keys := _sort_keys(draft):
         draft.before = {above: ("sort", {"by": keys}) for above in draft.inputs}
 
 
@@ -93,8 +93,7 @@ def _aggregate(draft: Draft) -> None:
     draft.settings["summaries"] = summaries
     for row in draft.saved.rows("aggregateExpressionsTable"):
         draft.lacks("aggregateExpressionsTable", cell(row, "field"))
-    if renamed:
-        draft.after.append(("filter", {"rename": renamed}))
+    draft.rename(renamed)
 
 
 def _tagged_inputs(draft: Draft) -> dict[str, Saved]:
@@ -176,10 +175,10 @@ def _tag_duplicates(draft: Draft, inputs: dict[str, Saved]) -> None:
 
 
 def _order_matters(draft: Draft) -> bool:
-    for node in draft.around.diagram.below(draft.saved):
-        if node.kind in _MINDS_ORDER or any(word in node.words for word in _LOOKS_AT_ROWS):
-            return True
-    return False
+    return any(
+        node.kind in _MINDS_ORDER or any(word in node.words for word in _LOOKS_AT_ROWS)
+        for node in draft.around.diagram.below(draft.saved)
+    )
 
 
 def _append(draft: Draft) -> None:
@@ -228,7 +227,7 @@ RULES = {
             "training_only": on("balanceTrainingPartitionOnly"),
         },
     ),
-    "Sort": Rule("sort", {"by": sort_keys}),
+    "Sort": Rule("sort", {"by": _sort_keys}),
     "Distinct": Rule(
         "distinct",
         {

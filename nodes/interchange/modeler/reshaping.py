@@ -39,14 +39,9 @@ def _spread(draft: Draft, listed: str) -> list[tuple[str, str, str]]:
     return found
 
 
-def _rename(draft: Draft, theirs_by_ours: dict[str, str]) -> None:
-    if renamed := {ours: theirs for ours, theirs in theirs_by_ours.items() if ours != theirs}:
-        draft.after.append(("filter", {"rename": renamed}))
-
-
 def _set_to_flag(draft: Draft) -> None:
     made = _spread(draft, "createFlagFields")
-    _rename(draft, {f"{name}_{ours}": f"{name}_{theirs}" for name, theirs, ours in made})
+    draft.rename({f"{name}_{ours}": f"{name}_{theirs}" for name, theirs, ours in made})
     values = draft.saved.text("trueValue"), draft.saved.text("falseValue")
     draft.settings["flags"] = "numbers" if values == ("1", "0") else "letters"
     if values not in (("1", "0"), ("T", "F")):
@@ -62,14 +57,14 @@ def _restructure(draft: Draft) -> None:
         for ending in [f"_{field}" for field in draft.settings.get("value_fields", ())] or [""]:
             start = f"{name}_"
             renamed[start * has_name + ours + ending] = start * is_named + theirs + ending
-    _rename(draft, renamed)
+    draft.rename(renamed)
 
 
 def _history(draft: Draft) -> None:
     first, span = (int(draft.settings.get(name, 1)) for name in ("offset", "span"))
     lags = range(first, first + min(span, 1000))
     fields = draft.settings.get("fields", ())
-    _rename(draft, {f"{name}_{lag}": f"{name}__{lag}" for name in fields for lag in lags})
+    draft.rename({f"{name}_{lag}": f"{name}__{lag}" for name in fields for lag in lags})
 
 
 def _day(name: str) -> Getter:
@@ -96,7 +91,7 @@ def _rfm(draft: Draft) -> None:
         else:
             draft.lacks("rfmAggregateTransactionWithinLast")
     measures = ("Recency", "Frequency", "Monetary")
-    _rename(draft, {m: saved.text(f"rfmAggregate{m}OutputFieldName") or m for m in measures})
+    draft.rename({m: saved.text(f"rfmAggregate{m}OutputFieldName") or m for m in measures})
 
 
 def _auto_prep(draft: Draft) -> None:
@@ -107,7 +102,7 @@ def _auto_prep(draft: Draft) -> None:
         for f in draft.schema.with_role("input")
         if f.measurement is None and (f.is_numeric or f.storage == "string")
     }
-    if unread and not any(node.kind == "Type" for node in draft.around.diagram.above(draft.saved)):
+    if unread and not any(node.kind == "Type" for node in draft.saved.above()):
         draft.before = {above: ("type", {"fields": unread}) for above in draft.inputs}
     ending, below = draft.settings.get("suffix", ""), draft.around.diagram.below(draft.saved)
     passed = (f.name for f in draft.schema if f.measurement == "flag" or f.role == "target")
@@ -115,7 +110,7 @@ def _auto_prep(draft: Draft) -> None:
     if draft.settings.get("drop_unused"):
         analysis = draft.saved.element.get("analysisPmml", "")
         made = (name for name in asked if f'"{name}{ending}"' in analysis)
-        _rename(draft, {name: name + ending for name in made})
+        draft.rename({name: name + ending for name in made})
 
 
 def _excluding(switch: str, limit: str, otherwise: int) -> Getter:

@@ -58,6 +58,15 @@ class Saved:
     def position(self) -> tuple[float, float]:
         return position_of(self.element)
 
+    def above(self) -> set[Saved]:
+        """Every node whose rows reach this one."""
+        found, waiting = set[Saved](), list(self.inputs)
+        while waiting:
+            if (node := waiting.pop()) not in found:
+                found.add(node)
+                waiting += node.inputs
+        return found
+
     def raw(self, name: str) -> str | None:
         """A setting by its path within `properties`, or by its name among the parameters."""
         found = self.find(name)

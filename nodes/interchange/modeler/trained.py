@@ -27,8 +27,8 @@ from ponkan.streams.node import State
 from ponkan.streams.schema import Schema
 
 _PMML = re.compile(rb"(\xef\xbb\xbf)?\s*(<[?!][^>]*>\s*)*<PMML")
-NOT_KEPT = N_("Modeler's trained model is not carried over, so the first run trains another.")
-NOT_KEPT_APART = N_(
+_NOT_KEPT = N_("Modeler's trained model is not carried over, so the first run trains another.")
+_NOT_KEPT_APART = N_(
     "Modeler's trained model is not carried over. It was trained on other rows, and this node "
     "learns from those that reach it. Replace it with a Nugget of the model that you want."
 )
@@ -45,7 +45,7 @@ _KEPT = (
 
 
 @dataclass(frozen=True)
-class TrainedModel:
+class SavedModel:
     """A nugget, with the modeling node that stands for it."""
 
     node: str  # its id in the graph
@@ -109,7 +109,7 @@ def targets_of(nugget: Saved) -> list[str]:
 
 
 def keep_models(
-    graph: Graph, memory: Memory, models: Sequence[TrainedModel]
+    graph: Graph, memory: Memory, models: Sequence[SavedModel]
 ) -> tuple[Graph, list[tuple[str, Message]]]:
     """Have each node hold Modeler's model. Also gives, by node id, why any does not."""
     states, lost = {}, []
@@ -120,7 +120,7 @@ def keep_models(
             state = None
             lost.append((model.node, Message(_UNREADABLE, {"reason": str(error)})))
         if state is None:
-            lost.append((model.node, Message(NOT_KEPT_APART if model.is_apart else NOT_KEPT)))
+            lost.append((model.node, Message(_NOT_KEPT_APART if model.is_apart else _NOT_KEPT)))
         else:
             states[model.node] = state
     steps, nodes = plan(graph, memory) if states else {}, dict(graph.nodes)
@@ -136,7 +136,7 @@ def keep_models(
     return replace(graph, nodes=nodes), lost
 
 
-def _state(model: TrainedModel, graph: Graph) -> State | None:
+def _state(model: SavedModel, graph: Graph) -> State | None:
     """None for a kind of model that is not read at all."""
     node = graph[model.node]
     is_split = model.nugget.kind.endswith("SplitModel")
@@ -185,8 +185,9 @@ def _as_scored(content: bytes) -> Element:
 
 def _parts(state: State) -> Iterator[State]:
     yield state
-    for member in state["model"].get("members", ()):
-        yield from _parts(member)
+    if "members" in (model := state["model"]):
+        for part in (*model["members"], model["gates"]):
+            yield from _parts(part)
 
 
 def _smoothed(tree: Tree) -> Tree:
@@ -196,7 +197,7 @@ def _smoothed(tree: Tree) -> Tree:
     return replace(tree, values=values)
 
 
-def _letters(model: TrainedModel, graph: Graph, ours: str) -> list[str]:
+def _letters(model: SavedModel, graph: Graph, ours: str) -> list[str]:
     """Modeler's, unless a Filter below makes those out of ours, as it must after training too."""
     below = (graph[each].settings for each in graph.outputs(model.node))
     is_renamed = any(n.startswith(f"${ours}") for own in below for n in getattr(own, "rename", ()))
@@ -206,21 +207,21 @@ def _letters(model: TrainedModel, graph: Graph, ours: str) -> list[str]:
     return [theirs[0], theirs[-1].removeprefix(theirs[0]) or "C"]
 
 
-def _has_its_split(model: TrainedModel) -> bool:
+def _has_its_split(model: SavedModel) -> bool:
     """Whether the rows that test here are those that were kept from the model in Modeler."""
     builder = model.nugget.builder
     if builder is None or "false" in (
         s.text("usePartitionedData") for s in (builder, model.nugget)
     ):
         return False
-    learned, scored = _above(builder), _above(model.nugget if model.is_apart else builder)
+    learned, scored = builder.above(), (model.nugget if model.is_apart else builder).above()
     if not (splits := {node for node in scored if node.kind == "Partition"}):
         return {n for n in scored if not n.inputs} == {n for n in learned if not n.inputs}
     # Only a seeded draw on the same rows in the same order comes out as it did.
     return splits <= learned and all(
         split.is_on("partitionUseRandomSeed")
         and not split.is_on("usePartitionHashColumn")
-        and not any(map(_draws_at_random, _above(split)))
+        and not any(map(_draws_at_random, split.above()))
         for split in splits
     )
 
@@ -229,15 +230,6 @@ def _draws_at_random(node: Saved) -> bool:
     if node.kind == "Sample":
         return node.text("sampleMethod") not in ("firstN", "oneInN")
     return node.kind == "Balance" or (node.kind == "Select" and "random" in node.words)
-
-
-def _above(node: Saved) -> set[Saved]:
-    found, waiting = set[Saved](), list(node.inputs)
-    while waiting:
-        if (above := waiting.pop()) not in found:
-            found.add(above)
-            waiting += above.inputs
-    return found
 
 
 def _as_here(state: State, schema: Schema) -> State:
