@@ -24,18 +24,20 @@ from ponkan.streams.language import _
 
 # The likelier of the words that pandas.read_csv takes for nulls. In a set they are real values.
 _NULL_WORDS = ("NA", "N/A", "n/a", "None", "null", "NULL", "NaN", "nan", "#N/A", "<NA>")
+_CELLS_AT_ONCE = 2**22
 
 
 def write_python(blueprint: Blueprint, path: Path) -> list[str]:
     """Write the file, and return what its user should know."""
-    data = {
+    data: dict[str, Any] = {
+        "ROWS_AT_ONCE": _rows_at_once(blueprint),
         "INPUTS": [_input(coder) for coder in blueprint.inputs],
         "TARGETS": [_target(answer, blueprint) for answer in blueprint.answers],
         "HIDDEN_LAYERS": [_layer(layer) for layer in blueprint.layers],
     }
     source = files(__package__).joinpath("standalone.py").read_text("utf-8")
     source = re.sub(
-        r"(?m)^(\w+): list\[dict\] = \[\]$",
+        rf"(?m)^({'|'.join(data)})\b.*$",
         lambda found: f"{found[1]} = {literal(data[found[1]])}",
         source,
     )
@@ -48,6 +50,14 @@ def write_python(blueprint: Blueprint, path: Path) -> list[str]:
         fields=(at_risk := [field["name"] for field in data["INPUTS"] if "read_as_null" in field]),
     )
     return [text] if at_risk else []
+
+
+def _rows_at_once(blueprint: Blueprint) -> int:
+    """As many as memory allows, since each node of a tree takes a few calls for each batch."""
+    widths = [sum(coder.size for coder in blueprint.inputs)]
+    widths += [len(layer.biases) for layer in blueprint.layers]
+    widths += [len(answer.classes) for answer in blueprint.answers]
+    return 1 + _CELLS_AT_ONCE // max(*widths, 1)
 
 
 def _scaling(coder: Coder) -> dict[str, Any]:

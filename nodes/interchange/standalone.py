@@ -173,7 +173,7 @@ def walk(nodes: list, x: np.ndarray) -> np.ndarray:
 
 def voted(trees: list, x: np.ndarray) -> np.ndarray:
     """The mean answer of the trees, or of the rules that hold."""
-    total = np.sum([tree["vote"] * walk(tree["nodes"], x) for tree in trees], axis=0)
+    total: np.ndarray = sum((tree["vote"] * walk(tree["nodes"], x) for tree in trees), np.zeros(1))
     if total.shape[1] == 1:
         return total / sum(tree["vote"] for tree in trees)
     return total / total.sum(axis=1, keepdims=True)

@@ -54,10 +54,6 @@ class SavedModel:
     is_apart: bool
 
     @property
-    def targets(self) -> list[str]:
-        return targets_of(self.nugget)
-
-    @property
     def answers(self) -> list[str]:
         """The fields that Modeler adds: the prediction first, as in `$C-Drug`, `$CC-Drug`."""
         return field_names(self.nugget, "output")
