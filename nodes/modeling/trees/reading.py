@@ -122,7 +122,7 @@ class Reading:
                 yield self.coders[int(field)], cut, cells
 
     def branches(self, criterion: Criterion) -> Iterator[Branch]:
-        ends_in_p = criterion.keys[-1] == "adjusted_p"
+        ends_in_p = "adjusted_p" in criterion.keys[-1:]
         for node, parent in self._numbered():
             trials: list[list[Cell]] = [
                 [
