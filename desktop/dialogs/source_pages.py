@@ -160,7 +160,7 @@ class DatabaseExportPage(Page):
 
     def _reason_to_wait(self) -> str:
         place = self._place
-        if place.server and place.server not in self.draft.document.servers:
+        if place.server and place.connects_to() not in self.draft.document.servers:
             return _("Press Connect to see the tables.")
         if not place.server and not place.path:
             return _("Choose a database file, and its tables are listed.")
@@ -181,7 +181,7 @@ class DatabaseExportPage(Page):
 
     def _arrived(self, found: DatabaseContents) -> None:
         if self._place.server:
-            self.draft.document.servers.add(self._place.server)
+            self.draft.document.servers.add(self._place.connects_to())
         self._offer(found)
         self._show(found)
 

@@ -8,6 +8,7 @@ from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.io.databases.options import DatabaseExportSettings
+from ponkan.streams.io.writers import check_fields
 from ponkan.streams.language import N_, _
 from ponkan.streams.node import Node, State
 from ponkan.streams.reports.blocks import Text
@@ -45,8 +46,7 @@ class DatabaseExport(Node[DatabaseExportSettings]):
         from ponkan.streams.io.databases.writing import write
 
         data = inputs[0]
-        if not data.schema.fields:
-            raise StreamError(_("No fields reach this node, so there is nothing to write."))
+        check_fields(data.schema)
         write(settings, data, context)
         text = _(
             "Wrote {count:row|rows} to the table “{table}” in “{database}”.",

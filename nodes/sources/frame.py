@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import pydantic
 import xxhash
 
+from ponkan.nodes.sources.base import TableSource
 from ponkan.streams.context import Context
-from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.io.frames import frame_columns, ordered_sets, stored
 from ponkan.streams.io.options import SourceSettings
 from ponkan.streams.io.raw_table import RawTable
-from ponkan.streams.io.typed_table import Table, interpret, schema_of
+from ponkan.streams.io.typed_table import Table, interpret
 from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import pa, pd
-from ponkan.streams.node import Node, State
-from ponkan.streams.schema import Schema
+from ponkan.streams.node import State
 from ponkan.streams.settings import Settings, setting
 
 
@@ -47,37 +45,20 @@ class FrameSettings(Settings):
         return id(self.data)
 
 
-class Frame(Node[FrameSettings]):
+class Frame(TableSource[FrameSettings]):
     type_id = "frame"
     title = N_("DataFrame")
     help = N_("Takes its rows from a pandas DataFrame.")
-    category = "sources"
     settings_type = FrameSettings
-    min_inputs = max_inputs = 0
 
     def fingerprint(self, settings: FrameSettings, context: Context) -> str:
         return content_digest(_columns(settings, context))
 
-    def configure(
-        self, settings: FrameSettings, inputs: Sequence[Schema], state: State | None
-    ) -> Schema:
-        return schema_of(state)
-
-    def fit(self, settings: FrameSettings, inputs: Sequence[Data], context: Context) -> State:
-        return _table(settings, context, None).state
-
-    def apply(
-        self, settings: FrameSettings, inputs: Sequence[Data], state: State, context: Context
-    ) -> pd.DataFrame:
-        table = _table(settings, context, state)
-        context.notes += [*context.memo["renaming"].notes, *table.found]
-        return table.frame
-
-
-def _table(settings: FrameSettings, context: Context, state: State | None) -> Table:
-    columns = _columns(settings, context)
-    raw = RawTable(dict(columns), declared=ordered_sets(columns))
-    return interpret(raw, SourceSettings(missing=()), context, state)
+    def read(self, settings: FrameSettings, context: Context, state: State | None) -> Table:
+        columns = _columns(settings, context)
+        raw = RawTable(dict(columns), declared=ordered_sets(columns))
+        table = interpret(raw, SourceSettings(missing=()), context, state)
+        return table.noting(context.memo["renaming"].notes)
 
 
 def _columns(settings: FrameSettings, context: Context) -> dict[str, pa.ChunkedArray]:

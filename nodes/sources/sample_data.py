@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Literal
 
+from ponkan.nodes.sources.base import TableSource
 from ponkan.nodes.sources.samples import SAMPLES
 from ponkan.streams.context import Context
-from ponkan.streams.data import Data
 from ponkan.streams.io.frames import frame_columns
 from ponkan.streams.io.options import SourceSettings
 from ponkan.streams.io.raw_table import RawTable
-from ponkan.streams.io.typed_table import Table, interpret, schema_of
+from ponkan.streams.io.typed_table import Table, interpret
 from ponkan.streams.language import N_, _
-from ponkan.streams.lazy import pd
-from ponkan.streams.node import Node, State
-from ponkan.streams.schema import Schema
+from ponkan.streams.node import State
 from ponkan.streams.settings import Settings, setting
 
 
@@ -28,34 +25,17 @@ class SampleDataSettings(Settings):
     )
 
 
-class SampleData(Node[SampleDataSettings]):
+class SampleData(TableSource[SampleDataSettings]):
     type_id = "sample_data"
     title = N_("Sample Data")
     help = N_("Gives a ready-made table to practise on.")
-    category = "sources"
     settings_type = SampleDataSettings
-    min_inputs = max_inputs = 0
 
     def caption(self, settings: SampleDataSettings) -> str:
         return _(SAMPLES[settings.name].title)
 
-    def configure(
-        self, settings: SampleDataSettings, inputs: Sequence[Schema], state: State | None
-    ) -> Schema:
-        return schema_of(state)
-
-    def fit(self, settings: SampleDataSettings, inputs: Sequence[Data], context: Context) -> State:
-        return _table(settings, context, None).state
-
-    def apply(
-        self, settings: SampleDataSettings, inputs: Sequence[Data], state: State, context: Context
-    ) -> pd.DataFrame:
-        table = _table(settings, context, state)
-        context.note(SAMPLES[settings.name].credit)
-        context.notes += table.found
-        return table.frame
-
-
-def _table(settings: SampleDataSettings, context: Context, state: State | None) -> Table:
-    raw = RawTable(frame_columns(SAMPLES[settings.name].load(), context))
-    return interpret(raw, SourceSettings(), context, state)
+    def read(self, settings: SampleDataSettings, context: Context, state: State | None) -> Table:
+        sample, credit = SAMPLES[settings.name], Context()
+        credit.note(sample.credit)
+        raw = RawTable(frame_columns(sample.load(), context))
+        return interpret(raw, SourceSettings(), context, state).noting(credit.notes)

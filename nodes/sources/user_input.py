@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import pydantic
 
+from ponkan.nodes.sources.base import TableSource
 from ponkan.streams.context import Context
-from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.io.options import SourceSettings
 from ponkan.streams.io.raw_table import RawTable, unique_names
-from ponkan.streams.io.typed_table import Table, interpret, schema_of
+from ponkan.streams.io.typed_table import Table, interpret
 from ponkan.streams.language import N_, _
-from ponkan.streams.lazy import np, pa, pd
-from ponkan.streams.node import Node, State
-from ponkan.streams.schema import Schema
+from ponkan.streams.lazy import np, pa
+from ponkan.streams.node import State
 from ponkan.streams.settings import Settings, setting
 
 MOST_CELLS = 50_000
@@ -57,42 +55,28 @@ def _text(cell: Any) -> Any:
     return "" if cell is None else str(cell) if isinstance(cell, int | float) else cell
 
 
-class UserInput(Node[UserInputSettings]):
+class UserInput(TableSource[UserInputSettings]):
     type_id = "user_input"
     title = N_("User Input")
     help = N_("Gives a small table that you type or paste, and saves it in the stream.")
-    category = "sources"
     settings_type = UserInputSettings
-    min_inputs = max_inputs = 0
 
-    def configure(
-        self, settings: UserInputSettings, inputs: Sequence[Schema], state: State | None
-    ) -> Schema:
+    def check(self, settings: UserInputSettings) -> None:
         if not any(cell.strip() for row in settings.table[1:] for cell in row):
             raise StreamError(_("Type the fields' names in the first row, and values below them."))
-        return schema_of(state)
 
-    def fit(self, settings: UserInputSettings, inputs: Sequence[Data], context: Context) -> State:
-        table = _table(settings, context, None)
-        context.notes += table.decided
-        return table.state
-
-    def apply(
-        self, settings: UserInputSettings, inputs: Sequence[Data], state: State, context: Context
-    ) -> pd.DataFrame:
-        table = _table(settings, context, state)
-        context.notes += table.found
-        return table.frame
-
-
-def _table(settings: UserInputSettings, context: Context, state: State | None) -> Table:
-    """Rows and columns with nothing in them are left out, as blank lines in a file are."""
-    width = max(map(len, settings.table))
-    header, *rows = ([*row, *[""] * (width - len(row))] for row in settings.table)
-    filled = [at for at, row in enumerate(rows) if "".join(row).strip()]
-    columns = zip(header, *(rows[at] for at in filled), strict=True)
-    used = [column for column in columns if "".join(column).strip()]
-    names = unique_names([column[0].strip() for column in used], Context() if state else context)
-    cells = (pa.chunked_array([column[1:]], pa.string()) for column in used)
-    raw = RawTable(dict(zip(names, cells, strict=True)), untyped=True, lines=np.array(filled) + 1)
-    return interpret(raw, SourceSettings(), context, state)
+    def read(self, settings: UserInputSettings, context: Context, state: State | None) -> Table:
+        """Rows and columns with nothing in them are left out, as blank lines in a file are."""
+        width = max(map(len, settings.table))
+        header, *rows = ([*row, *[""] * (width - len(row))] for row in settings.table)
+        filled = [at for at, row in enumerate(rows) if "".join(row).strip()]
+        columns = zip(header, *(rows[at] for at in filled), strict=True)
+        used = [column for column in columns if "".join(column).strip()]
+        names = unique_names(
+            [column[0].strip() for column in used], Context() if state else context
+        )
+        cells = (pa.chunked_array([column[1:]], pa.string()) for column in used)
+        raw = RawTable(
+            dict(zip(names, cells, strict=True)), untyped=True, lines=np.array(filled) + 1
+        )
+        return interpret(raw, SourceSettings(), context, state)

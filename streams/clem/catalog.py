@@ -10,6 +10,7 @@ from ponkan.streams.clem.columns import Column, constant, on_reals
 from ponkan.streams.clem.conversions import converted, to_number
 from ponkan.streams.clem.signatures import Function as F
 from ponkan.streams.clem.since import since
+from ponkan.streams.io.dates import MONTHS
 from ponkan.streams.language import N_
 
 _NUMBERS = "left: alike number, right: alike number"
@@ -249,9 +250,9 @@ _CALENDAR = (
       N_("The minute, from 0 to 59.")),
     F("datetime_second", "time: time", "integer", dates.clock_part(1, 60),
       N_("The second, from 0 to 59.")),
-    F("datetime_month_name", "month: integer", "string", dates.name_of(dates.MONTHS),
+    F("datetime_month_name", "month: integer", "string", dates.name_of(MONTHS),
       N_("The month's English name, from January for 1.")),
-    F("datetime_month_short_name", "month: integer", "string", dates.name_of(dates.MONTHS, 3),
+    F("datetime_month_short_name", "month: integer", "string", dates.name_of(MONTHS, 3),
       N_("The same in three letters.")),
     F("datetime_day_name", "weekday: integer", "string", dates.name_of(dates.WEEKDAYS),
       N_("The day's English name, from Sunday for 1.")),

@@ -3,15 +3,7 @@
 from __future__ import annotations
 
 from ponkan.streams.clem import dates, numbers
-from ponkan.streams.clem.columns import (
-    DAY,
-    Column,
-    choose,
-    constant,
-    from_arrow,
-    real,
-    text,
-)
+from ponkan.streams.clem.columns import DAY, Column, choose, constant, from_arrow, real, text
 from ponkan.streams.io.dates import parse_dates, parse_times
 from ponkan.streams.io.numbered_dates import as_first_days, parse_day_numbers
 from ponkan.streams.lazy import np, pa, pc

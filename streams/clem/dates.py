@@ -12,10 +12,6 @@ from ponkan.streams.lazy import np, pa, pc
 SECOND = 10**6
 _DAYS_FROM_1900 = 25_567
 WEEKDAYS = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
-MONTHS = (
-    *("January", "February", "March", "April", "May", "June"),
-    *("July", "August", "September", "October", "November", "December"),
-)
 
 
 def _days(moment: Column) -> np.ndarray:

@@ -8,6 +8,11 @@ Span = tuple[int, int]
 _AROUND = 24
 
 
+def write_instead(typed: str, instead: str) -> str:
+    """The problem with a word or sign from another language."""
+    return _("CLEM has no “{typed}”. Write “{instead}”.", typed=typed, instead=instead)
+
+
 class ClemError(StreamError):
     def __init__(self, problem: str, span: Span) -> None:
         super().__init__(problem)

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 
 from ponkan.streams.clem.catalog import FUNCTIONS
 from ponkan.streams.clem.columns import Column, constant
-from ponkan.streams.clem.errors import ClemError, Span
+from ponkan.streams.clem.errors import ClemError, Span, write_instead
 from ponkan.streams.clem.orders import order_of
 from ponkan.streams.clem.sequences import Rows
 from ponkan.streams.clem.signatures import Function
@@ -55,11 +55,9 @@ class Names:
             return None
         if not self.schema.complete:
             return self.field(name, span)
-        error = self.no_field(name, span)
         if name.lower() == "null":
-            raise ClemError(
-                _("CLEM has no “{typed}”. Write “{instead}”.", typed=name, instead="undef"), span
-            )
+            raise ClemError(write_instead(name, "undef"), span)
+        error = self.no_field(name, span)
         if not self._is_near_field(name):
             advice = _("Text goes in double quotes.")
             error = ClemError(in_a_row([error.problem, advice]), span)
@@ -76,7 +74,7 @@ class Names:
         if name in FUNCTIONS:
             return FUNCTIONS[name]
         if instead := _ELSEWHERE.get(name.lower()):
-            problem = _("CLEM has no “{typed}”. Write “{instead}”.", typed=name, instead=instead)
+            problem = write_instead(name, instead)
         else:
             sentence = _("There is no function called “{name}”.", name=name)
             problem = with_suggestion(sentence, name, FUNCTIONS)

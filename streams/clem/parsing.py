@@ -8,7 +8,7 @@ from importlib.resources import files
 from types import SimpleNamespace
 from typing import Any
 
-from ponkan.streams.clem.errors import ClemError, Span
+from ponkan.streams.clem.errors import ClemError, Span, write_instead
 from ponkan.streams.clem.tokens import KEYWORDS, Token, tokens
 from ponkan.streams.language import N_, _
 
@@ -124,8 +124,7 @@ def _terminal(token: Token, text: str) -> str:
         case "stray" if token.value == "$":
             problem = _("A name that starts with $ goes in single quotes, as in '$P-limit'.")
         case "stray" if token.value in _INSTEAD:
-            instead = _INSTEAD[token.value]
-            problem = _("CLEM has no “{typed}”. Write “{instead}”.", typed=typed, instead=instead)
+            problem = write_instead(typed, _INSTEAD[token.value])
         case "stray":
             problem = _("“{typed}” means nothing here. Text goes in double quotes.", typed=typed)
         case kind:

@@ -16,11 +16,11 @@ import pyarrow.compute as pc
 from ponkan.streams.context import Context
 from ponkan.streams.errors import StreamError
 from ponkan.streams.io.dates import only_offset
-from ponkan.streams.io.declared import declaration, narrowed
+from ponkan.streams.io.declared import declaration, declare_weight, narrowed
 from ponkan.streams.io.options import FirstRules, SourceSettings
 from ponkan.streams.io.raw_table import RawTable, check_width, unique_names
-from ponkan.streams.io.text_file import TextFile, survey
-from ponkan.streams.language import N_, _
+from ponkan.streams.io.text_file import TextFile, check_unpacked, survey
+from ponkan.streams.language import _
 
 # Commas and white space both part tokens. The last choice is a quote that never closes.
 _TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[{}]|[^\0- ,{}%'"]+|['"]""")
@@ -66,6 +66,8 @@ class _Lines:
 
 def read(path: Path, settings: SourceSettings, context: Context, rows: int | None) -> RawTable:
     """The whole file, or its first `rows`, in the types that its attributes declare."""
+    if rows is None:
+        check_unpacked(path, context)
     file = survey(path, settings.encoding, context, whole=rows is None)
     lines, records, numbers, weights = _Lines(file), [], [], {}
     try:
@@ -96,11 +98,7 @@ def read(path: Path, settings: SourceSettings, context: Context, rows: int | Non
     if weights:
         each = [weights.get(row, 1.0) for row in range(len(records))]
         raw.columns[names[-1]] = narrowed(pa.chunked_array([each], pa.float64()))
-        raw.declared[names[-1]] = {"role": "weight", "measurement": "range"}
-        context.note(
-            N_("The file weights its cases by “{field}”, which has the role Case weight."),
-            field=names[-1],
-        )
+        declare_weight(raw, names[-1], context)
     return raw
 
 

@@ -6,10 +6,11 @@ from ponkan.streams.io.cells import is_ascii, mask, matches
 from ponkan.streams.lazy import np, pa, pc
 
 ORDERS = ("dmy", "mdy", "ymd")
-_MONTHS = (
-    "january", "february", "march", "april", "may", "june", "july", "august", "september",
-    "october", "november", "december",
+MONTHS = (
+    "January", "February", "March", "April", "May", "June", "July", "August", "September",
+    "October", "November", "December",
 )  # fmt: skip
+_MONTHS = [month.lower() for month in MONTHS]
 _MONTH_WORDS = [*_MONTHS, *(month[:3] for month in _MONTHS), *[""] * 8, "sept"]
 
 _CLOCK = r"(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"

@@ -9,6 +9,8 @@ import pyarrow as pa
 from ponkan.streams.context import Context
 from ponkan.streams.io.frames import as_series, stored
 from ponkan.streams.io.numbers import are_whole
+from ponkan.streams.io.raw_table import RawTable
+from ponkan.streams.language import N_
 from ponkan.streams.measuring import profile, settle
 from ponkan.streams.schema import Field, Measurement
 from ponkan.streams.values import without_blanks
@@ -18,6 +20,14 @@ def narrowed(numbers: pa.ChunkedArray) -> pa.ChunkedArray:
     """These formats keep whole numbers as floats too."""
     is_whole = numbers.null_count < len(numbers) and are_whole(numbers)
     return numbers.cast(pa.int64()) if is_whole else numbers
+
+
+def declare_weight(raw: RawTable, name: str, context: Context) -> None:
+    """Give a column the role of the file's case weight."""
+    raw.declared[name] = raw.declared.get(name, {}) | {"role": "weight", "measurement": "range"}
+    context.note(
+        N_("The file weights its cases by “{field}”, which has the role Case weight."), field=name
+    )
 
 
 def declaration(

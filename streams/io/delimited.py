@@ -6,14 +6,14 @@ import codecs
 import csv
 import math
 import re
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,12 +21,12 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from ponkan.streams.context import Context
-from ponkan.streams.cores import core_count
+from ponkan.streams.cores import in_turn
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.io import fixed_width
 from ponkan.streams.io.cells import any_holds, letters
-from ponkan.streams.io.grid import LONGEST_REMARKS, Batch, Layout, Row, is_bare
+from ponkan.streams.io.grid import HEAD_LINES, LONGEST_REMARKS, Batch, Layout, Row, is_bare
 from ponkan.streams.io.headers import find_layout
 from ponkan.streams.io.options import SourceSettings
 from ponkan.streams.io.raw_table import LONGEST_LINE, RawTable, check_area, check_width
@@ -44,8 +44,8 @@ from ponkan.streams.language import N_, _
 from ponkan.streams.reports.tabbed import FORMULA, SIGNED_NUMBER
 
 BLOCK_BYTES = 2**22
+_BYTES_WORTH_THREADS = 2**19
 _SEPARATORS = "\t;,|，"  # the likelier first, where several fit
-_HEAD_LINES = 100
 _HEAD_CHARACTERS = 200_000
 _QUOTED = re.compile(r'"[^"]*"')
 _END = "\x04end\x04"
@@ -68,9 +68,8 @@ def chunks(
     path: Path, settings: SourceSettings, context: Context
 ) -> Iterator[tuple[RawTable, float]]:
     """The whole file in pieces, each with the share of the file read so far."""
-    file = survey(path, settings.encoding, context, whole=True, limited=False)
+    file = survey(path, settings.encoding, context, whole=True)
     if (body := _body(file, settings, context, None)) is None:
-        survey(path, file.encoding, context, whole=True)  # for its size
         yield fixed_width.read(file, settings, context, None), 1
     else:
         for raw, fraction in tidied_batches(body.batches, body.layout, settings, context):
@@ -82,9 +81,9 @@ def _body(
     file: TextFile, settings: SourceSettings, context: Context, rows: int | None
 ) -> _Body | None:
     """None if the columns are lined up, not separated."""
-    start = _start(file, _HEAD_LINES + (settings.header_row or 0))
+    start = _start(file, HEAD_LINES + (settings.header_row or 0))
     separator = (
-        _separator(start[-_HEAD_LINES:]) if settings.separator == "auto" else settings.separator
+        _separator(start[-HEAD_LINES:]) if settings.separator == "auto" else settings.separator
     )
     if fixed_width.applies(start, separator, settings):
         return None
@@ -108,7 +107,7 @@ def _start(file: TextFile, count: int) -> list[str]:
     for line in islice(file.lines(), count):
         lines.append(line)
         size += len(line)
-        if size > _HEAD_CHARACTERS and len(lines) > count - _HEAD_LINES + 10:
+        if size > _HEAD_CHARACTERS and len(lines) > count - HEAD_LINES + 10:
             break
     return lines
 
@@ -127,12 +126,17 @@ def _separator(start: list[str]) -> str:
     marks = [found for line in bare if (found := re.sub(f"[^{_SEPARATORS}]+", "", line))]
     if len(marks) * 2 < len(bare) and _is_spaced(bare):
         return " "
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(_SEPARATORS)
     for sample in (marks[-20:], marks[-min(len(marks) // 2, 5) :]):  # A title may hide the pattern.
         with suppress(csv.Error):
-            return sniffer.sniff("\n".join(sample), _SEPARATORS).delimiter
+            return _sniffed("\n".join(sample))
     return max(",;\t|，", key=lambda separator: sum(separator in line for line in marks))
+
+
+@lru_cache(16)  # A folder's files are alike.
+def _sniffed(sample: str) -> str:
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
+    return sniffer.sniff(sample, _SEPARATORS).delimiter
 
 
 def _is_spaced(lines: list[str]) -> bool:
@@ -280,25 +284,6 @@ def _with_line_breaks(table: pa.Table) -> list[pa.ChunkedArray]:
     return [c for c in table.columns if any(any_holds(chunk, "\r\n") for chunk in c.chunks)]
 
 
-def _parsed_ahead(
-    blocks: Iterable[tuple[bytes, float]], parse: Callable[[bytes], _Block]
-) -> Iterator[tuple[_Block, float]]:
-    """Each block in turn, while other cores parse the next few."""
-    workers, rest, unclosed = min(core_count(), 4), iter(blocks), b""
-    waiting: deque[tuple[bytes, float, Future[_Block]]] = deque()
-    with ThreadPoolExecutor(workers) as pool:
-        while True:
-            for data, fraction in islice(rest, workers + 1 - len(waiting)):
-                waiting.append((data, fraction, pool.submit(parse, data)))
-            if not waiting:
-                return
-            data, fraction, ahead = waiting.popleft()
-            # A block that starts within a quoted value was parsed in vain.
-            block = parse(unclosed + data) if unclosed else ahead.result()
-            unclosed = block.unclosed
-            yield block, fraction
-
-
 @dataclass
 class _Oddities:
     """What a pass over the rows has to warn of."""
@@ -324,10 +309,14 @@ class _Body:
         # Each column costs something for each block.
         size = BLOCK_BYTES * min(math.isqrt(width // 25) + 1, 16)
         blocks = self.file.blocks(line, size) if rows is None else self._first_rows(rows)
-        block = None
         parse = partial(_parse, separator=self.separator, width=width)
-        for block, fraction in _parsed_ahead(blocks, parse):
+        is_long = rows is None and self.file.path.stat().st_size > _BYTES_WORTH_THREADS
+        each: Any = in_turn if is_long else map
+        block: _Block | None = None
+        for ahead, data, fraction in each(lambda item: (parse(item[0]), *item), blocks):
             context.check()
+            # A block that starts within a quoted value was parsed in vain.
+            block = parse(block.unclosed + data) if block and block.unclosed else ahead
             table, lines = self._evened(block, line, met)
             if block.line_count > len(table) and not met.first_swallowing:
                 met.first_swallowing = self._first_swallowing(table, lines)

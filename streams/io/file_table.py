@@ -13,13 +13,14 @@ import xxhash
 from ponkan.streams.context import Context, Note
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError, blaming
+from ponkan.streams.io.cells import rows_matching
 from ponkan.streams.io.file_sets import files_at
 from ponkan.streams.io.formats import TEXT, Format, format_named, format_of
 from ponkan.streams.io.frames import null_column
 from ponkan.streams.io.long_table import Pieces, typed_table
 from ponkan.streams.io.options import FirstRules, SourceSettings
-from ponkan.streams.io.raw_table import RawTable, matched
-from ponkan.streams.io.typed_table import Interpreter, Table, schema_of
+from ponkan.streams.io.raw_table import RawTable, matched, no_file, unopened
+from ponkan.streams.io.typed_table import Interpreter, Table, habit_of, schema_of
 from ponkan.streams.language import N_, Message, _
 from ponkan.streams.lazy import pd
 from ponkan.streams.long_data import gathered
@@ -161,7 +162,7 @@ def read_table(
     if len(paths) > 1:
         text = N_("Read {count:file|files}, from “{first}” to “{last}”.")
         reading.note(text, count=len(paths), first=paths[0].name, last=paths[-1].name)
-    return replace(table, found=[*added_up(reading.notes), *table.found])
+    return table.noting(added_up(reading.notes))
 
 
 def _of_files(
@@ -173,16 +174,36 @@ def _of_files(
 ) -> Pieces:
     """The pieces of each file in turn, with the first one's columns."""
     first: RawTable | None = None
+    marks: dict[str, str] = {}
     for done, path in enumerate(paths):
         own = replace(context, notes=[])
         with _naming(path, paths):
             for raw, fraction in _pieces(path, settings, own, state, rows):
+                if len(paths) > 1:
+                    _check_decimal(raw, settings, marks)
                 first = first or replace(raw, columns=dict.fromkeys(raw.columns))
                 yield _like(raw, first, paths[0]) if done else raw, (done + fraction) / len(paths)
         context.notes += own.notes
         if first and not state:
             columns = [{"name": name, "storage": "string"} for name in first.columns]
             state = {**_layout_of(first), "columns": columns}
+
+
+def _check_decimal(raw: RawTable, settings: SourceSettings, marks: dict[str, str]) -> None:
+    """Files are typed as one, so 1.125 would be 1125 among decimal commas. `marks` gathers, by
+    separator, the decimal mark of the first file whose numbers have any."""
+    if (separator := raw.decisions.get("separator")) is None or separator in marks:
+        return
+    ends = "-0123456789"
+    if any(rows_matching(c, r"^-?\d+[.,]\d+$", ends, ends).any() for c in raw.columns.values()):
+        marks[separator] = habit_of(raw, settings).decimal
+    if len(set(marks.values())) > 1:
+        raise StreamError(
+            _(
+                "Its separator and decimal mark differ from those of the files before it. Give it "
+                "a Source of its own and use Append."
+            )
+        )
 
 
 def _layout_of(raw: RawTable) -> State:
@@ -228,7 +249,7 @@ def _pieces(
     context: Context,
     state: State | None,
     rows: int | None,
-) -> Iterator[tuple[RawTable, float]]:
+) -> Pieces:
     """The file's columns, in pieces where its format allows, with the share of the file read."""
     headed, kind = state.get("headed") if state else None, format_of(path)
     if state and "rules" not in state:
@@ -236,7 +257,7 @@ def _pieces(
     if state and state.get("baskets"):
         settings = settings.but(uneven_rows="baskets")
 
-    def read(settings: SourceSettings) -> Iterator[tuple[RawTable, float]]:
+    def read(settings: SourceSettings) -> Pieces:
         if rows is None and hasattr(kind.module, "chunks"):
             pieces = kind.module.chunks(path, settings, context)
         else:
@@ -318,21 +339,8 @@ def _existing(path: Path) -> Path:
             path.open("rb").close()
             return path
     except OSError as error:
-        raise StreamError(
-            _(
-                "“{path}” cannot be opened ({reason}). Close it in other programs, or check who "
-                "may read it.",
-                path=path,
-                reason=error.strerror,
-            )
-        ) from None
-    raise StreamError(
-        _(
-            "There is no file “{path}”. If it has moved, choose it again: the other settings "
-            "are kept.",
-            path=path,
-        )
-    )
+        raise unopened(path, error.strerror) from None
+    raise no_file(path)
 
 
 def _version(path: Path) -> tuple[int, int]:

@@ -13,15 +13,14 @@ import pyarrow.compute as pc
 
 from ponkan.streams.context import Context
 from ponkan.streams.errors import StreamError
-from ponkan.streams.io.grid import Batch
+from ponkan.streams.io.grid import HEAD_LINES, Batch
 from ponkan.streams.io.headers import find_layout
 from ponkan.streams.io.options import SourceSettings
 from ponkan.streams.io.raw_table import RawTable, check_width
 from ponkan.streams.io.table_finder import tidied
-from ponkan.streams.io.text_file import TextFile
+from ponkan.streams.io.text_file import TextFile, check_unpacked
 from ponkan.streams.language import N_, _
 
-_HEAD_LINES = 100
 _CHARACTERS_AT_ONCE = 2**22
 _RULE = re.compile(r"[-=_+ ]*[-=_]{3}[-=_+ ]*")
 # On a screen and in GBK these take two places. A filler after each makes the places countable.
@@ -35,19 +34,21 @@ def applies(start: list[str], separator: str, settings: SourceSettings) -> bool:
         return settings.separator in ("auto", "fixed")
     lines = _cleaned(start)
     table = [line for line in lines[_count_titles(lines, settings) :] if line]
-    if separator == " " or len(table) < 3:
+    if separator == " " or len(table) < 3 or separator in table[0]:
         return False
     # Figures such as 1,200 are no evidence of a separator.
     separated = sum(separator in re.sub(r"\d,\d", "", line) for line in table)
     padded = sum("  " in line.strip() for line in table)
-    if separator in table[0] or separated * 2 > len(table) or padded * 2 <= len(table):
+    if separated * 2 > len(table) or padded * 2 <= len(table):
         return False
     return len(_widths(_measured(table))) > 1
 
 
 def read(file: TextFile, settings: SourceSettings, context: Context, rows: int | None) -> RawTable:
     """Cut the lines at the chosen widths, or else where every line is blank."""
-    most = _HEAD_LINES + (settings.header_row or 0)
+    if rows is None:
+        check_unpacked(file.path, context)
+    most = HEAD_LINES + (settings.header_row or 0)
     lines = _cleaned(list(islice(file.lines(), rows and rows + most)))
     titles = _count_titles(lines, settings)
     lines = _measured(lines[titles:])
@@ -102,7 +103,7 @@ def _count_titles(lines: Sequence[str], settings: SourceSettings) -> int:
     """Titles would hide the gaps between columns. They are short, and have no such gaps."""
     if settings.header_row is not None:
         return max(settings.header_row - 1, 0)
-    usual = median([len(line) for line in lines[:_HEAD_LINES] if line] or [0])
+    usual = median([len(line) for line in lines[:HEAD_LINES] if line] or [0])
     for count, (line, after) in enumerate(pairwise(lines[:10])):
         apart = not after and len(line) < usual
         if line and ("  " in line.strip() or not (apart or len(line) * 2 < usual)):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from ponkan.streams.errors import StreamError
 from ponkan.streams.io.cells import MISSING_WORDS
+from ponkan.streams.io.options import FirstRules, SourceSettings
 from ponkan.streams.lazy import np, pa
 
 Row = tuple[int, list[str]]  # its line, and its cells
@@ -17,6 +18,7 @@ FIGURE = re.compile(
 )
 # A cell of bare separators, as saving with another separator leaves, or a ruled line.
 BARE = r"^([\s,;|]*|\s*:?[-=_]{3,}:?\s*)$"
+HEAD_LINES = 100  # in which the header is sought
 LONGEST_REMARKS = 30  # rows below a table
 
 
@@ -82,16 +84,24 @@ def joined(batches: Sequence[Batch]) -> Batch:
         pa.chunked_array([chunk for part in parts for chunk in part.chunks], pa.string())
         for parts in zip(*(batch.columns for batch in full), strict=True)
     ]
-    each = [batch.lines for batch in full]
-    span = range(each[0][0], each[-1][-1] + 1)
-    lines = span if len(span) == sum(map(len, each)) else np.concatenate([*map(as_array, each)])
     faults = {line: fault for batch in full for line, fault in batch.faults.items()}
-    return Batch(columns, lines, full[-1].fraction, faults)
+    return Batch(columns, joined_lines([batch.lines for batch in full]), full[-1].fraction, faults)
+
+
+def joined_lines(each: Sequence[range | np.ndarray]) -> range | np.ndarray:
+    """From one or more runs of line numbers, none of them empty."""
+    span = range(each[0][0], each[-1][-1] + 1)
+    return span if len(span) == sum(map(len, each)) else np.concatenate([*map(as_array, each)])
 
 
 def as_array(lines: range | np.ndarray) -> np.ndarray:
     """Line numbers that a mask can choose from."""
     return np.arange(lines.start, lines.stop) if isinstance(lines, range) else lines
+
+
+def bare_pattern(settings: SourceSettings) -> str:
+    """What a cell that counts as empty matches."""
+    return r"^\s*$" if isinstance(settings, FirstRules) else BARE
 
 
 def is_bare(cell: str) -> bool:

@@ -41,11 +41,10 @@ def find_layout(head: Sequence[Row], settings: SourceSettings, context: Context)
     header_row, is_first = settings.header_row, isinstance(settings, FirstRules)
 
     def trim(cell: str) -> str:
-        return "" if not is_first and is_bare(cell) else cell.strip(SPACES)
+        is_kept = cell[:1].isalnum() or is_first or not is_bare(cell)
+        return cell.strip(SPACES) if is_kept else ""
 
-    trimmed = (
-        (line, [cell if cell.isalnum() else trim(cell) for cell in cells]) for line, cells in head
-    )
+    trimmed = ((line, list(map(trim, cells))) for line, cells in head)
     rows = [(line, cells) for line, cells in trimmed if any(cells) and line >= (header_row or 0)]
     if header_row and not (rows and rows[0][0] == header_row):
         raise StreamError(
@@ -335,12 +334,14 @@ def _is_header(row: list[str], below: Sequence[list[str]]) -> bool:
 
 def _is_units(row: list[str], below: Sequence[list[str]]) -> bool:
     filled = _filled_places(row)
+    if any(row[place][0].isdecimal() for place in filled):
+        return False
     units = [place for place in filled if _holds_figures(below, place)]
     others = (row[place] for place in filled if place not in units)
     return (
         # One long word on its own, such as "unknown", is a value.
         (len(units) > 1 or any(len(row[place].strip("()[]（）")) <= 4 for place in units))
         and all(is_label(row[p]) or row[p] == "-" for p in units)
-        and not any(re.search(r"\d\d|^\d|^#.", row[place]) for place in units)
+        and not any(re.search(r"\d\d|^#.", row[place]) for place in units)
         and all(cell in ("-", "没有单位") or cell[0] in "([（" for cell in others)
     )

@@ -32,7 +32,7 @@ from ponkan.streams.io.raw_table import (
     damaged,
     unique_names,
 )
-from ponkan.streams.io.text_file import TextFile, is_packed, survey
+from ponkan.streams.io.text_file import TextFile, check_unpacked, is_packed, survey
 from ponkan.streams.io.writers import Job, as_arrow, clock_text, slices, without_zero_fraction
 from ponkan.streams.language import N_, _
 
@@ -44,6 +44,8 @@ _DECODER = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" el
 
 def read(path: Path, settings: SourceSettings, context: Context, rows: int | None) -> RawTable:
     """All the records, or the first `rows`, with a column for each key."""
+    if rows is None:
+        check_unpacked(path, context)
     file = survey(path, settings.encoding, context, whole=rows is None)
     try:
         columns = _mixed_columns(file, settings, context, rows)

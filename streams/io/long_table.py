@@ -7,7 +7,7 @@ judged from all its rows, so a long table gets the storages that it would get wh
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain
@@ -18,11 +18,12 @@ from ponkan.streams.context import Context, Quiet
 from ponkan.streams.cores import ahead
 from ponkan.streams.facts import Facts
 from ponkan.streams.io.frames import stored
+from ponkan.streams.io.grid import joined_lines
 from ponkan.streams.io.options import SourceSettings
 from ponkan.streams.io.raw_table import RawTable
 from ponkan.streams.io.typed_table import Interpreter, Table, as_text, interpret, schema_of
 from ponkan.streams.language import _
-from ponkan.streams.lazy import np, pa
+from ponkan.streams.lazy import pa
 from ponkan.streams.node import State
 
 # Each with the share that has been read.
@@ -107,7 +108,10 @@ def joined(parts: Sequence[RawTable]) -> RawTable:
         return first
     columns = {name: _joined([raw.columns[name] for raw in parts], name) for name in first.columns}
     decimals = {name: mark for raw in reversed(parts) for name, mark in raw.decimals.items()}
-    return replace(first, columns=columns, lines=_lines(parts), decimals=decimals)
+    lines = [raw.lines for raw in parts if raw.lines is not None and len(raw.lines)]
+    return replace(
+        first, columns=columns, lines=joined_lines(lines) if lines else None, decimals=decimals
+    )
 
 
 def _joined(parts: list[pa.ChunkedArray], name: str) -> pa.ChunkedArray:
@@ -128,13 +132,3 @@ def _joined(parts: list[pa.ChunkedArray], name: str) -> pa.ChunkedArray:
     column = pa.chunked_array([chunk for part in parts for chunk in part.chunks], parts[0].type)
     is_too_long = pa.types.is_string(column.type) and column.get_total_buffer_size() >= 2**31
     return column.cast(pa.large_string()) if is_too_long else column
-
-
-def _lines(parts: Iterable[RawTable]) -> range | np.ndarray | None:
-    each = [raw.lines for raw in parts if raw.lines is not None and len(raw.lines)]
-    if not each:
-        return None
-    span = range(each[0][0], each[-1][-1] + 1)
-    if len(span) == sum(map(len, each)):
-        return span
-    return np.concatenate([np.arange(n.start, n.stop) if isinstance(n, range) else n for n in each])

@@ -21,7 +21,6 @@ _DATE_NAME = re.compile(
 _POSSIBLE = 10_000, 70_000  # 1927 to 2091
 _LIKELY = 18_264, 51_136  # 1950 to 2040
 _FIRST_LOOK = 1000
-_ZERO = date(1899, 12, 30)
 COMPACT = r"^(19|20)\d{6}(\d{6})?$"
 MONTH = r"^((?:19|20)\d\d)(?:[-/.mM](0?[1-9]|1[0-2])|(0[1-9]|1[0-2]))$"
 _MONTH_NAME = re.compile(r"(?i)年月|月份|月度|^月$|(month|(^|[\W_])(ym|yyyymm|period))$")
@@ -106,5 +105,5 @@ def say_if_day_numbers(name: str, numbers: pa.Array | pa.ChunkedArray, context: 
             ),
             field=name,
             number=str(day),
-            date=str(_ZERO + timedelta(day)),
+            date=str(date(1970, 1, 1) + timedelta(day - EXCEL_DAYS_TO_1970)),
         )

@@ -15,10 +15,7 @@ from ponkan.streams.data import Data
 from ponkan.streams.io.frames import ordered_sets
 from ponkan.streams.io.options import SourceSettings
 from ponkan.streams.io.raw_table import RawTable, check_width, damaged, unique_names
-from ponkan.streams.io.writers import (
-    Job,
-    as_arrow,
-)
+from ponkan.streams.io.writers import Job, as_arrow
 
 CELLS_AT_ONCE = 2_000_000
 _FIRST_LOOK = 5000
@@ -26,20 +23,13 @@ _FIRST_LOOK = 5000
 
 def read(path: Path, settings: SourceSettings, context: Context, rows: int) -> RawTable:
     """The first `rows`, in the types that the file declares."""
-    try:
-        with pq.ParquetFile(path, pre_buffer=False) as file:
-            check_width(file.metadata.num_columns)
-            first = next(file.iter_batches(rows), None)
-            table = pa.table(first) if first else file.schema_arrow.empty_table()
-    except (pa.ArrowException, OSError) as error:
-        raise damaged(path, error) from None
-    return _raw(table, context)
+    return next(chunks(path, settings, context, rows))[0]
 
 
 def chunks(
-    path: Path, settings: SourceSettings, context: Context
+    path: Path, settings: SourceSettings, context: Context, rows: int | None = None
 ) -> Iterator[tuple[RawTable, float]]:
-    """The whole file in pieces, each with the share of the rows read so far."""
+    """The whole file in pieces, of so many `rows` if given, each with the share read so far."""
     try:
         # Unbuffered, a whole row group would be fetched at once.
         with pq.ParquetFile(path, buffer_size=2**16, pre_buffer=False) as file:
@@ -47,7 +37,7 @@ def chunks(
             check_width(about.num_columns)
             # Each column costs something for each chunk.
             cells = CELLS_AT_ONCE * min(about.num_columns // 200 + 1, 10)
-            for batch in file.iter_batches(cells // max(about.num_columns, 1) + 1):
+            for batch in file.iter_batches(rows or cells // max(about.num_columns, 1) + 1):
                 raw = _raw(pa.table(batch), Context() if done else context)
                 raw.lines, done = range(done + 1, done + len(batch) + 1), done + len(batch)
                 yield raw, done / about.num_rows

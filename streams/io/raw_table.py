@@ -123,6 +123,29 @@ def check_area(rows: int, columns: int) -> None:
         )
 
 
+def no_file(path: str | Path) -> StreamError:
+    """The error for a file that is not where the settings say."""
+    return StreamError(
+        _(
+            "There is no file “{path}”. If it has moved, choose it again: the other settings "
+            "are kept.",
+            path=path,
+        )
+    )
+
+
+def unopened(path: Path, reason: str | None) -> StreamError:
+    """The error for a file that is locked, or not ours to read."""
+    return StreamError(
+        _(
+            "“{path}” cannot be opened ({reason}). Close it in other programs, or check who "
+            "may read it.",
+            path=path,
+            reason=reason,
+        )
+    )
+
+
 def damaged(path: Path, reason: object) -> StreamError:
     """The error for a file that its format's library cannot read."""
     return StreamError(

@@ -20,17 +20,14 @@ import pyreadstat
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
-from ponkan.streams.io.declared import declaration, narrowed
+from ponkan.streams.io.declared import declaration, declare_weight, narrowed
 from ponkan.streams.io.formats import SAS, SPSS, STATA, TRANSPORT, Format, format_of
 from ponkan.streams.io.frames import arrow_type, as_series
 from ponkan.streams.io.options import ENCODING_NAMES, SourceSettings
 from ponkan.streams.io.raw_table import RawTable, check_size, check_width, damaged, unique_names
 from ponkan.streams.io.sav_weight import set_weight, weight_of
 from ponkan.streams.io.text_file import detect
-from ponkan.streams.io.writers import (
-    Job,
-    as_arrow,
-)
+from ponkan.streams.io.writers import Job, as_arrow
 from ponkan.streams.language import N_, Message, _
 from ponkan.streams.schema import Field, Measurement, Value
 from ponkan.streams.values import is_blank, typed
@@ -126,11 +123,7 @@ def read(path: Path, settings: SourceSettings, context: Context, rows: int | Non
         raw.columns[name] = column = _column(data.pop(own), own, about, kind)
         raw.declared[name] = _declared(column, own, about)
         if own == weight:
-            raw.declared[name] |= {"role": "weight", "measurement": "range"}
-            context.note(
-                N_("The file weights its cases by “{field}”, which has the role Case weight."),
-                field=name,
-            )
+            declare_weight(raw, name, context)
     return raw
 
 

@@ -22,6 +22,7 @@ from ponkan.streams.io.grid import (
     Layout,
     Row,
     as_array,
+    bare_pattern,
     is_label,
     joined,
 )
@@ -63,12 +64,8 @@ def tidied_batches(
     `read` gives at least one batch. It is called again, with notes that go nowhere, by a rule
     that needs a pass of its own: for columns with no name, and for rows of totals.
     """
-    quiet, naming, is_first = (
-        replace(context, notes=[]),
-        Context(),
-        isinstance(settings, FirstRules),
-    )
-    bare = r"^\s*$" if is_first else BARE
+    quiet, naming = replace(context, notes=[]), Context()
+    is_first, bare = isinstance(settings, FirstRules), bare_pattern(settings)
     places = _places_in_use(layout, (batch.columns for batch in read(quiet)), bare)
     layout = layout.only(places)
     names = unique_names(layout.names, naming)

@@ -124,30 +124,10 @@ def _long_line() -> StreamError:
     )
 
 
-def survey(
-    path: Path, encoding: str, context: Context, whole: bool, limited: bool = True
-) -> TextFile:
-    """Look through the file, or only its start, for its encoding and, if `limited`, its size."""
-    limited = limited and whole
-    check_size(path.stat().st_size if limited else 0)
-    evidence, size = b"", 0
-    wants_evidence, wants_size = encoding == "auto", limited and is_packed(path)
-    with _explained(path), _open(path) as file:
-        while (wants_evidence or wants_size) and (block := file.read(_BLOCK)):
-            if not size:
-                evidence, wants_evidence = block, wants_evidence and block.isascii()
-            elif wants_evidence and not block.isascii():
-                # Only the lines with other characters say anything about the encoding.
-                lines = (block + file.readline(_BLOCK)).splitlines(keepends=True)
-                evidence = b"".join(line for line in lines if not line.isascii())
-                wants_evidence = False
-            size += len(block)
-            if not whole:
-                break
-            check_size(size if limited else 0)
-            context.check()
+def survey(path: Path, encoding: str, context: Context, whole: bool) -> TextFile:
+    """The file in this encoding or, for "auto", in the one that its start or its `whole` shows."""
     if encoding == "auto":
-        encoding = detect(path, _telling(evidence), _LEAST_CONFIDENCE)
+        encoding = detect(path, _sample(path, context, whole), _LEAST_CONFIDENCE)
         if not encoding.startswith("utf"):
             context.note(
                 N_("Read the text as {encoding}."), encoding=Message(ENCODING_NAMES[encoding])
@@ -155,12 +135,16 @@ def survey(
     return TextFile(path, encoding)
 
 
-def _telling(evidence: bytes) -> bytes:
-    """The distinct cells that are not ASCII. Among many digits, chardet overlooks a few 汉字."""
-    if evidence.isascii() or b"\0" in evidence:  # Cutting UTF-16 at single bytes would break it.
-        return evidence
-    cells = dict.fromkeys(cell for cell in re.split(rb"[,;\t\r\n]", evidence) if not cell.isascii())
-    return b"".join(cells) or evidence
+def _sample(path: Path, context: Context, whole: bool) -> bytes:
+    """The first distinct cells that are not ASCII. Among digits, chardet overlooks 汉字."""
+    with _explained(path), _open(path) as file:
+        start = block = file.read(_BLOCK)
+        while whole and block.isascii() and (block := file.read(_BLOCK)):
+            context.check()
+        if block.isascii() or b"\0" in block:  # Cutting UTF-16 at single bytes would break it.
+            return block or start
+        cells = dict.fromkeys(re.split(rb"[,;\t\r\n]", block + file.readline(_BLOCK)))
+    return b"".join(cell for cell in cells if not cell.isascii())
 
 
 def detect(path: Path, evidence: bytes, least: float = 0) -> str:
@@ -180,6 +164,16 @@ def detect(path: Path, evidence: bytes, least: float = 0) -> str:
         )
     name = codecs.lookup(found["encoding"] or "utf-8").name
     return "utf-8" if name in ("ascii", "utf-8-sig") or found["confidence"] < least else name
+
+
+def check_unpacked(path: Path, context: Context) -> None:
+    """Refuse a file that is too large, unpacked, to be read at once."""
+    check_size(path.stat().st_size)
+    if is_packed(path):
+        with _explained(path), _open(path) as file:
+            while file.read(_BLOCK):
+                check_size(file.tell())
+                context.check()
 
 
 def is_packed(path: Path) -> bool:

@@ -45,6 +45,10 @@ class Table:
     absent: list[str]
     decisions: dict[str, Any]
 
+    def noting(self, notes: Sequence[Note]) -> Table:
+        """With what was met in reading the rows, ahead of what was met in typing them."""
+        return replace(self, found=[*notes, *self.found])
+
 
 @dataclass
 class _Column:
@@ -112,7 +116,9 @@ class Interpreter:
         else:
             self._naming = Context()
             _match_names(raw, list(self.columns), self._naming)
-        self._habit = self._habit or (_habit(raw, self._settings) if self._is_judging else Habit())
+        self._habit = self._habit or (
+            habit_of(raw, self._settings) if self._is_judging else Habit()
+        )
         self.absent = [name for name in self.columns if name not in raw.columns]
         names = [name for name in self.columns if self._wanted is None or name in self._wanted]
 
@@ -229,7 +235,8 @@ def _record(name: str, meaning: Meaning, raw: RawTable) -> dict[str, Any]:
     return {"name": name, **record, **({"declared": declared} if declared else {})}
 
 
-def _habit(raw: RawTable, settings: SourceSettings) -> Habit:
+def habit_of(raw: RawTable, settings: SourceSettings) -> Habit:
+    """How the table as a whole writes numbers."""
     separator = raw.decisions.get("separator", ",")
     if settings.decimal != "auto":
         return Habit(settings.decimal, True, separator)

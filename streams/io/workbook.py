@@ -20,17 +20,16 @@ from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.io import sheet_markup
-from ponkan.streams.io.grid import BARE, LONGEST_REMARKS, Batch
+from ponkan.streams.io.grid import HEAD_LINES, LONGEST_REMARKS, Batch, bare_pattern
 from ponkan.streams.io.headers import find_layout
 from ponkan.streams.io.mixed_values import cell_text, mixed_column
-from ponkan.streams.io.options import FirstRules, SourceSettings, cell_range
+from ponkan.streams.io.options import SourceSettings, cell_range
 from ponkan.streams.io.raw_table import RawTable, check_area, check_size, check_width, damaged
 from ponkan.streams.io.sheet_markup import Styles, ods_styles, padded, xls_styles, xlsx_styles
 from ponkan.streams.io.table_finder import start_of_remarks, tidied
 from ponkan.streams.io.writers import Job
 from ponkan.streams.language import N_, _
 
-_HEAD_ROWS = 100
 _LONGEST_NOTES = 10  # rows, on a sheet of their own
 _BROKEN = (calamine.CalamineError, zipfile.BadZipFile, zlib.error, ParseError, EOFError, KeyError)
 
@@ -60,7 +59,7 @@ class _Grid:
 
 def read(path: Path, settings: SourceSettings, context: Context, rows: int | None) -> RawTable:
     """The table on the chosen or first sheet, or its first `rows`, as people see it there."""
-    most = rows and rows + _HEAD_ROWS + (settings.header_row or 0)
+    most = rows and rows + HEAD_LINES + (settings.header_row or 0)
     try:
         name, names, grid, styles = _load(path, settings, context, most)
     except calamine.PasswordError:
@@ -188,7 +187,7 @@ def _blank_errors(grid: _Grid, context: Context) -> None:
 
 def _table(grid: _Grid, settings: SourceSettings, context: Context, rows: int | None) -> RawTable:
     filled = [c for c in grid.columns if any(cell_text(value).strip() for value in c)]
-    start = islice(zip(*filled, strict=True), _HEAD_ROWS + (settings.header_row or 0))
+    start = islice(zip(*filled, strict=True), HEAD_LINES + (settings.header_row or 0))
     head = [(line, list(map(cell_text, row))) for line, row in enumerate(start, grid.top + 1)]
     layout = find_layout(head, settings, context)
     first, columns = layout.first_line, {}
@@ -199,7 +198,7 @@ def _table(grid: _Grid, settings: SourceSettings, context: Context, rows: int | 
     texts = [(line, list(map(cell_text, row))) for line, row in tail if set(row) != {None}]
     skips = settings.totals_and_remarks == "skip" and len(body) > 1 and not layout.has_baskets
     end = start_of_remarks(texts, context) if skips else 0
-    bare = r"^\s*$" if isinstance(settings, FirstRules) else BARE
+    bare = bare_pattern(settings)
     for place, (name, values) in enumerate(zip(layout.names, body, strict=True)):
         context.check()
         column = mixed_column(values[: end - first] if end else values, settings)

@@ -103,10 +103,15 @@ FORMATS: dict[str, tuple[str, Writer]] = {
 def write_file(path: str | Path, chunks: Iterable[Data], job: Job) -> None:
     """Write one or more chunks. If anything fails, an earlier file stays as it was."""
     write = writer_for(path)
-    if not job.schema.fields:
-        raise StreamError(_("No fields reach this node, so there is nothing to write."))
+    check_fields(job.schema)
     with replacing(Path(path)) as temporary:
         write(temporary, chunks, job)
+
+
+def check_fields(schema: Schema) -> None:
+    """Refuse a table with no fields."""
+    if not schema.fields:
+        raise StreamError(_("No fields reach this node, so there is nothing to write."))
 
 
 def writer_for(path: str | Path) -> Writer:

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 import pandas as pd
 import pytest
 import sqlalchemy
-from database_servers import Sqlite
+from database_servers import ELSEWHERE, Sqlite, port_of
 from helpers import chain
 from sqlalchemy.dialects import registry
 from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
@@ -19,6 +19,9 @@ from ponkan.streams import Stream, StreamError
 from ponkan.streams.context import Monitor
 
 PLACE = {"system": "other", "dialect": "toy", "host": "localhost", "database": "x", "user": "ana"}
+# A MySQL server's, which offers no encryption.
+HELLO = b"\x0a5.7.0\0" + b"\1\0\0\0" + b"12345678\0" + b"\xff\xf7"
+HELLO += b"\x21\2\0\0\0\x15" + bytes(10) + b"123456789012\0"
 
 
 class Types(Monitor):
@@ -77,6 +80,7 @@ def test_any_dialect_is_written_and_read(toy):
         ({"dialect": "postgresql+psycopg"}, "choose SQLite, PostgreSQL or MySQL"),
         ({"dialect": "toi"}, "no dialect “toi”"),
         ({"dialect": "mssql+pymssql"}, 'pip install "pymssql"'),
+        ({"host": "127.0.0.2"}, "cannot make this system's driver verify.*to none"),
         ({"read": "query", "query": "SELECT 1"}, "cannot be held to reading"),
     ],
 )
@@ -88,7 +92,7 @@ def test_what_another_system_is_not_given(toy, settings, said, monkeypatch):
 
 
 @contextmanager
-def playing(system, talk):
+def playing(system, talk, host="127.0.0.1"):
     """A server on loopback, which has `talk` with each client."""
 
     def serve():
@@ -97,10 +101,10 @@ def playing(system, talk):
                 with listener.accept()[0] as client:
                     talk(client)
 
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server((host, 0)) as listener:
         threading.Thread(target=serve, daemon=True).start()
         port = listener.getsockname()[1]
-        yield source(system=system, host="127.0.0.1", port=port, database="x", user="ana")
+        yield source(system=system, host=host, port=port, database="x", user="ana")
 
 
 def test_a_postgresql_that_speaks_gbk_is_understood():
@@ -119,15 +123,32 @@ def test_a_postgresql_that_speaks_gbk_is_understood():
     assert monitor.complaints == [False, True]
 
 
+@pytest.mark.parametrize("system", ["postgresql", "mysql"])
+def test_a_server_elsewhere_with_no_encryption_is_told_nothing(system):
+    heard, over = [], threading.Event()
+
+    def talk(client):
+        if system == "mysql":
+            client.sendall(struct.pack("<I", len(HELLO)) + HELLO)
+        while len(said := client.recv(999)) == 8:  # PostgreSQL's driver asks for encryption.
+            client.sendall(b"N")
+        heard.append(said)
+        over.set()
+
+    port_of(system)
+    with playing(system, talk, ELSEWHERE) as stream:
+        with pytest.raises(StreamError, match=r"could not be verified.*SSL.*set it to none"):
+            stream.run(monitor=Types("right"))
+        assert over.wait(10) and b"ana" not in b"".join(heard)
+
+
 def test_a_mysql_server_that_asks_for_a_file_gets_none(tmp_path):
     (tmp_path / "marks.txt").write_text("private")
     heard = []
 
     def talk(client):
-        hello = b"\x0a5.7.0\0" + b"\1\0\0\0" + b"12345678\0" + b"\xff\xf7"
-        hello += b"\x21\2\0\0\0\x15" + bytes(10) + b"123456789012\0"
         okay, request = b"\0\0\0\2\0\0\0", b"\xfb" + bytes(tmp_path / "marks.txt")
-        for number, said in [(0, hello), (2, okay), (1, okay), (1, okay), (1, request)]:
+        for number, said in [(0, HELLO), (2, okay), (1, okay), (1, okay), (1, request)]:
             client.sendall(struct.pack("<I", len(said) + (number << 24)) + said)
             heard.append(client.recv(9999))
 

@@ -45,6 +45,15 @@ def test_declared_types_are_widened(tmp_path):
     assert output(tmp_path).fillna(0).to_dict("list") == {"a": [1, 0.5], "b": [0, 7]}
 
 
+def test_files_with_different_decimal_marks_are_not_read_by_one(tmp_path):
+    write_lines(tmp_path / "1.csv", "kg;n / 7;1 / 8;2")
+    write_lines(tmp_path / "3.csv", "kg,n / 1.125,3 / 2.5,4")
+    assert output(tmp_path)["kg"].tolist() == [7, 8, 1.125, 2.5]
+    write_lines(tmp_path / "2.csv", "kg;n / 1,5;5 / 2,25;6")
+    with pytest.raises(StreamError, match=r"3\.csv.*decimal mark differ.*Append"):
+        output(tmp_path)
+
+
 def test_what_is_not_alike_or_not_there_is_refused(folder):
     with pytest.raises(StreamError, match="No data file is found"):
         output(folder / "*.tsv")

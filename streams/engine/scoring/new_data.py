@@ -114,7 +114,7 @@ def _unless_unicode(settings: SourceSettings) -> SourceSettings:
     path = Path(settings.path)
     if settings.encoding == "auto" or not path.is_file() or format_of(path) != TEXT:
         return settings
-    found = survey(path, "auto", Context(), whole=True, limited=False).encoding
+    found = survey(path, "auto", Context(), whole=True).encoding
     is_sure = found.startswith("utf") or settings.encoding.startswith("utf")
     return settings.but(encoding="auto") if is_sure else settings
 

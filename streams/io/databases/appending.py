@@ -48,8 +48,7 @@ def append(
                 engine=engine,
             )
         )
-    with system.answer(f"SELECT * FROM {session.full_name(table)} WHERE 1 = 0") as answer:
-        kinds = dict(answer[1])
+    kinds = session.kinds(table)
     found = {column["name"]: column for column in session.columns(table)}
     names = matched(list(own_types), found)
     if extra := [field for field in own_types if field not in names]:

@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import os
 import re
+import ssl
 
 import sqlalchemy as sa
 
 from ponkan.streams.errors import StreamError
+from ponkan.streams.io.databases.options import Place
 from ponkan.streams.io.databases.systems import System
-from ponkan.streams.language import _
+from ponkan.streams.language import N_, _
 
 _TRIES = 3
-_THIS_COMPUTER = ("localhost", "127.0.0.1", "::1")
 # Drivers share no code for this, and PostgreSQL's gives none, so only the words tell.
 _WANTS_PASSWORD = re.compile(r"(?i)\bpassword\b(?!\")|login failed|logon denied|密码|口令")
+_UNVERIFIED = re.compile(r"(?<!client )certificate (verify|for|file)|SSL (is|was) required")
 
-# By `Place.server`, those that were typed and accepted.
+# By `Place.connects_to`, those that were typed and accepted.
 remembered: dict[str, str] = {}
 
 
 def log_in(system: System) -> sa.Connection:
     place, context = system.place, system.context
-    password, typed = remembered.get(place.server) or _from_environment(system), 0
+    server = place.connects_to()
+    _check_ca_file(place)
+    password, typed = remembered.get(server) or _from_environment(system), 0
     while True:
         try:
             connection = _engine(system, password).connect()
@@ -34,20 +38,12 @@ def log_in(system: System) -> sa.Connection:
             reason = str(error)
         else:
             if typed:
-                remembered[place.server] = password
+                remembered[server] = password
             return connection
-        if not _WANTS_PASSWORD.search(reason):
-            reason = reason.replace(password, "…") if password else reason
-            raise StreamError(
-                _(
-                    "There is no connection to {server} ({reason}). Check that the server is "
-                    "running, and the host, port, database and user.",
-                    server=place.server,
-                    reason=reason.partition("\n")[0].rpartition("failed: ")[2].strip(),
-                )
-            )
-        was_typed = bool(typed or remembered.pop(place.server, ""))
-        answer = context.monitor.ask_password(place.server, was_typed) if typed < _TRIES else None
+        if _UNVERIFIED.search(reason) or not _WANTS_PASSWORD.search(reason):
+            raise _no_connection(place, reason.replace(password, "…") if password else reason)
+        was_typed = bool(typed or remembered.pop(server, ""))
+        answer = context.monitor.ask_password(server, was_typed) if typed < _TRIES else None
         context.check()
         if answer is None:
             raise _no_entry(system, bool(password) or "authentication failed" in reason)
@@ -57,8 +53,16 @@ def log_in(system: System) -> sa.Connection:
 def _from_environment(system: System) -> str:
     """It goes only to the host that it was set for, whatever host a stream names."""
     host, (password, meant) = system.place.host, (os.environ.get(v, "") for v in system.variables)
-    is_here = host in _THIS_COMPUTER or (host[:1] == "/" and "," not in host)
-    return password if (host == meant if meant else is_here) else ""
+    return password if (host == meant if meant else system.place.is_local) else ""
+
+
+def _check_ca_file(place: Place) -> None:
+    if place.is_verified and place.ca_file:
+        try:
+            ssl.create_default_context(cafile=place.ca_file)
+        except OSError:
+            text = _("“{path}” is missing, or is no certificate in PEM format.", path=place.ca_file)
+            raise StreamError(text) from None
 
 
 def _engine(system: System, password: str) -> sa.Engine:
@@ -76,6 +80,23 @@ def _engine(system: System, password: str) -> sa.Engine:
             name=system.place.dialect,
         )
     raise StreamError(text)
+
+
+def _no_connection(place: Place, reason: str) -> StreamError:
+    if _UNVERIFIED.search(reason):
+        text = N_(
+            "{server} could not be verified ({reason}), so it was sent no password. Among the "
+            "expert settings, give its “CA certificate” (ca_file), and set “Verify the server” "
+            "(verify) to ca if only the name differs. Or, if you trust the network, set it to none."
+        )
+    else:
+        text = N_(
+            "There is no connection to {server} ({reason}). Check that the server is "
+            "running, and the host, port, database and user."
+        )
+    reason = reason.partition("\n")[0].rpartition("failed: ")[2].strip()
+    reason = re.sub(r"\.? \(_ssl\.c:\d+\)\)$", "", reason)
+    return StreamError(_(text, server=place.server, reason=reason))
 
 
 def _no_entry(system: System, was_wrong: bool) -> StreamError:

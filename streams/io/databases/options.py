@@ -20,6 +20,7 @@ _FILE_TYPES = ((N_("SQLite databases"), "*.db *.sqlite *.sqlite3 *.db3"),)
 _ON_FILE = {"system": ("sqlite",)}
 _ON_SERVER = {"system": ("postgresql", "mysql", "other")}
 _WITH_SCHEMAS = {"system": ("postgresql", "other")}
+_THIS_COMPUTER = ("localhost", "127.0.0.1", "::1")
 _USUAL_PORTS = {"postgresql": 5432, "mysql": 3306}
 
 # A URL with a password. A path has had its slashes tidied by the time that it arrives.
@@ -104,6 +105,29 @@ class Place(Settings):
         when=_WITH_SCHEMAS,
         affects="nothing",
     )
+    verify: Literal["full", "ca", "none"] = setting(
+        "full",
+        N_("Verify the server"),
+        N_("What a server on another computer must prove before it gets the password or any data."),
+        labels={
+            "full": N_("Its certificate and its name"),
+            "ca": N_("Its certificate alone"),
+            "none": N_("Nothing: I trust the network"),
+        },
+        when=_ON_SERVER,
+        affects="nothing",
+        expert=True,
+    )
+    ca_file: str = setting(
+        "",
+        N_("CA certificate"),
+        N_("The authority that signed the server's certificate. Leave it empty for a public one."),
+        editor="open_file",
+        file_types=((N_("Certificates"), "*.pem *.crt *.cer"),),
+        when={"system": ("postgresql", "mysql"), "verify": ("full", "ca")},
+        affects="nothing",
+        expert=True,
+    )
 
     @pydantic.model_validator(mode="before")
     @classmethod
@@ -130,6 +154,17 @@ class Place(Settings):
         return f"{server} ({self.dialect})" if self.system == "other" else server
 
     @property
+    def is_local(self) -> bool:
+        host = self.host.strip().lower()
+        # PostgreSQL takes a list of hosts.
+        return not self.server or host in _THIS_COMPUTER or (host[:1] == "/" and "," not in host)
+
+    @property
+    def is_verified(self) -> bool:
+        """Whether the server must prove who it is."""
+        return self.verify != "none" and not self.is_local
+
+    @property
     def port_number(self) -> int | None:
         return self.port or _USUAL_PORTS.get(self.system)
 
@@ -146,11 +181,19 @@ class Place(Settings):
         return self.server or Path(self.path).name
 
     def paths(self, editor: str | None = None) -> dict[str, str]:
-        # A file that was chosen before the switch to a server is not read.
-        return {} if self.server and editor else super().paths(editor)
+        # A file that was chosen before a switch of the system or the host is not read.
+        is_used = {"path": not self.server, "ca_file": self.is_verified}
+        return {
+            name: path
+            for name, path in super().paths(editor).items()
+            if is_used[name] or not editor
+        }
 
     def connects_to(self) -> str:
-        return self.server
+        """With any change to the usual checks, lest a stream weaken them for a known server."""
+        if self.is_local or (self.verify == "full" and not self.ca_file):
+            return self.server
+        return f"{self.server} [{' '.join([f'verify={self.verify}', self.ca_file]).strip()}]"
 
     def check_place(self) -> None:
         if self.system == "sqlite" and not self.path:
@@ -162,6 +205,16 @@ class Place(Settings):
         is_plain = all(re.fullmatch(r"[\w .@$#\\-]+", name) for name in names)
         if self.system == "other" and not (is_plain and re.fullmatch(r"\w+(\+\w+)?", self.dialect)):
             raise StreamError(_("Give the dialect, host, database and user, each as a plain name."))
+        if self.is_verified and self.system == "other":
+            raise StreamError(
+                _(
+                    "Ponkan cannot make this system's driver verify the server. If you trust the "
+                    "network, set “Verify the server” (verify) to none, among the expert settings."
+                )
+            )
+        if self.is_verified and self.verify == "ca" and not self.ca_file:
+            # A public authority signs for anybody, so only the name would tell.
+            raise StreamError(_("To verify the certificate alone, choose the CA certificate."))
 
 
 class DatabaseSettings(Place):

@@ -25,7 +25,10 @@ def read(
     session: Session, settings: DatabaseSettings, notes: Context, most_rows: int | None = None
 ) -> RawTable:
     batches, count, size = [], 0, 0
-    with session.system.answer(session.query_of(settings)) as (cursor, described):
+    query = session.query_of(settings)
+    if settings.read == "table":
+        session.system.prepare_to_read(settings.table)
+    with session.system.answer(query) as (cursor, described):
         if not described:
             raise StreamError(_("The table or query has no columns."))
         for batch in islice(session.batches(cursor, most_rows), 1 if most_rows else None):

@@ -22,6 +22,7 @@ from ponkan.streams.io.databases.login import log_in
 from ponkan.streams.io.databases.options import DatabaseSettings, Place
 from ponkan.streams.io.databases.systems import SYSTEMS, System
 from ponkan.streams.io.databases.values import array_of, cells_of
+from ponkan.streams.io.raw_table import no_file, unopened
 from ponkan.streams.language import _
 
 _CELLS_AT_ONCE = 40_000
@@ -60,13 +61,7 @@ def _file_of(place: Place, writing: bool) -> Iterator[None]:
     path = Path(place.path)
     is_new = not place.server and not path.exists()
     if is_new and not writing:
-        raise StreamError(
-            _(
-                "There is no file “{path}”. If it has moved, choose it again: the other settings "
-                "are kept.",
-                path=place.path,
-            )
-        )
+        raise no_file(place.path)
     if is_new:
         with suppress(OSError):  # Connecting then fails, and says why.
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -113,12 +108,7 @@ def _explained(error: BaseException, system: System) -> BaseException:
             "“{file}” is damaged, or is not a SQLite database. Choose another.", file=path.name
         )
     elif re.search("BUSY|CANTOPEN", code):
-        text = _(
-            "“{path}” cannot be opened ({reason}). Close it in other programs, or check who "
-            "may read it.",
-            path=str(path),
-            reason=reason,
-        )
+        return unopened(path, reason)
     elif system.writing:
         text = _("The database refused the export ({reason}). Nothing was changed.", reason=reason)
     elif _REFUSED_CHANGE.search(reason):
@@ -175,6 +165,11 @@ class Session:
     def columns(self, table: str) -> list[Any]:
         with warnings.catch_warnings(action="ignore"):  # of types that SQLAlchemy does not know
             return self._inspector.get_columns(table, self.schema)
+
+    def kinds(self, table: str) -> dict[str, str]:
+        """By column, as the driver describes it."""
+        with self.system.answer(f"SELECT * FROM {self.full_name(table)} WHERE 1 = 0") as answer:
+            return dict(answer[1])
 
     def quoted(self, name: str) -> str:
         # SQLAlchemy doubles a % for some drivers, which is right only beside parameters.
@@ -237,7 +232,8 @@ class Session:
         if self.system.attached:
             about = self.system.connection.execute(sa.text(self.system.attached), names).all()
             digest.update(repr(about).encode())
-        with self.system.answer(f"SELECT {self.system.stamped} FROM {names['full_name']}") as found:
+        stamped = self.system.stamped(list(map(self.quoted, self.kinds(table))))
+        with self.system.answer(f"SELECT {stamped} FROM {names['full_name']}") as found:
             while rows := found[0].fetchmany(1000):
                 self.context.check()
                 digest.update(_as_bytes(rows))

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sqlite3
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -15,15 +16,21 @@ from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import quote
 
+import certifi
+import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from ponkan.streams.context import Context
 from ponkan.streams.errors import StreamError
 from ponkan.streams.io.databases.options import Place
-from ponkan.streams.language import _
+from ponkan.streams.language import N_, _
 
 _PATIENCE_SECONDS = 10
+_DAY = 86_400
+_COLUMNS_AT_ONCE = 1000
 # A cursor, and each column's name and kind: a storage, "decimal", "instant", or "" if unknown.
 Answer = tuple[Any, list[tuple[str, str]]]
 # By a word in the declared type; the first that fits.
@@ -55,16 +62,10 @@ class System:
     # By storage, the columns' types, where SQLAlchemy's choice would lose something.
     types: ClassVar[Mapping[str, str]] = {}
     table_options: ClassVar[str] = ""
-    # What to select from a table to see whether its rows have changed.
-    stamped: ClassVar[str] = "*"
     # Tells of what else would be dropped with the `:table`, such as triggers and grants.
     attached: ClassVar[str] = ""
     # Finds something if the `:table` cannot take rows back.
     without_transactions: ClassVar[str] = ""
-
-    def __post_init__(self) -> None:
-        # Where instants travel without their offset, how far ahead of UTC they are.
-        self.offset: timedelta | None = None
 
     def engine(self, password: str) -> sa.Engine:
         """From the parts alone. A URL's options could load a library or a file, so it has none."""
@@ -102,8 +103,23 @@ class System:
             cursor.execute(query)
             yield cursor, [(column[0], _kind(column[1])) for column in cursor.description]
 
+    def prepare_to_read(self, table: str) -> None:
+        """Called before a whole table or view is selected."""
+
+    def in_utc(self, instants: pa.ChunkedArray, name: str, notes: Context) -> pa.ChunkedArray:
+        """From the clock readings that `answer` gives for them."""
+        return instants
+
+    def as_sent(self, instants: pa.ChunkedArray) -> pa.ChunkedArray:
+        """From UTC to what the server takes for those instants."""
+        return instants
+
     def takes_as_text(self, kind: pa.DataType) -> bool:
         return pa.types.is_duration(kind)
+
+    def stamped(self, columns: Sequence[str]) -> str:
+        """What to select from a table with these columns, to see if its rows have changed."""
+        return "*"
 
     def check_names(self, table: str, fields: Sequence[str]) -> None:
         """Refuse names that the database would alter, or has no room for."""
@@ -197,8 +213,6 @@ class Postgresql(System):
     dialect, package = "postgresql+psycopg", "psycopg[binary]"
     variables = ("PGPASSWORD", "PGHOST")
     types: ClassVar = {"timestamp": "TIMESTAMP WITHOUT TIME ZONE", "span": "INTERVAL"}
-    # A row's xmin is the transaction that last wrote it, so no value need be read.
-    stamped = "count(*), sum(xmin::text::bigint)"
     attached = """SELECT oid, relacl::text, (SELECT count(*) FROM pg_depend WHERE refobjid = c.oid),
         ARRAY(SELECT xmin::text FROM pg_attribute WHERE attrelid = c.oid ORDER BY attnum)
         FROM pg_class c WHERE oid = to_regclass(:full_name)"""
@@ -225,7 +239,19 @@ class Postgresql(System):
             connect_timeout=_PATIENCE_SECONDS,
             client_encoding="utf8",
             application_name="Ponkan",
+            **self._checks(),
         )
+
+    def _checks(self) -> dict[str, str]:
+        """Left to itself, the driver verifies nothing. A user's PGSSLMODE has the last word."""
+        place = self.place
+        if not place.is_verified:
+            return {}
+        if os.environ.get("PGSSLMODE"):
+            return {"sslrootcert": place.ca_file} if place.ca_file else {}
+        # The driver's "system" roots are OpenSSL's, which Windows and macOS lack.
+        roots = place.ca_file or os.environ.get("PGSSLROOTCERT") or certifi.where()
+        return {"sslmode": f"verify-{place.verify}", "sslrootcert": roots}
 
     def reason(self, error: Any) -> str:
         if "\ufffd" in str(error) and error.pgconn:
@@ -260,6 +286,10 @@ class Postgresql(System):
 
     def takes_as_text(self, kind: pa.DataType) -> bool:
         return True  # Which the server reads as whatever type the column has.
+
+    def stamped(self, columns: Sequence[str]) -> str:
+        # A row's xmin is the transaction that last wrote it, so no value need be read.
+        return "count(*), sum(xmin::text::bigint)"
 
     def check_names(self, table: str, fields: Sequence[str]) -> None:
         if long := [name for name in (table, *fields) if len(name.encode()) > 63]:
@@ -296,6 +326,10 @@ class Mysql(System):
     without_transactions = """SELECT engine FROM information_schema.tables
         JOIN information_schema.engines USING (engine)
         WHERE table_schema = database() AND table_name = :table AND transactions <> 'YES'"""
+    _COMPUTED = """SELECT (SELECT count(*) FROM information_schema.views
+            WHERE table_schema = database() AND table_name = :table)
+        + (SELECT count(*) FROM information_schema.columns
+            WHERE table_schema = database() AND table_name = :table AND extra LIKE 'VIRTUAL%')"""
     # By the protocol's code for a type.
     _KINDS: ClassVar = {
         **dict.fromkeys((1, 2, 3, 8, 9, 13, 16), "integer"),
@@ -327,7 +361,18 @@ class Mysql(System):
             local_infile=False,
             read_timeout=_PATIENCE_SECONDS,  # Another kind of server would never say hello.
             conv={**encoders, **decoders, 16: int.from_bytes},
+            **self._checks(),
         )
+
+    def _checks(self) -> dict[str, Any]:
+        """Left to itself, the driver encrypts if the server offers to, and verifies nothing."""
+        if not self.place.is_verified:
+            return {}
+        return {
+            "ssl_ca": self.place.ca_file or certifi.where(),
+            "ssl_verify_cert": True,
+            "ssl_verify_identity": self.place.verify == "full",
+        }
 
     def reason(self, error: Any) -> str:
         return str(error.args[-1])
@@ -335,15 +380,55 @@ class Mysql(System):
     def start(self, connection: sa.Connection) -> None:
         super().start(connection)
         self.driver._read_timeout = None
-        # Today's offset for all dates keeps NOW() right, and leaves no hour that comes twice.
+        if not self.writing:
+            self.run("SET SESSION TRANSACTION READ ONLY")
+            return
+        # A fixed offset has no hour that comes twice, and today's keeps a DEFAULT NOW() right.
         minutes = self.run("SELECT timestampdiff(MINUTE, utc_timestamp(), now())").scalar_one()
-        self.offset, (hours, rest) = timedelta(minutes=minutes), divmod(abs(minutes), 60)
+        self._offset, (hours, rest) = timedelta(minutes=minutes), divmod(abs(minutes), 60)
         self.run(f"SET time_zone = '{'-' if minutes < 0 else '+'}{hours}:{rest:02}'")
         strict = "'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'"
-        if self.writing:
-            self.run(f"SET sql_mode = concat_ws(',', nullif(@@sql_mode, ''), {strict})")
-        else:
-            self.run("SET SESSION TRANSACTION READ ONLY")
+        self.run(f"SET sql_mode = concat_ws(',', nullif(@@sql_mode, ''), {strict})")
+
+    def as_sent(self, instants: pa.ChunkedArray) -> pa.ChunkedArray:
+        return pc.add(instants.cast(pa.timestamp("us")), self._offset)
+
+    def prepare_to_read(self, table: str) -> None:
+        """UTC loses no instant, but a view or a virtual column may go by the server's clock."""
+        if not self.connection.scalar(sa.text(self._COMPUTED), {"table": table}):
+            self.run("SET time_zone = '+0:00'")
+
+    def in_utc(self, instants: pa.ChunkedArray, name: str, notes: Context) -> pa.ChunkedArray:
+        """Only the server knows its zone's rules: it may have no more of a name than CST."""
+        clocks = instants.cast(pa.int64()).fill_null(0).to_numpy() // 60_000_000 * 60
+        before, after = (self._offsets((clocks // _DAY + days) * _DAY) for days in (-1, 2))
+        near = (before != after) & instants.is_valid().to_numpy()
+        early, late = (
+            self._offsets(clocks[near] - np.nan_to_num(side[near])) == side[near]
+            for side in (before, after)
+        )
+        after[near] = np.where(early, before[near], after[near])
+        if count := int((early & late).sum()):
+            notes.warn(
+                N_(
+                    "“{field}” has {count:time|times} from an hour that the server's clock showed "
+                    "twice, read as the earlier. To tell them apart, read the table itself, or "
+                    "select UNIX_TIMESTAMP of the column."
+                ),
+                field=name,
+                count=count,
+            )
+        return pc.subtract(instants, pa.array(np.nan_to_num(after).astype("m8[s]")))
+
+    def _offsets(self, instants: np.ndarray) -> np.ndarray:
+        """Seconds ahead of UTC at these Unix times; NaN beyond the server's range."""
+        places, distinct = pd.factorize(instants.astype(np.int64))
+        asked = [f"timestampdiff(SECOND, '1970-01-01', from_unixtime({n}))" for n in distinct]
+        clocks: list[int | None] = []
+        for start in range(0, len(asked), _COLUMNS_AT_ONCE):
+            self.context.check()
+            clocks += self.run(f"SELECT {','.join(asked[start : start + _COLUMNS_AT_ONCE])}").one()
+        return (np.array(clocks, float) - distinct)[places]
 
     def stop(self) -> None:
         with self.connection.engine.connect() as other:
@@ -370,6 +455,10 @@ class Mysql(System):
 
     def takes_as_text(self, kind: pa.DataType) -> bool:
         return pa.types.is_temporal(kind)
+
+    def stamped(self, columns: Sequence[str]) -> str:
+        cells = (f"ifnull(crc32(cast({column} AS binary)), '')" for column in columns)
+        return f"crc32(concat_ws(',', {', '.join(cells)}))"  # The driver is slow with each cell.
 
     def renames(self, pairs: Sequence[tuple[str, str]]) -> list[str]:
         return ["RENAME TABLE " + ", ".join(f"{old} TO {new}" for old, new in pairs)]

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from ponkan.streams.context import Context
 from ponkan.streams.io.databases.systems import System
 from ponkan.streams.io.frames import arrow_type
+from ponkan.streams.io.writers import clock_text, without_zero_fraction
 from ponkan.streams.language import N_
 
 _EXACT_DIGITS = 15
@@ -66,8 +67,9 @@ def column_of(
     if kind in ("date", "timestamp", "instant") and found == {pa.string()}:
         with suppress(pa.ArrowInvalid):
             moments = _moments(name, text, notes) if is_strict else text.cast(pa.timestamp("us"))
-            is_shifted = kind == "instant" and system.offset
-            return Column(name, pc.subtract(moments, system.offset) if is_shifted else moments)
+            return Column(
+                name, system.in_utc(moments, name, notes) if kind == "instant" else moments
+            )
     if kind == "time" and pc.all(pc.match_substring_regex(text, _DURATION)).as_py():
         times = pa.array(pd.to_timedelta(text.to_pandas()), pa.duration("us"))
         return Column(name, pa.chunked_array([times]))
@@ -106,8 +108,8 @@ def _decimals(name: str, text: pa.ChunkedArray, notes: Context) -> pa.ChunkedArr
 
 
 def cells_of(values: pa.ChunkedArray, system: System) -> list[Any]:
-    if getattr(values.type, "tz", None) and system.offset is not None:
-        values = pc.add(values.cast(pa.timestamp("us")), system.offset)
+    if getattr(values.type, "tz", None):
+        values = system.as_sent(values)
     if system.takes_as_text(values.type):
         values = spelled(values)
     elif pa.types.is_boolean(values.type) and not system.place.server:
@@ -119,15 +121,7 @@ def cells_of(values: pa.ChunkedArray, system: System) -> list[Any]:
 
 
 def spelled(values: pa.Array) -> pa.Array:
-    if pa.types.is_duration(values.type):
-        return pa.array(map(_duration, values.cast(pa.int64()).to_pylist()), pa.large_string())
-    text = values.cast(pa.large_string())
-    return pc.replace_substring(text, ".000000", "") if pa.types.is_temporal(values.type) else text
-
-
-def _duration(microseconds: int | None) -> str | None:
-    if microseconds is None:
-        return None
-    seconds, fraction = divmod(abs(microseconds), 10**6)
-    clock = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
-    return "-" * (microseconds < 0) + clock + (f".{fraction:06}" if fraction else "")
+    text = (clock_text(values) if pa.types.is_duration(values.type) else values).cast(
+        "large_string"
+    )
+    return without_zero_fraction(text) if pa.types.is_temporal(values.type) else text

@@ -20,7 +20,8 @@ from ponkan.streams.files import same_file
 from ponkan.streams.io.databases.appending import append
 from ponkan.streams.io.databases.options import DatabaseExportSettings, DatabaseSettings, Place
 from ponkan.streams.io.databases.session import Session, connected
-from ponkan.streams.io.frames import arrow_type, from_series
+from ponkan.streams.io.frames import arrow_type
+from ponkan.streams.io.writers import as_arrow
 from ponkan.streams.language import _
 from ponkan.streams.schema import Field
 
@@ -74,7 +75,7 @@ def write(settings: DatabaseExportSettings, data: Data, context: Context) -> Non
 def _type_of(field: Field, data: Data, session: Session) -> str:
     storage: str = field.storage
     if storage == "time":
-        times = data.frame[field.name].dropna()
+        times = data.column(field.name).dropna()
         if not times.between(pd.Timedelta(0), pd.Timedelta(days=1), "left").all():
             storage = "span"
     if storage == "timestamp" and session.dialect.name == "mssql":
@@ -142,14 +143,11 @@ def _may_share(source: DatabaseSettings, place: Place) -> bool:
 
 
 def _batches(data: Data, context: Context) -> Iterator[pa.Table]:
-    step = max(_CELLS_AT_ONCE // len(data.schema.names), _FEWEST_ROWS_AT_ONCE)
-    for start in range(0, len(data), step):
+    rows = max(_CELLS_AT_ONCE // len(data.schema.names), _FEWEST_ROWS_AT_ONCE)
+    kinds = pa.schema(
+        (field.name, pa.date32() if field.storage == "date" else arrow_type(field.storage))
+        for field in data.schema
+    )
+    for start in range(0, len(data), rows):
         context.progress(start / len(data))
-        rows = data.frame.iloc[start : start + step]
-        yield pa.table({field.name: _values(rows[field.name], field) for field in data.schema})
-
-
-def _values(series: pd.Series, field: Field) -> pa.Array:
-    values, kind = from_series(series), arrow_type(field.storage)
-    values = values if values.type == kind else values.cast(kind, safe=False)
-    return values.cast(pa.date32()) if field.storage == "date" else values
+        yield as_arrow(data.span(start, start + rows)).cast(kinds, safe=False)
