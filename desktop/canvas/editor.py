@@ -137,8 +137,12 @@ class Editor:
         return None
 
     def link(self, source: str, target: str) -> str:
-        """Returns what there is to say, where the stream's new link is not the one drawn."""
+        """Link two nodes and select the second, which the next node from the palette follows.
+
+        Returns what there is to say, where the stream's new link is not the one drawn.
+        """
         self.commit(_("Link"), graph := edits.linked(self.graph, source, target))
+        self.scene.select([self.scene.nodes[target]])
         made = self.document.graph.links[-1]
         first, second = (self.document.graph[node].label for node in made)
         if graph.links[-1] != (source, target):

@@ -161,11 +161,15 @@ class SectionWidget(QWidget):
         self.fold.toggled.connect(self._unfold)
         self.fold.setChecked(not section.folded)
 
-    def _unfold(self, unfolded: bool) -> None:
-        if self._body is None:
-            self._body = Stack(self._section.blocks, self._host, in_section=True)
-            self._layout.addWidget(self._body)
-        self._body.setVisible(unfolded)
+    def _unfold(self) -> None:
+        if self._body is not None:
+            self._body.setVisible(self.fold.isChecked())
+            return
+        # Shown once it is whole, since each part that is shown has the page laid out afresh.
+        self._host.build_next(self._unfold)
+        self._body = Stack(self._section.blocks, self._host, in_section=True)
+        self._body.hide()
+        self._layout.addWidget(self._body)
 
 
 class _Abreast(QVBoxLayout):

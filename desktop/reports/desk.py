@@ -63,6 +63,7 @@ class Desk(QMainWindow):
             self.docks.append(dock := ResultDock(self, result))
             self.place(dock, beside)
         dock.raise_()
+        self._follow_height()
         self.presented.emit()
 
     def place(self, dock: ResultDock, beside: bool = False) -> None:
@@ -102,8 +103,12 @@ class Desk(QMainWindow):
     def _follow_branches(self) -> None:
         """A new branch gets room above the results, and gives it back when it goes."""
         before, self._parts = self._parts, self._count_parts()
-        has_new_height = abs(self._room_for_stream() - self._stream_room) > _AROUND_STREAM
-        if self._below() and before != self._parts and has_new_height:
+        if before != self._parts:
+            self._follow_height()
+
+    def _follow_height(self) -> None:
+        """Not at every move, which would shift the canvas under the pointer."""
+        if self._below() and abs(self._room_for_stream() - self._stream_room) > _AROUND_STREAM:
             self._leave_room_for_stream(*self._below())
 
     def _count_parts(self) -> tuple[int, int]:

@@ -259,6 +259,10 @@ class MainWindow(QMainWindow):
         self.welcome.file_chosen.connect(lambda path: self.open_files([path]))
         self.welcome.example_chosen.connect(self._open_example)
         self.editing.nodes.chosen.connect(lambda kind: self.page and self.page.canvas.append(kind))
+        # So that Enter and Del go to the new node, and do not add another.
+        self.editing.nodes.nodes.itemDoubleClicked.connect(
+            lambda: self.page and self.page.setFocus()
+        )
         self.editing.outputs.chosen.connect(lambda e: self.pages[e.document].show_output(e.node))
         self.editing.notes.chosen.connect(lambda e: self.pages[e.document].canvas.select([e.node]))
         self.editing.models.chosen.connect(lambda e: self.pages[e.document].browse(e.node))

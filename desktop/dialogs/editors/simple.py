@@ -235,6 +235,7 @@ class FileEditor(LineEditor):
 
     def _chosen(self, path: str) -> None:
         self.set_value(str(Path(path)))
+        self.line.setFocus()  # or Enter would browse again
         self.edited.emit()
 
 

@@ -61,7 +61,8 @@ def test_f2_links_by_arrow_keys_or_by_a_click(hand):
     hand.keys("Right", "Right", "F3")
     assert hand.graph.links == (("partition", "neural_net"),)
     hand.keys("F2", "Right", "Return")
-    hand.keys("Left", "F2", "Right", "Esc")
+    assert hand.view.selected_nodes() == ["partition"]
+    hand.keys("Left", "Left", "F2", "Right", "Esc")
     assert hand.graph.inputs("partition") == ["type"]
     assert hand.graph.inputs("type") == []
     hand.keys("F2")

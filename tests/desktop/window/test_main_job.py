@@ -168,3 +168,14 @@ def test_the_offered_method_is_remembered(user, data):
         user.click(offer.build)
         *_others, net, _analysis = user.document.graph.nodes.values()
         assert net.settings.method == "bp"
+
+
+def test_enter_edits_the_node_that_a_double_click_in_the_palette_added(user):
+    user.keys("Ctrl+N")
+    palette = user.window.editing.nodes.nodes
+    user.click_row(palette, 0)
+    place = palette.visualItemRect(palette.item(0)).center()
+    user.qtbot.mouseDClick(palette.viewport(), Qt.MouseButton.LeftButton, pos=place)
+    user.qtbot.keyClick(user.window.focusWidget(), Qt.Key.Key_Return)
+    assert list(user.document.graph.nodes) == ["source"]
+    user.page.findChild(NodeDialog).reject()

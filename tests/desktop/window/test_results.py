@@ -146,6 +146,19 @@ def test_a_new_branch_gets_room_and_its_chart_fits_what_is_left(user, saved):
     user.wait(lambda: chart.rendering and chart.height() < user.page.desk.docks[-1].height())
 
 
+def test_a_stream_tidied_into_one_line_gives_its_room_to_the_next_result(user, saved):
+    user.window.resize(1366, 745)
+    user.open(saved)
+    canvas = user.page.canvas
+    canvas.select(["analysis"])
+    canvas.editor.move((0, 130))
+    user.run()
+    user.wait(lambda: canvas.height() > user.page.desk.height() / 3)
+    user.keys("Ctrl+L")
+    user.run()
+    user.wait(lambda: canvas.height() < user.page.desk.height() / 3)
+
+
 def test_clusters_are_shown_though_a_table_follows_them(user, saved):
     stream = Stream.load(saved)
     stream.add("table", after=stream.add("kmeans", after="type"))
