@@ -47,7 +47,7 @@ def copy_report(qtbot, document, *blocks):
 
 
 def copy_part(qtbot, window, kind):
-    qtbot.waitUntil(lambda: window.findChild(kind) is not None, timeout=SLOW)
+    qtbot.waitUntil(lambda: any(w.isVisible() for w in window.findChildren(kind)), timeout=SLOW)
     part = window.findChild(kind)
     part = getattr(part, "table", part)
     qtbot.waitUntil(lambda: window.isActiveWindow() and part.isVisible())

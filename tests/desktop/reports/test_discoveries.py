@@ -23,7 +23,9 @@ def browse(qtbot, worker, data_file):
         with qtbot.waitSignal(document.run().done, timeout=120_000):
             pass
         window = open_model(document, node, None)
-        qtbot.waitUntil(lambda: window.findChild(TableWidget) is not None, timeout=60_000)
+        qtbot.waitUntil(
+            lambda: any(w.isVisible() for w in window.findChildren(TableWidget)), timeout=60_000
+        )
         qtbot.waitUntil(window.isActiveWindow)
         return window.findChild(ReportView), window.findChild(TableWidget)
 

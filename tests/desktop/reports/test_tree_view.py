@@ -57,7 +57,9 @@ def test_a_trained_trees_browser_draws_it(qtbot, worker, data_file):
     with qtbot.waitSignal(document.run().done, timeout=120_000):
         pass
     window = open_model(document, "decision_tree", None)
-    qtbot.waitUntil(lambda: window.findChild(TreeView) is not None, timeout=60_000)
+    qtbot.waitUntil(
+        lambda: any(w.isVisible() for w in window.findChildren(TreeView)), timeout=60_000
+    )
     assert window.findChild(TreeView).tree.branches[0].question == "age"
     close_windows(document)
 
@@ -68,7 +70,9 @@ def test_drugs_tree_shows_whole_and_a_node_gives_its_figures_and_its_rows(qtbot,
         pass
     window = open_model(document, "c5", None)
     window.resize(1080, 700)
-    qtbot.waitUntil(lambda: window.findChild(TreeView) is not None, timeout=60_000)
+    qtbot.waitUntil(
+        lambda: any(w.isVisible() for w in window.findChildren(TreeView)), timeout=60_000
+    )
     widget = window.findChild(TreeWidget)
     view = widget.view
     qtbot.waitUntil(view.isVisible)

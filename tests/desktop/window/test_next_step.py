@@ -41,7 +41,7 @@ def test_a_cell_says_when_it_counts_fewer_rows_than_it_shows(user, saved):
     user.document.set_settings("split", user.document.graph["split"].settings.but(seed=5))
     user.run()
     window = open_report(user.document, user.document.outputs["analysis"], user.page)
-    user.wait(lambda: len(window.view.page.findChildren(HeatMapWidget)) == 2)
+    user.wait(lambda: sum(m.isVisible() for m in window.findChildren(HeatMapWidget)) == 2)
     drawer, (training, testing) = window.view.drawer, window.view.page.findChildren(HeatMapWidget)
 
     user.click(training, training.grid.cell(0, 0).center())
