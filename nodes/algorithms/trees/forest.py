@@ -49,7 +49,7 @@ def fit(
     chances = None if training.weights is None else training.weights / training.weights.sum()
 
     def grow(seed: int) -> tuple[Grown, np.ndarray]:
-        """As in the library's own forest, whose checks and copies take as long as a small tree."""
+        """The tree that the library's own forest would grow, which could not be stopped."""
         rows = np.random.RandomState(seed).choice(len(training), drawn, p=chances)
         tree = (DecisionTreeClassifier if training.classes else DecisionTreeRegressor)(
             max_depth=max_depth or None,
