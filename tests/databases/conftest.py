@@ -8,7 +8,7 @@ from ponkan.streams.io.databases.login import remembered
 def no_known_passwords(monkeypatch):
     for name in ("PGPASSWORD", "PGHOST", "PGHOSTADDR", "PGSERVICE", "MYSQL_PWD", "MYSQL_HOST"):
         monkeypatch.delenv(name, raising=False)
-    for name in ("PGSSLMODE", "PGSSLROOTCERT"):
+    for name in ("PGSSLMODE", "PGSSLROOTCERT", "PONKAN_DB_VERIFY"):
         monkeypatch.delenv(name, raising=False)
     remembered.clear()
 

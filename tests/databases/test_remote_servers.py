@@ -1,5 +1,7 @@
 """Servers that Ponkan takes to be on another computer: their certificates, and their clocks."""
 
+import re
+
 import pandas as pd
 import pytest
 from database_servers import (
@@ -34,11 +36,15 @@ def source(**settings):
     return stream
 
 
-def reach(system, **settings):
-    """The prompts that it took to get an answer."""
+def asking(system, **settings):
     place = {"system": system, "host": ELSEWHERE, "port": port_of(system), "user": "ana"}
     place["database"] = "postgres" if system == "postgresql" else "mysql"
-    stream, monitor = source(query="SELECT 7 AS a", **place | settings), Types()
+    return source(query="SELECT 7 AS a", **place | settings)
+
+
+def reach(system, **settings):
+    """The prompts that it took to get an answer."""
+    stream, monitor = asking(system, **settings), Types()
     assert stream.run(monitor=monitor)["db"]["a"].tolist() == [7]
     return monitor.asked
 
@@ -79,6 +85,34 @@ def test_postgresqls_own_variables_still_hold(monkeypatch):
     monkeypatch.setenv("PGSSLMODE", "verify-full")
     with pytest.raises(StreamError, match="could not be verified"):
         reach("postgresql", verify="none")
+
+
+@pytest.mark.parametrize("verify", ["none", "ca"])
+def test_a_stream_alone_cannot_loosen_the_checks_for_a_stored_password(remote, verify, monkeypatch):
+    system, ca_file = remote
+    names = ("MYSQL_PWD", "MYSQL_HOST") if system == "mysql" else ("PGPASSWORD", "PGHOST")
+    for name, value in zip(names, (PASSWORD, ELSEWHERE), strict=True):
+        monkeypatch.setenv(name, value)
+    checks = {"verify": verify, "ca_file": ca_file}
+    with pytest.raises(StreamError, match="set PONKAN_DB_VERIFY to “") as failure:
+        asking(system, **checks).run()
+    monkeypatch.setenv("PONKAN_DB_VERIFY", f"full {ca_file}")
+    with pytest.raises(StreamError, match="PONKAN_DB_VERIFY"):
+        asking(system, **checks).run()
+    monkeypatch.setenv("PONKAN_DB_VERIFY", re.search("VERIFY to “(.*)”", str(failure.value))[1])
+    assert not reach(system, **checks)
+
+
+def test_postgresqls_password_file_is_held_to_the_same_rule(monkeypatch, tmp_path):
+    ca_file, store = server_folder(True) / "ca.pem", tmp_path / "pgpass"
+    store.write_text(f"{ELSEWHERE}:*:*:ana:{PASSWORD}\n", "utf-8")
+    store.chmod(0o600)
+    monkeypatch.setenv("PGPASSFILE", str(store))
+    for checks in ({"verify": "none"}, {"ca_file": ca_file}):
+        with pytest.raises(StreamError, match="PONKAN_DB_VERIFY"):
+            asking("postgresql", **checks).run()
+    monkeypatch.setenv("PGSSLROOTCERT", str(ca_file))
+    assert not reach("postgresql")
 
 
 def test_a_bad_choice_of_authority_is_explained(remote, tmp_path):

@@ -53,7 +53,8 @@ def log_in(system: System) -> sa.Connection:
 def _from_environment(system: System) -> str:
     """It goes only to the host that it was set for, whatever host a stream names."""
     host, (password, meant) = system.place.host, (os.environ.get(v, "") for v in system.variables)
-    return password if (host == meant if meant else system.place.is_local) else ""
+    is_meant = host == meant if meant else system.place.is_local
+    return password if is_meant and system.may_get_stored_password else ""
 
 
 def _check_ca_file(place: Place) -> None:
@@ -104,6 +105,16 @@ def _no_entry(system: System, was_wrong: bool) -> StreamError:
     if was_wrong:
         return StreamError(
             _("{server} refused the password. Check it and the user.", server=server)
+        )
+    if not system.may_get_stored_password:
+        return StreamError(
+            _(
+                "{server} needs a password, and gets no stored one, since the stream changes how "
+                "it is verified. Run again and type it when asked. Or, if you chose that change, "
+                "set PONKAN_DB_VERIFY to “{checks}”.",
+                server=server,
+                checks=system.place.changed_checks,
+            )
         )
     return StreamError(
         _(

@@ -165,6 +165,13 @@ class Place(Settings):
         return self.verify != "none" and not self.is_local
 
     @property
+    def changed_checks(self) -> str:
+        """How the stream departs from verifying a server in full by the public authorities."""
+        if self.is_local or (self.verify == "full" and not self.ca_file):
+            return ""
+        return f"{self.verify} {self.ca_file}" if self.is_verified else self.verify
+
+    @property
     def port_number(self) -> int | None:
         return self.port or _USUAL_PORTS.get(self.system)
 
@@ -191,9 +198,8 @@ class Place(Settings):
 
     def connects_to(self) -> str:
         """With any change to the usual checks, lest a stream weaken them for a known server."""
-        if self.is_local or (self.verify == "full" and not self.ca_file):
-            return self.server
-        return f"{self.server} [{' '.join([f'verify={self.verify}', self.ca_file]).strip()}]"
+        checks = self.changed_checks
+        return f"{self.server} [verify={checks}]" if checks else self.server
 
     def check_place(self) -> None:
         if self.system == "sqlite" and not self.path:

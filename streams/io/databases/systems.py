@@ -67,6 +67,11 @@ class System:
     # Finds something if the `:table` cannot take rows back.
     without_transactions: ClassVar[str] = ""
 
+    @property
+    def may_get_stored_password(self) -> bool:
+        """Anybody may have written the stream, so only the environment can loosen the checks."""
+        return self.place.changed_checks in ("", os.environ.get("PONKAN_DB_VERIFY"))
+
     def engine(self, password: str) -> sa.Engine:
         """From the parts alone. A URL's options could load a library or a file, so it has none."""
         place = self.place
@@ -236,6 +241,8 @@ class Postgresql(System):
             dbname=self.place.database,
             user=self.place.user or None,
             password=password,  # Even when empty, or the driver would send PGPASSWORD.
+            # A file that cannot exist. The driver would warn of the null device itself.
+            passfile=None if self.may_get_stored_password else str(Path(os.devnull, "none")),
             connect_timeout=_PATIENCE_SECONDS,
             client_encoding="utf8",
             application_name="Ponkan",
