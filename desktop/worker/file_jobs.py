@@ -132,7 +132,8 @@ def find_moved(
     name = Path(missing).name
     places = [chosen, *(str(near / name) for near in (_near(folder) if folder else ()))]
     found = list(filter(os.path.isfile, places))
-    for path in found if fingerprint else ():
+    # A server's content is known only by connecting, which the user has not asked for.
+    for path in found if fingerprint and not node.settings.connects_to() else ():
         with suppress(StreamError):
             if (
                 node.kind.fingerprint(node.settings.but(**{setting: path}), Context())

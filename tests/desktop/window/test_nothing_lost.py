@@ -1,14 +1,16 @@
 import shutil
+import socket
 import subprocess
 import sys
 
 import pytest
-from database_servers import Sqlite
+from database_servers import ELSEWHERE, Sqlite, certify, port_of
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QLabel
 
 from ponkan.desktop.widgets.messages import ask
 from ponkan.streams import Stream
+from ponkan.streams.engine.plan import origin
 from ponkan.streams.files import unfinished
 
 
@@ -145,6 +147,22 @@ def test_other_data_of_the_same_name_is_only_offered(user, saved, data):
     assert not user.document.is_modified
     user.click(user.page.banner.button)
     assert user.document.graph["source"].settings.path == str(other)
+
+
+def test_looking_for_a_moved_certificate_reaches_no_server(user, tmp_path):
+    (tmp_path / "keys").mkdir()
+    certify(tmp_path / "keys", f"IP:{ELSEWHERE}")
+    place = {"system": "mysql", "host": ELSEWHERE, "port": port_of("listener"), "database": "d"}
+    stream = Stream()
+    stream.add("database", id="db", table="t", ca_file=tmp_path / "ca.pem", **place)
+    stream.memory.fingerprints[origin(stream.graph["db"])] = "as its author read it"
+    stream.save(tmp_path / "theirs.ponkan")
+    with socket.create_server((ELSEWHERE, place["port"])) as listener:
+        user.open(tmp_path / "theirs.ponkan")
+        user.wait(lambda: "has the same name" in user.page.banner.text)
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
 
 
 def test_renamed_data_can_be_located(user, saved, data):
