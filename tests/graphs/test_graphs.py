@@ -222,3 +222,9 @@ def test_a_plots_shapes_sizes_and_panels_follow_their_rows():
 def test_a_plot_draws_gaps_in_its_shapes_and_sizes(field):
     chart = chart_of("plot", x="age", y="spend", colour="visits", shape=field, size=field)
     assert f"{field}: ".encode() in picture_of(chart)
+
+
+def test_a_plots_correlation_is_of_the_points_drawn():
+    table = pd.DataFrame({"a": [1, 2, 4, 999_999_999_999], "b": [1, 3, 4, None]})
+    plot = output(table, ("plot", {"x": "a", "y": "b"}))
+    assert plot["correlation"] == pytest.approx(table.a.corr(table.b))
