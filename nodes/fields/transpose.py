@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Literal
 
+from ponkan.nodes.algorithms.relational.combining import stored_as
 from ponkan.nodes.algorithms.relational.keyed import Keyed, keyed_schema
 from ponkan.nodes.fields.filter import keeping_facts
 from ponkan.nodes.fields.spreading import places_among, values_to_spread
@@ -19,7 +20,7 @@ from ponkan.streams.language import N_, _
 from ponkan.streams.lazy import np, pd
 from ponkan.streams.naming import chosen_fields, claimed, require_numbers
 from ponkan.streams.node import Node, State
-from ponkan.streams.rows import DTYPES, as_text, taken
+from ponkan.streams.rows import DTYPES, taken
 from ponkan.streams.schema import WIDER, Field, Schema, Storage
 from ponkan.streams.settings import Settings, setting
 from ponkan.streams.values import plain, shown
@@ -248,7 +249,6 @@ def _common(fields: list[Field]) -> Storage:
 def _stacked(data: Data, fields: list[Field]) -> pd.Series:
     storage, columns = _common(fields), []
     for field in fields:
-        column = data.valid(field.name)
-        column = as_text(column, field.storage) if storage == "string" else column
+        column = stored_as(data.valid(field.name), field, storage)
         columns.append(column.astype(DTYPES.get(storage, column.dtype)))
     return pd.concat(columns, ignore_index=True)

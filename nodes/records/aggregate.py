@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from ponkan.nodes.algorithms.relational.keyed import inherited, keyed_schema, summarised
-from ponkan.nodes.algorithms.relational.query import Session, Table, received
+from ponkan.nodes.algorithms.relational.query import Session, Table, summary_column
 from ponkan.streams.clem.orders import in_order, order_of
 from ponkan.streams.columns import Writer
 from ponkan.streams.context import Context
@@ -184,14 +184,7 @@ def _summed_up(
         field = schema[new]
         if new not in by and (order := order_of(field)):
             values = pa.array(order).take(values)
-        try:
-            return received(values, field.storage)
-        except pa.ArrowInvalid:
-            text = _(
-                "The sum of “{field}” is too large for an integer. Store it as Real.",
-                field=answer[new][1],
-            )
-            raise StreamError(text) from None
+        return summary_column(values, field.storage, answer[new][1])
 
     def frame(batch: pa.RecordBatch) -> pd.DataFrame:
         firsts.add(batch[-1].to_numpy())

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Literal
 
 from ponkan.nodes.algorithms.relational.keyed import outcomes_among, summarised
-from ponkan.nodes.algorithms.relational.query import Session, Table, received
+from ponkan.nodes.algorithms.relational.query import Session, Table, summary_column
 from ponkan.streams.context import Context
 from ponkan.streams.data import Data
 from ponkan.streams.engine.lineage import with_derived
@@ -87,16 +87,17 @@ def composed(
     answer = {name: "count(*)" for name in schema.names if name not in data.schema}
     for name, take in takes.items():
         as_words = partial(as_text, storage=data.schema[name].storage) if take == "join" else None
-        sql = _SQL[take].format(value=table.valid(name, as_words), rank=table.sort_keys(name)[0])
-        is_whole_sum = take == "sum" and schema[name].storage == "integer"
-        answer[name] = f"TRY_CAST({sql} AS BIGINT)" if is_whole_sum else sql
+        value, rank = table.valid(name, as_words), table.sort_keys(name)[0]
+        answer[name] = _SQL[take].format(value=value, rank=rank)
     if not answer:
         return firsts
     grouping = ", ".join(map(table.valid, keys))
     query = f"SELECT {', '.join(answer.values())} FROM t GROUP BY {grouping} ORDER BY min(row)"
     with Session(context, t=table) as session:
         frames = (
-            pd.DataFrame({n: received(batch[at], schema[n].storage) for at, n in enumerate(answer)})
+            pd.DataFrame(
+                {n: summary_column(batch[at], schema[n].storage, n) for at, n in enumerate(answer)}
+            )
             for batch in session.batches(query, len(answer))
         )
         made = side_by_side(firsts, gathered(Data(frame, schema) for frame in frames), schema)

@@ -179,3 +179,11 @@ def test_transactions_score_through_the_nodes_that_sum_them_up():
 def test_compare_can_cross_validate_through_the_preparation(node):
     compare = ("compare", {"models": ["logistic"], "folds": 3})
     assert len(output(customers(), targets("left"), "partition", node, compare)) == 300
+
+
+@pytest.mark.parametrize("method", ["swap", "fields_to_rows"])
+def test_transpose_rounds_no_long_integer(method):
+    table, node = pd.DataFrame({"card": [2**53 + 1], "n": [2]}), ("transpose", {"method": method})
+    assert output(table, node).iloc[:, -1].tolist() == [2**53 + 1, 2]
+    with pytest.raises(StreamError, match="“card” has long integers"):
+        output(table.assign(n=0.5), node)

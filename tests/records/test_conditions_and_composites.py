@@ -79,3 +79,11 @@ def test_a_composite_of_the_target_is_left_out_in_scoring():
     ran = stream.run()["logistic"]
     scored = stream.score(table.drop(columns="left")).frame
     np.testing.assert_allclose(scored["$LC-left"], ran["$LC-left"])
+
+
+def test_a_composite_sum_is_exact_or_is_refused():
+    node = composite({"n": "sum"}, fields=["k"])
+    table = pd.DataFrame({"k": [1, 1, 2], "n": pd.array([2**62, 2**62 - 1, None])})
+    assert output(table, node)["n"].tolist() == [2**63 - 1, pd.NA]
+    with pytest.raises(StreamError, match="The sum of “n” is too large"):
+        output(table.assign(n=2**62), node)

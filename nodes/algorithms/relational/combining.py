@@ -119,8 +119,8 @@ def stored_as(column: pd.Series, field: Field, storage: Storage) -> pd.Series:
     if column.count() and max(-int(column.min()), int(column.max())) > 2**53:
         raise StreamError(
             _(
-                "“{field}” is Real in one input, which cannot hold another's long integers "
-                "exactly. Store it as Integer or String in all of them.",
+                "“{field}” has long integers, which would be rounded among real numbers. Store "
+                "it, and what it is combined with, as Integer or String.",
                 field=field.name,
             )
         )

@@ -21,6 +21,7 @@ from ponkan.streams.cores import core_count
 from ponkan.streams.data import Data
 from ponkan.streams.errors import StreamError
 from ponkan.streams.io.frames import arrow_type, as_values, from_series
+from ponkan.streams.language import _
 from ponkan.streams.lazy import np, pa, pd
 from ponkan.streams.long_data import columns_of, room_for_numbers
 from ponkan.streams.values import storage_of, typed, without_blanks
@@ -117,6 +118,15 @@ def received(values: pa.Array, storage: Any) -> Any:
     if storage != "unknown":
         values = values.cast(arrow_type(storage))
     return as_values(pa.chunked_array([values]))
+
+
+def summary_column(values: pa.Array, storage: Any, field: str) -> Any:
+    """As `received`, for a summary of this field, whose sum may have outgrown its storage."""
+    try:
+        return received(values, storage)
+    except pa.ArrowInvalid:
+        text = _("The sum of “{field}” is too large for an integer. Store it as Real.", field=field)
+        raise StreamError(text) from None
 
 
 class Session:
