@@ -23,7 +23,6 @@ from ponkan.streams.tally import Oddities
 
 _MOST_ROWS = 20_000
 _ROUNDING = 1e-12
-_MOST_EXACT_SPLITS = 200_000  # of a forest, whose exact reasons then take a millisecond a row
 
 
 class SummedTrees(NamedTuple):
@@ -141,12 +140,9 @@ def reasons_of(kind: Any, state: State) -> list[Reasons]:
 
 
 def _of_sum(own: SummedTrees, target: Coder, baseline: Baseline) -> Reasons:
-    from ponkan.nodes.algorithms.reasons.forest import ThroughForest
     from ponkan.nodes.algorithms.reasons.trees import ThroughTrees, paths_of_arrays
 
     trees, codes = Trees.from_state(own.trees), np.eye(len(own.classes) or 1)
-    if own.start is None and len(own.trees["threshold_at"]) > _MOST_EXACT_SPLITS:
-        return Reasons(target, ThroughForest(trees, baseline), own.classes)
     start, share = (0.0, 1 / len(trees.roots)) if own.start is None else (own.start, 1.0)
     if own.start is not None:
         codes = codes[:, -len(own.start) :]  # of two classes, only the second has a score

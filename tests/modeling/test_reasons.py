@@ -7,8 +7,6 @@ import pandas as pd
 import pytest
 from helpers import chain
 
-from ponkan.nodes.algorithms.reasons import forest
-from ponkan.nodes.modeling import explaining
 from ponkan.nodes.modeling.estimator import EstimatorNode
 from ponkan.nodes.modeling.naive_bayes import NaiveBayes
 from ponkan.nodes.modeling.nugget import nugget_settings
@@ -174,20 +172,6 @@ def test_amounts_add_up_and_depend_on_the_row_alone(kind, target, settings, in_l
     assert total == pytest.approx(answers, abs=1e-7)
     some = stream.score(new.iloc[[300, 3, 7]]).frame
     assert amounts(some) == pytest.approx(amounts(scored)[[300, 3, 7]], abs=1e-10)
-
-
-@pytest.mark.parametrize("target", ["number", "flag", "set"])
-def test_a_large_forests_amounts_come_near_and_add_up_from_the_same_base(monkeypatch, target):
-    monkeypatch.setattr(explaining, "_MOST_EXACT_SPLITS", 100)
-    monkeypatch.setattr(forest, "_UPPER_SPLITS", 24)
-    data = table(target)
-    stream = trained(data, "random_forest", trees=20, **ALL)
-
-    scored, base, values = by_brute_force(stream, data, target, False)
-
-    assert 1e-4 < np.abs(amounts(scored) - values).mean() < 0.2 * np.abs(values).mean()
-    assert amounts(scored).sum(axis=1) == pytest.approx(values.sum(axis=1), abs=1e-6)
-    assert column(scored, "B", "y").to_numpy() == pytest.approx(base, abs=1e-6)
 
 
 def test_a_bayes_net_adds_up_with_values_that_it_cannot_place():

@@ -1,4 +1,4 @@
-"""The compiled loops of `trees.py` and `forest.py`. A path's figures are held level by level.
+"""The compiled loops of `trees.py`. What is known along a path is held level by level.
 
 A step's `chance` is that of its field passing all its tests so far, in the baseline, and `passed`
 is how far a row's own value does. `earlier` is the level of the field's last step, or 0.
@@ -42,11 +42,9 @@ def _step(own: Array, low: float, high: float, spread: float, before: Array, aft
 
 @kernel
 def weigh(
-    columns: Array, spreads: Any, steps: Any, traced: Any, values: Array, room: Any, found: Any
+    columns: Array, spreads: Any, steps: Any, traced: Any, values: Array, room: Any, base: Array
 ) -> None:
-    """Fills in each step's chance, and the part of its parent's baseline that goes `onward` by it.
-    Adds the baseline's mean scores to `base`."""
-    onward, base = found
+    """Fills in each step's chance, and adds the baseline's mean scores to `base`."""
     (shares, counts), (depth, earlier, chance), (passed, by_level) = spreads, traced, room
     _parent, field, column, low, high, spread, leaf, score = steps
     chances, reach = by_level[0], by_level[1]
@@ -58,8 +56,7 @@ def weigh(
             for at in range(len(own)):
                 total += own[at] * shares[field[node], at]
             chance[node] = chances[level] = total
-            onward[node] = total / chances[last] if chances[last] else 0.5
-            reach[level] = reach[level - 1] * onward[node]
+            reach[level] = reach[level - 1] * total / max(chances[last], _TINY)
         for at in range(values.shape[1] if leaf[node] >= 0 else 0):
             base[score[node] + at] += reach[level] * values[leaf[node], at]
 
@@ -140,35 +137,3 @@ def _close(top: int, field: Array, earlier: Array, rule: Any, room: Any, amounts
     for row in range(len(into)):
         into[row] += slope[row] * plain[row] - (then[row] - were) * lost[row]
         start[row] = slope[row] = plain[row] = gained[row] = lost[row] = 0
-
-
-@kernel
-def gather(parent: Array, onward: Array, means: Array, sizes: Array) -> None:
-    """From the leaves up: each node's mean answer, and how many nodes its subtree has."""
-    for node in range(len(parent) - 1, -1, -1):
-        if parent[node] >= 0:
-            sizes[parent[node]] += sizes[node]
-            for each in range(means.shape[1]):
-                means[parent[node], each] += onward[node] * means[node, each]
-
-
-@kernel
-def follow(
-    rows: Array, wanted: Array, nodes: Any, fields: Array, path: Array, amounts: Array
-) -> None:
-    """Takes each row down each tree. What a split that is not exact changes is added twice: to its
-    own field, and in equal parts to the fields of the whole path."""
-    roots, unit, threshold, right, is_exact, means = nodes
-    for root in roots:
-        for row in range(len(rows)):
-            node, depth, total = root, 0, 0.0
-            while right[node] != node:
-                child = node + 1 if rows[row, unit[node]] <= threshold[node] else right[node]
-                path[depth], change = fields[unit[node]], 0.0
-                for each in range(0 if is_exact[node] else means.shape[1]):
-                    rise = np.float64(means[child, each]) - means[node, each]
-                    change += wanted[row, each] * rise
-                amounts[row, path[depth]] += change
-                node, depth, total = child, depth + 1, total + change
-            for step in range(depth):
-                amounts[row, path[step]] += total / depth

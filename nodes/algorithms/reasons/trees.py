@@ -134,7 +134,7 @@ class ThroughTrees:
         loops.trace(paths.steps.parent, paths.steps.field, depth, earlier, distinct)
         self._levels = int(depth.max()) + 1
         chance, self._base = np.ones(count), np.zeros(codes.shape[1]) + start
-        self._traced, self.onward = (depth, earlier, chance), np.ones(count)
+        self._traced = depth, earlier, chance
         loops.weigh(
             self._columns(baseline.units),
             (baseline.shares, baseline.counts),
@@ -142,7 +142,7 @@ class ThroughTrees:
             self._traced,
             self._values,
             (np.ones((self._levels, len(baseline.units))), np.ones((2, self._levels))),
-            (self.onward, self._base),
+            self._base,
         )
         points, weights = np.polynomial.legendre.leggauss(max(1, (int(distinct.max()) + 1) // 2))
         self._rule = (points + 1) / 2, weights / 2
