@@ -94,7 +94,7 @@ class Descent(Node[DescentSettings]):
         rows: list[list[Cell]] = [[line, value] for line, value in lines]
         blocks = (
             Text(verdict(settings), "verdict"),
-            Chart(curves, x_label="w", y_label="L"),
+            Chart(curves, "L = w² + 1", "w", "L"),
             Table(["w(t + 1) = w(t) − η·2w(t)", "L"], rows),
         )
         return Report(_(self.title), blocks, {"weights": weights, "losses": losses})

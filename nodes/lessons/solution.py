@@ -41,7 +41,7 @@ def solution(walk: Walkthrough, records: range, check: Callable[[], None] = lamb
         blocks.append(Text(skipped, "aside"))
     figures = []
     first = Views(walk.layout, walk.trace(records.start, check), walk.layout.phases[:1])
-    blocks.append(replace(first.diagram(), highlighted=frozenset()))
+    blocks.append(replace(first.diagram(), title=_("Network diagram"), highlighted=frozenset()))
     for record in records:
         trace = walk.trace(record, check)
         blocks.append(Section(walk.heading(record), _record(walk, trace, record == records.start)))

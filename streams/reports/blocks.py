@@ -88,7 +88,9 @@ def rounded_alike(cells: Iterable[Cell]) -> Callable[[Cell], str]:
     def kind_of(cell: Cell) -> type | None:
         if isinstance(cell, Percent):
             return Percent if cell.share == cell.share else None
-        return float if isinstance(cell, float) and (not cell or 0.01 <= abs(cell) < 1e15) else None
+        if not isinstance(cell, float) or not abs(cell) < 1e15:
+            return None
+        return float if abs(cell) >= 0.01 or cell == round(cell, 3) else None
 
     for cell in cells:
         if kind := kind_of(cell):

@@ -56,6 +56,11 @@ def test_a_column_is_rounded_alike_in_every_medium(tmp_path):
     assert all("0.500" in text and "100.00%" in text for text in texts)
 
 
+def test_small_rounded_figures_line_up_too():
+    text = repr(Report("a", [Table(["x"], [[0.0], [0.001], [0.05], [0.00004]])]))
+    assert text.split()[-4:] == ["0.000", "0.001", "0.050", "4e-05"]
+
+
 def test_partitions_and_clusters_are_shown_in_chinese_and_stored_as_ever(stream):
     stream.add("kmeans", id="groups", after="split", clusters=2)
     cluster = stream.run("groups")["groups"].filter(like="$KM-").columns[0]
