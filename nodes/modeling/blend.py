@@ -1,4 +1,4 @@
-"""The blend: a weighted mean of several models' answers. It stands inside Compare.
+"""The blend: a weighted mean of several models' numbers or log odds. It stands inside Compare.
 
 Its `model` holds `members`, each with its `type`, `weight`, `version` and whole `state`. Its own
 inputs are uncoded, and each member codes them in its own way.
@@ -9,10 +9,16 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from ponkan.nodes.algorithms.coding.coders import Coder
 from ponkan.nodes.algorithms.coding.encoder import Encoder
+from ponkan.nodes.algorithms.judging.blending import class_scores
+from ponkan.nodes.algorithms.reasons.baseline import Baseline
+from ponkan.nodes.algorithms.reasons.sampled import ByTrying
+from ponkan.nodes.algorithms.training_data import softmax
 from ponkan.nodes.modeling.candidates import candidate, fitted, settings_for
+from ponkan.nodes.modeling.explaining import Reasons, reasons_of
 from ponkan.nodes.modeling.supervised import Estimate, Predictor, ScoringSettings, SupervisedNode
 from ponkan.nodes.modeling.trees.base import as_it_is
 from ponkan.streams.context import Context
@@ -72,13 +78,17 @@ class Blend(SupervisedNode[BlendSettings]):
         }
 
     def predictor(self, model: State, targets: Encoder) -> Predictor:
-        inputs, [target] = Encoder.from_state(model["inputs"]), targets
-        members = [(own["weight"], _scorer(own, inputs, target)) for own in model["members"]]
+        members, [target] = _members(model, targets), targets
 
         def predict(units: np.ndarray) -> list[Estimate]:
-            return [Estimate(np.sum([weight * score(units) for weight, score in members], axis=0))]
+            mean = np.sum([member.weight * member.scores(units) for member in members], axis=0)
+            return [Estimate(mean[:, 0] if target.is_number else softmax(mean))]
 
         return predict
+
+    def own_reasons(self, model: State, targets: Encoder, baseline: Baseline) -> list[Reasons]:
+        [target], mean = targets, _MeanOfReasons(_members(model, targets), baseline)
+        return [Reasons(target, mean, range(len(target.values)), True, mean.is_slow)]
 
     def migrate(self, state: State, version: int) -> State:
         def migrated(member: State) -> State:
@@ -124,26 +134,75 @@ def _uncoded(coder: Coder) -> Coder:
     return plain if coder.middle is None else replace(plain, middle=coder.middle)
 
 
-def _scorer(member: State, inputs: Encoder, target: Coder) -> Callable[[np.ndarray], np.ndarray]:
-    """From the blend's units to a member's answers, in the terms of the blend's target."""
-    state = member["state"]
-    coders, targets = (Encoder.from_state(state[key]) for key in ("inputs", "targets"))
-    predict, [own] = candidate(member["type"]).predictor(state["model"], targets), targets
-    places = {name: at for at, name in enumerate(inputs.names)}
-    readers = [(places[c.name], _reader(inputs.coders[places[c.name]], c)) for c in coders]
-    classes = [target.values.index(value) for value in own.values]
+def _members(model: State, targets: Encoder) -> list[_Member]:
+    inputs = Encoder.from_state(model["inputs"])
+    return [_Member(member, inputs, targets.coders[0]) for member in model["members"]]
 
-    def score(units: np.ndarray) -> np.ndarray:
-        parts = np.split(units, range(coders.rows_at_once, len(units), coders.rows_at_once))
-        coded = (coders.units([read(p[:, at]) for at, read in readers], len(p)) for p in parts)
-        values = np.concatenate([predict(each)[0].values for each in coded], dtype=float)
+
+class _Member:
+    """One of the models, which takes the blend's units and answers in terms of its target."""
+
+    def __init__(self, member: State, inputs: Encoder, target: Coder) -> None:
+        self.weight, self._state, self._target = member["weight"], member["state"], target
+        self._kind, self._count = candidate(member["type"]), len(inputs.coders)
+        self._coders, targets = (Encoder.from_state(self._state[k]) for k in ("inputs", "targets"))
+        self._predict, [self._own] = self._kind.predictor(self._state["model"], targets), targets
+        places = {name: at for at, name in enumerate(inputs.names)}
+        self._fields = [places[name] for name in self._coders.names]
+        self._readers = [_reader(inputs.coders[places[c.name]], c) for c in self._coders]
+        self._classes = [target.values.index(value) for value in self._own.values]
+
+    def scores(self, units: np.ndarray) -> np.ndarray:
+        """A column for the number, or for each class."""
+        own, step = self._own, self._coders.rows_at_once
+        parts = np.split(units, range(step, len(units), step))
+        values = np.concatenate(
+            [self._predict(self._coded(p))[0].values for p in parts], dtype=float
+        )
         if own.is_number:
-            return (values.clip(*own.limits) if own.limits else values) * own.scale + own.offset
-        shares = np.zeros((len(units), len(target.values)))
-        shares[:, classes] = values
-        return shares
+            held = values.clip(*own.limits) if own.limits else values
+            return held[:, None] * own.scale + own.offset
+        shares = np.zeros((len(units), len(self._target.values)))
+        shares[:, self._classes] = values
+        return class_scores(shares)
 
-    return score
+    @cached_property
+    def reasons(self) -> Reasons | None:
+        """Its own, if they share out its `scores`."""
+        [own] = reasons_of(self._kind, self._state)
+        has_all = own.in_log_odds and len(own.classes) == len(self._target.values)
+        return own if own.target.is_number or has_all else None
+
+    def explain(self, units: np.ndarray, mix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """By its own `reasons`, for the blend's fields and classes."""
+        assert self.reasons
+        order = [self._classes[at] for at in self.reasons.classes] or [0]
+        amounts = np.zeros((len(units), self._count))
+        base, amounts[:, self._fields] = self.reasons.mixed(self._coded(units), mix[:, order])
+        return base, amounts
+
+    def _coded(self, units: np.ndarray) -> np.ndarray:
+        pairs = zip(self._fields, self._readers, strict=True)
+        return self._coders.units([read(units[:, at]) for at, read in pairs], len(units))
+
+
+class _MeanOfReasons:
+    """An `Explainer`. The Shapley values of a weighted mean are the weighted mean of its terms'."""
+
+    def __init__(self, members: list[_Member], baseline: Baseline) -> None:
+        self._weights = [member.weight for member in members]
+        explainers = [
+            m.reasons.explainer if m.reasons else ByTrying(m.scores, baseline) for m in members
+        ]
+        self._ways = [
+            m.explain if m.reasons else e for m, e in zip(members, explainers, strict=True)
+        ]
+        self.rows_at_once = min(explainer.rows_at_once for explainer in explainers)
+        self.is_slow = any(not member.reasons or member.reasons.is_slow for member in members)
+
+    def __call__(self, units: np.ndarray, mix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        bases, amounts = zip(*(way(units, mix) for way in self._ways), strict=True)
+        return np.average(bases, 0, self._weights), np.average(amounts, 0, self._weights)
 
 
 def _reader(uncoded: Coder, coder: Coder) -> Callable[[np.ndarray], np.ndarray]:

@@ -56,6 +56,7 @@ class Reasons:
     explainer: Explainer
     classes: Sequence[int]  # the place among the target's values of each score
     in_log_odds: bool = False
+    is_slow: bool = False  # the model is asked many times for each input
 
     @property
     def scale(self) -> Message:
@@ -87,6 +88,13 @@ class Reasons:
             is_void |= ~mix.any(axis=1)
             if self.in_log_odds:  # against the geometric mean of the others
                 mix -= (1 - mix) / max(1, len(self.classes) - 1)
+        base, amounts = self.mixed(units, mix)
+        base[is_void], amounts[is_void] = np.nan, np.nan
+        return base, amounts
+
+    def mixed(self, units: np.ndarray, mix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As the `Explainer` gives them, but in a number's own units."""
+        target = self.target
         base, amounts = self.explainer(units.clip(-LARGEST_UNIT, LARGEST_UNIT), mix)
         amounts[np.abs(amounts) < _ROUNDING * np.abs(amounts).max(1, initial=0)[:, None]] = 0
         if target.is_number:
@@ -96,7 +104,6 @@ class Reasons:
                 is_held = np.abs(answer - base - change) > _ROUNDING * (1 + np.abs(change))
                 amounts[is_held] *= ((answer - base)[is_held] / change[is_held])[:, None]
             base, amounts = base * target.scale + target.offset, amounts * target.scale
-        base[is_void], amounts[is_void] = np.nan, np.nan
         return base, amounts
 
 
@@ -120,9 +127,8 @@ def reasons_of(kind: Any, state: State) -> list[Reasons]:
     baseline = Baseline.of(state["baseline"], Encoder.from_state(state["inputs"]))
     if sums := kind.summed_trees(model):
         return [_of_sum(own, target, baseline) for own, target in zip(sums, targets, strict=True)]
-    if found := kind.explainers(model, baseline):
-        pairs = zip(targets, found, strict=True)
-        return [Reasons(target, explainer, classes, True) for target, (explainer, classes) in pairs]
+    if found := kind.own_reasons(model, targets, baseline):
+        return found
     try:
         portable = kind.portable(model, targets)
     except NotImplementedError:
@@ -131,7 +137,7 @@ def reasons_of(kind: Any, state: State) -> list[Reasons]:
     def by_trying(at: int, target: Coder) -> Reasons:
         predict = kind.predictor(model, targets)
         tried = ByTrying(lambda units: predict(units)[at].values.reshape(len(units), -1), baseline)
-        return Reasons(target, tried, range(len(target.values)))
+        return Reasons(target, tried, range(len(target.values)), is_slow=True)
 
     return [
         (portable and _of_portable(portable, at, target, baseline)) or by_trying(at, target)

@@ -10,11 +10,13 @@ from typing import Literal
 from ponkan.nodes.algorithms import naive_bayes
 from ponkan.nodes.algorithms.coding.coders import Coder
 from ponkan.nodes.algorithms.coding.describing import interval_names, number_cell
+from ponkan.nodes.algorithms.coding.encoder import Encoder
 from ponkan.nodes.algorithms.coding.means import ranked
-from ponkan.nodes.algorithms.reasons.baseline import Baseline, Explainer
+from ponkan.nodes.algorithms.reasons.baseline import Baseline
 from ponkan.nodes.algorithms.reasons.bayes import ThroughEvidence
 from ponkan.nodes.algorithms.training_data import Scorer, TrainingData
 from ponkan.nodes.modeling.estimator import EstimatorNode, SeedSettings, TargetModel
+from ponkan.nodes.modeling.explaining import Reasons
 from ponkan.nodes.modeling.needs import Needs, SampleSettings
 from ponkan.nodes.modeling.supervised import ScoringSettings
 from ponkan.nodes.modeling.weighing import WeightSettings
@@ -83,8 +85,11 @@ class NaiveBayes(EstimatorNode[NaiveBayesSettings]):
     def scorer(self, model: State) -> Scorer:
         return naive_bayes.scorer(model)
 
-    def explainers(self, model: State, baseline: Baseline) -> list[tuple[Explainer, list[int]]]:
-        return [(ThroughEvidence(part, baseline), part["classes"]) for part in model["parts"]]
+    def own_reasons(self, model: State, targets: Encoder, baseline: Baseline) -> list[Reasons]:
+        return [
+            Reasons(target, ThroughEvidence(part, baseline), part["classes"], in_log_odds=True)
+            for part, target in zip(model["parts"], targets, strict=True)
+        ]
 
     def explain(self, fitted: TargetModel) -> list[Block]:
         verdict = _(

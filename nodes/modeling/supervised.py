@@ -18,10 +18,10 @@ from ponkan.nodes.algorithms.coding.coders import Coder, Scaling
 from ponkan.nodes.algorithms.coding.describing import coding_section
 from ponkan.nodes.algorithms.coding.encoder import Encoder
 from ponkan.nodes.algorithms.portable import Portable
-from ponkan.nodes.algorithms.reasons.baseline import Baseline, Explainer
+from ponkan.nodes.algorithms.reasons.baseline import Baseline
 from ponkan.nodes.modeling.costs import CostSettings, cheapest, check_decisions, decision_of
 from ponkan.nodes.modeling.deciding import Deciding, shifts_of
-from ponkan.nodes.modeling.explaining import SummedTrees, baseline_of
+from ponkan.nodes.modeling.explaining import Reasons, SummedTrees, baseline_of
 from ponkan.nodes.modeling.needs import Needs
 from ponkan.nodes.modeling.own_fields import InputSettings, OwnFields, TargetSettings
 from ponkan.nodes.modeling.reasons import ReasonSettings, WithReasons
@@ -170,8 +170,8 @@ class SupervisedNode(Node[S]):
         """By target, for a model of many binary trees, whose reasons are then exact."""
         return []
 
-    def explainers(self, model: State, baseline: Baseline) -> list[tuple[Explainer, list[int]]]:
-        """By target, for a model that shares out its own log odds: how, and its classes' places."""
+    def own_reasons(self, model: State, targets: Encoder, baseline: Baseline) -> list[Reasons]:
+        """By target, for a model that has a better way to its reasons than trying."""
         return []
 
     def further_columns(self, state: State, data: Data) -> list[np.ndarray]:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ponkan.nodes.algorithms.coding.coders import Coder
-from ponkan.nodes.algorithms.reasons.sampled import ByTrying
 from ponkan.nodes.modeling.explaining import reasons_of
 from ponkan.nodes.modeling.insight import require_input
 from ponkan.nodes.modeling.splits import needed
@@ -164,7 +163,7 @@ def _reasons(
     blocks: list[Block] = []
     figures = {}
     for method in methods:
-        if isinstance(method.explainer, ByTrying) and len(record) > _MOST_INPUTS_TRIED:
+        if method.is_slow and len(record) > _MOST_INPUTS_TRIED:
             text = _(
                 "With so many inputs, its reasons take too long to show here. The node can add "
                 "them as fields."

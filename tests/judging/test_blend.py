@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import chain, targets
+from scipy.special import softmax
 
 from ponkan.nodes.modeling.insight import importance, response
 from ponkan.nodes.modeling.nugget import nugget_settings
@@ -52,8 +53,10 @@ def test_a_blend_answers_with_the_weighted_mean_of_its_models_own_nodes(kind):
     for name, weight in report["weights"].items():
         alone = chain(data, targets("y"), (name, {"probabilities": True}))
         alone.run()
-        wanted += weight * answers(alone.score(new).frame, node_type(name).letter)
+        own = answers(alone.score(new).frame, node_type(name).letter)
+        wanted += weight * (own if kind == "number" else np.log(np.where(own, own, 0.0001)))
         assert f"{node_type(name).title} {weight:.0%}" in " ".join(repr(report).split())
+    wanted = wanted if kind == "number" else softmax(wanted, axis=1)
     assert answers(stream.score(new).frame) == pytest.approx(wanted)
 
 
@@ -125,13 +128,37 @@ def test_it_is_saved_copied_and_questioned_like_any_model(kind, tmp_path):
     assert curve[0] < curve[-1]
 
 
-@pytest.mark.parametrize("kind", ["number", "flag"])
+@KINDS
 def test_its_reasons_add_up_to_its_answer(kind):
     stream = blended(kind)
     stream.set("compare", reasons="all")
     rows = stream.score(table(kind, 30, seed=1)).frame
     total = rows.filter(like="$XA-").sum(axis=1) + rows["$XB-y"]
-    assert total.tolist() == pytest.approx(rows["$XP-yes" if kind == "flag" else "$X-y"].tolist())
+    wanted = answers(rows)[:, 0]
+    if kind != "number":  # of yes, or of the predicted class against the others' geometric mean
+        logs = np.log(answers(rows))
+        own = logs[:, 1] if kind == "flag" else logs.max(axis=1)
+        wanted = own - (logs.sum(axis=1) - own) / (logs.shape[1] - 1)
+    assert total.to_numpy() == pytest.approx(wanted, abs=1e-5)
+
+
+@KINDS
+def test_its_reasons_are_the_weighted_mean_of_its_models_own(kind):
+    data, new = table(kind), table(kind, 30, seed=1)
+    models = MEMBERS[kind] if kind == "number" else ["logistic", "bayes_net"]
+    stream = blended(kind, data=data, models=models, reasons="all")
+    assert stream.describe("compare")["winner"] == "blend"
+    rows, wanted = stream.score(new).frame, 0
+    agree = np.ones(len(new), bool)
+    for name, weight in stream.describe("compare")["weights"].items():
+        alone = chain(data, targets("y"), (name, {"reasons": "all"}))
+        letter = node_type(name).letter
+        alone.run()
+        own = alone.score(new).frame
+        wanted += weight * own.filter(like=f"${letter}A-").to_numpy()
+        agree &= (kind != "set") | (own[f"${letter}-y"] == rows["$X-y"]).to_numpy()
+    assert agree.sum() >= 10
+    assert rows.filter(like="$XA-").to_numpy()[agree] == pytest.approx(wanted[agree])
 
 
 def test_it_follows_costs_and_chooses_its_own_cut_off():

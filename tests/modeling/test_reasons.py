@@ -135,7 +135,7 @@ def test_linear_models_trees_and_bayes_models_give_the_exact_shapley_values(kind
     [("neural_net", "number"), ("neural_net", "flag"), ("svm", "number"), ("naive_bayes", "set")],
 )
 def test_the_other_methods_come_near_the_shapley_values(monkeypatch, kind, target):
-    monkeypatch.delattr(NaiveBayes, "explainers")  # so that it is sampled, as any model can be
+    monkeypatch.delattr(NaiveBayes, "own_reasons")  # so that it is sampled, as any model can be
     data = table(target, gaps=False)
     stream = trained(data, kind, **ALL)
 
