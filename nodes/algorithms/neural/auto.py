@@ -36,20 +36,20 @@ class Style:
     tuning: Tuning  # for a table of `_USUAL_ROWS`
 
 
-_SHARED = Tuning(0.004, decay=0.1, square_memory=0.97, gain_pace=16, gain_decay=0.05)
-_SMOOTH = replace(_SHARED, rate=0.01, decay=0.2, gain_pace=3)
-SHARP = Style(piecewise.apart, replace(_SHARED, lasso=0.01, gain_lasso=0.07))
-SPARSE = Style(piecewise.apart, replace(_SHARED, gain_lasso=0.3))
-SMOOTH = Style(piecewise.blended, replace(_SMOOTH, lasso=0.02, gain_lasso=0.04, smoothing=0.04))
+_SHARED = Tuning(0.007, decay=0.1, square_memory=0.98, gain_pace=8, gain_decay=0.05)
+_SMOOTH = replace(_SHARED, rate=0.01, decay=0.15, gain_pace=6)
+SHARP = Style(piecewise.apart, replace(_SHARED, lasso=0.015, gain_lasso=0.028))
+SPARSE = Style(piecewise.apart, replace(_SHARED, gain_lasso=0.16))
+SMOOTH = Style(piecewise.blended, replace(_SMOOTH, lasso=0.02, gain_lasso=0.028, smoothing=0.04))
 _USUAL_ROWS = 1000
 # Under so many rows: the styles, how many nets of each, and the percent that a net holds back.
 _PLANS = (
     (2000, (SHARP, SMOOTH, SPARSE), 6, 15),
-    (4500, (SHARP, SMOOTH), 3, 12),
-    (20_000, (SHARP, SMOOTH), 2, 10),
+    (4500, (SHARP, SMOOTH), 5, 11),
+    (20_000, (SHARP, SMOOTH), 3, 10),
     (math.inf, (SHARP, SMOOTH), 1, 10),
 )
-_OUTER_REACH, _INNER_REACH = 1.7, 3.5  # of the starting weights, times √(a unit's inputs)
+_OUTER_REACH, _INNER_REACH = 2.0, 4.7  # of the starting weights, times √(a unit's inputs)
 _MOST_EVIDENCE = 25_000  # net inputs for each style
 
 
@@ -133,7 +133,7 @@ def _run(
     rows, held_back = split
     count = min(dataset.table_rows, CYCLE_ROWS) if dataset.whole else len(rows)  # in a cycle
     # Batches of equal size: a last batch of a few rows would jolt the weights.
-    steps = math.ceil(count / np.clip(count // 8, 16, 128 if count < 100_000 else 256))
+    steps = math.ceil(count / min(1.2 * count**0.5, 256))
     # More rows make more steps, and need less restraint in each.
     restraint = min(3, (_USUAL_ROWS / dataset.table_rows) ** 0.5)
     tuning = replace(
@@ -142,12 +142,12 @@ def _run(
         decay=style.tuning.decay * restraint,
         lasso=style.tuning.lasso * restraint,
         gain_lasso=style.tuning.gain_lasso * restraint,
-        averaging=1 / float(np.clip(4 * steps, 25, 1000)),
+        averaging=1 / float(np.clip(6 * steps, 35, 1000)),
     )
     start = _random_start(sizes, random)
     batch = math.ceil(count / steps)
     learner = BatchLearner(start, dataset, batch, tuning, features, objective, bool(len(held_back)))
-    persistence = int(np.clip(360 // steps, 4 if steps < 1000 else 2, 18))
+    persistence = int(np.clip(540 // steps, 4 if steps < 1000 else 2, 27))
     stopping = params.stopping(200, persistence, min_gain=0.002)
     return Run(learner, rows, held_back, stopping, random if params.shuffle else None)
 

@@ -33,11 +33,6 @@ class Cuts:
     means: Matrix
     rank_rises: Matrix
 
-    @property
-    def own_slope(self) -> float:
-        """An input that is cut shares its say with its segments."""
-        return 0.5 if len(self.means) else 1
-
 
 def find_cuts(inputs: Units, random: np.random.Generator) -> list[Cuts] | None:
     """None if no input is worth cutting."""
@@ -99,7 +94,7 @@ def apart(cuts: Sequence[Cuts]) -> np.ndarray:
     """Each input is a feature, and so is each of its segments."""
     segments: list[tuple[float, ...]] = []
     for source, cut in enumerate(cuts):
-        segments.append((source, len(segments), 1, cut.floor, _ENDLESS, 0, cut.own_slope))
+        segments.append((source, len(segments), 1, cut.floor, _ENDLESS, 0, 1))
         for low, high, mean in zip(cut.edges, cut.edges[1:], cut.means, strict=False):
             segments.append(
                 (source, len(segments), 1, low, high, mean, _SEGMENT_HEIGHT / (high - low))
@@ -108,13 +103,13 @@ def apart(cuts: Sequence[Cuts]) -> np.ndarray:
 
 
 def blended(cuts: Sequence[Cuts]) -> np.ndarray:
-    """One feature for each input: halfway between its value and its standardised rank."""
+    """One feature for each input: its value plus half its standardised rank."""
     segments: list[tuple[float, ...]] = []
     for source, cut in enumerate(cuts):
         pieces = zip(cut.edges, cut.edges[1:], cut.means, cut.rank_rises, strict=False)
         for low, high, mean, rise in pieces:
             segments.append((source, source, 0, low, high, mean, 0.5 * rise / (high - low)))
-        segments.append((source, source, 1, cut.floor, _ENDLESS, 0, cut.own_slope))
+        segments.append((source, source, 1, cut.floor, _ENDLESS, 0, 1))
     return np.array(segments, SEGMENT)
 
 
