@@ -120,6 +120,11 @@ def side_by_side(
     ours: Callable[[], Cost], theirs: Callable[[], Cost], repeats: int
 ) -> tuple[Cost, Cost]:
     """Each side's median. They take turns, after a round that only warms the caches."""
-    rounds = [(ours(), theirs()) for _ in range(repeats + 1)][1:]
+
+    def rested(side: Callable[[], Cost]) -> Cost:
+        time.sleep(0.25)  # BLAS's threads spin on after a product, and would slow the other side
+        return side()
+
+    rounds = [(rested(ours), rested(theirs)) for _ in range(repeats + 1)][1:]
     one, other = (sorted(side, key=lambda cost: cost.seconds) for side in zip(*rounds, strict=True))
     return one[repeats // 2], other[repeats // 2]

@@ -67,7 +67,7 @@ def compare(
     return side_by_side(
         partial(call, lambda: node.kind.apply(node.settings, [data], state, Context())),
         partial(call, partial(score, peer, x)),
-        options.repeats,
+        3 * options.repeats,  # each takes only milliseconds
     )
 
 
