@@ -77,8 +77,8 @@ def usual_values(method: str, activation: str) -> dict[str, str]:
     rate, hidden, momentum, holdout = "0.05", "16–48", "0.9", "20"
     cycles, persistence, function = "100–10000", "10–1000", "sigmoid"
     if method == "auto":
-        rate, hidden, holdout = "0.004–0.008", _("a few small nets"), "10–20"
-        cycles, persistence = "200", "2–30"
+        rate, hidden, holdout = "0.007–0.01", _("a few small nets"), "10–15"
+        cycles, persistence = "200", "2–27"
     elif method == "bp":
         rate, hidden = "0.02" if activation == "bipolar" else "0.1", "8–32"
     elif method == "perceptron":
