@@ -12,9 +12,9 @@ def table():
     return pd.DataFrame({"a": a, "b": b, "y": 2 * a - np.abs(b) + 0.3 * noise})
 
 
-def miss_and_notes(data):
+def miss_and_notes(data, **settings):
     results = chain(
-        data, targets("y"), ("partition", {"train": 60, "test": 40}), "neural_net"
+        data, targets("y"), ("partition", {"train": 60, "test": 40}), ("neural_net", settings)
     ).run()
     rows = results["neural_net"].query("Partition == '2_Testing'")
     return np.sqrt(((rows["y"] - rows["$N-y"]) ** 2).mean()), notes(results)
@@ -30,9 +30,9 @@ def first_training_row():
 def test_one_wild_value_does_no_harm(field, value):
     data = table()
     data.loc[first_training_row(), field] = value
-    miss, said = miss_and_notes(data)
-    assert miss < 0.4  # the noise alone is 0.3
-    assert f"{field} (" in said
+    misses, said = zip(*(miss_and_notes(data, seed=seed) for seed in range(3)), strict=True)
+    assert np.mean(misses) < 0.4  # the noise alone is 0.3, and one seed varies by 0.01
+    assert f"{field} (" in said[0]
 
 
 def test_a_skewed_input_does_no_harm():
