@@ -65,7 +65,7 @@ def below(*kinds, **settings):
 
 
 CLASSIFIERS = ["c5", "chaid", "quest", "decision_tree", "discriminant", "bayes_net", "scorecard"]
-REASONED = ["logistic", "c5", "bayes_net", "boosting", "random_forest", "neural_net"]
+REASONED = ["logistic", "c5", "bayes_net", "boosting", "random_forest", "neural_net", "compare"]
 STEPWISE = {"method": "stepwise", "p_enter": 0.3, "p_remove": 0.4}  # or 200 rows give no model
 SUMS = {"spend": {"sum": True, "median": True}, "income": {"mean": True}}
 BASKETS = {"layout": "transactions", "id_field": "customer_id", "item_field": "item"}
