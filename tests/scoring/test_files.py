@@ -246,3 +246,9 @@ def test_an_interrupted_run_leaves_the_earlier_file_and_no_other(saved, tmp_path
         process.send_signal(getattr(signal, how))
         assert "Traceback" not in process.communicate()[1] and process.returncode
     assert list(out.parent.iterdir()) == [out] and out.read_text() == "earlier"
+
+
+def test_a_table_whose_values_are_all_unseen_is_shown_one_of_them(saved):
+    padded = table().assign(region=lambda rows: " " + rows["region"])
+    with pytest.raises(StreamError, match="For example, region has “ east”"):
+        Stream.load(saved).score(padded)

@@ -115,6 +115,14 @@ class Receipt:
                     count=self.entered[stage.node.id],
                     fields=lost,
                 )
+                odd = self.tallies[stage.node.id].get(lost[0], Oddities())
+                if unseen := sorted(map(shown, odd.unseen_values)):
+                    text = _(
+                        "{text} For example, {field} has “{value}”.",
+                        text=text,
+                        field=lost[0],
+                        value=unseen[0],
+                    )
                 raise StreamError(headed(stage.node.reference, text))
 
     def _lost(self, stage: Stage) -> list[str]:
