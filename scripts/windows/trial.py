@@ -99,14 +99,15 @@ def expect_kernels() -> None:
 
 
 def use_command() -> None:
-    HOMEWORK.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(HOMEWORK, ignore_errors=True)  # Documents outlasts the prefix
+    HOMEWORK.mkdir(parents=True)
     rows = [f"{n % 60 + 18},{n * 37 % 90},{'否是'[n % 60 + n * 7 % 13 > 36]}" for n in range(400)]
     (HOMEWORK / "客户.csv").write_text("\n".join(["年龄,消费,流失", *rows]), encoding="gbk")
 
     def ponkan(line: str) -> str:
         return wine.wine("cmd", "/c", "ponkan", *line.split(), cwd=HOMEWORK)
 
-    ponkan("new 客户.csv --target 流失 -o 流失.ponkan --force")
+    ponkan("new 客户.csv --target 流失 -o 流失.ponkan")
     expect("混淆矩阵" in ponkan("run 流失.ponkan"), "`ponkan run` prints a confusion matrix")
     ponkan("pack 流失.ponkan -o 打包.ponkanz")
 
