@@ -47,3 +47,15 @@ def test_a_long_tailed_target_is_left_as_it_is():
     )
     stream.run()
     assert stream.describe("neural_net")["targets"][0]["limits"] is None
+
+
+def test_an_answer_follows_an_input_into_its_long_tail():
+    random = np.random.default_rng(0)
+    delays = random.lognormal(2, 1.2, 3000)
+    data = pd.DataFrame({"left": delays, "y": delays + random.normal(0, 5, len(delays))})
+    stream = chain(data, targets("y"), "neural_net")
+    stream.run()
+    late = np.array([180.0, 250.0])
+    assert late.min() > delays.mean() + 6 * delays.std() and late.max() < delays.max()
+    answers = stream.score(pd.DataFrame({"left": late})).frame["$N-y"]
+    assert answers.to_numpy() == pytest.approx(late, rel=0.15)

@@ -28,6 +28,7 @@ _NUMBERS_AT_ONCE = 2**17  # short columns are measured together, since each nump
 _ENOUGH_FOR_USUAL = 500
 _TAIL = 0.01
 _WILD_LEAP = 5.0
+_LONGEST_TAIL = 40.0  # in deviations; further out, one row would throw a net's weights off
 
 
 def learn_coders(
@@ -139,6 +140,10 @@ def _learn_ranges(fields: list[Field], numbers: np.ndarray, scaling: Scaling) ->
             offset, scale, fill = low, high - low, 0.5
         else:
             (offset, scale), fill = tamed[at], 0.0
+            if scaling == "tamed":  # A long tail is kept, since the answer may follow it.
+                least, most = ((end - offset) / scale for end in _sane_bounds(numbers[at]))
+                below, above = np.ceil([-least, most]).clip(STANDARD_LIMIT, _LONGEST_TAIL).tolist()
+                limits = (-below, above)
         yield _coder(source, "continuous", fill, offset=offset, scale=scale, limits=limits)
 
 
