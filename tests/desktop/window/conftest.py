@@ -107,9 +107,12 @@ class User:
             if not self._answers:
                 box.reject()
                 return
+            path = Path(self._answers.pop(0))
+            if path.is_absolute():  # Qt may cut the text of a box with no focus to the file's name.
+                box.setDirectory(str(path.parent))
             box.findChild(QListView, "listView").clearSelection()
             name = box.findChild(QLineEdit, "fileNameEdit")
-            name.setText(str(self._answers.pop(0)))
+            name.setText(str(path))
 
             def press_return():
                 box.setProperty("awaits_return", False)
