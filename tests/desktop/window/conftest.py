@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from helpers import customers
 from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent, QKeyEvent
+from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QListView, QMessageBox
 
 from ponkan.desktop.app import Desktop
@@ -112,12 +112,11 @@ class User:
                 box.setDirectory(str(path.parent))
             box.findChild(QListView, "listView").clearSelection()
             name = box.findChild(QLineEdit, "fileNameEdit")
-            name.setText(str(path))
 
             def press_return():
                 box.setProperty("awaits_return", False)
-                key = QKeyEvent(QEvent.Type.KeyPress, Qt.Key.Key_Return, PLAIN)
-                QApplication.sendEvent(name, key)
+                name.setText(str(path))
+                box.accept()  # Under Wine, a press of the key is sometimes ignored.
 
             # Later, so that a question that it leads to is answered too. On Windows the next
             # tick may come first, and must not cancel the dialog.
