@@ -108,8 +108,7 @@ class Plot(GraphNode[PlotSettings]):
         )
         summary = _("{count:point|points}.", count=count)
         if not (x_axis.names or y_axis.names):
-            points = [x, y] if drawn.all() else [x[drawn], y[drawn]]
-            r = facts["correlation"] = correlations(points)[0][1]
+            r = facts["correlation"] = correlations([x, y])[0][1]
             summary = _("{count:point|points}; correlation {r}.", count=count, r=cell_text(r))
         return [*charts, Text(summary)], facts
 

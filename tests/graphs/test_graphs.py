@@ -228,3 +228,8 @@ def test_a_plots_correlation_is_of_the_points_drawn():
     table = pd.DataFrame({"a": [1, 2, 4, 999_999_999_999], "b": [1, 3, 4, None]})
     plot = output(table, ("plot", {"x": "a", "y": "b"}))
     assert plot["correlation"] == pytest.approx(table.a.corr(table.b))
+
+
+def test_a_wild_value_beside_a_gap_leaves_a_correlation_as_it_is():
+    table = pd.DataFrame({"a": [1, 2, 4, 999_999_999_999], "b": [1, 3, 4, None]})
+    assert f"r = {table.a.corr(table.b):.3f}" in " ".join(repr(output(table, "statistics")).split())

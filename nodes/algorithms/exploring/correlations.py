@@ -7,7 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 from ponkan.nodes.algorithms.counting import Cases
-from ponkan.nodes.algorithms.moments import centre, present
+from ponkan.nodes.algorithms.moments import present
 from ponkan.streams import spool
 from ponkan.streams.lazy import np
 
@@ -116,9 +116,10 @@ class Correlations:
 
 
 def _centre(column: np.ndarray) -> float:
+    """A median, since one wild value would drag a mean away from the rows that a pair shares."""
     each = (present(own) for (own,) in spool.pieces(column))
-    first, shift, _count = centre((Cases(len(own)), own) for own in each)
-    return first + shift
+    some = np.sort(np.concatenate([np.zeros(0), *(own[:: len(own) // 100 + 1] for own in each)]))
+    return float(some[len(some) // 2]) if len(some) else 0.0
 
 
 def _spread(sums: np.ndarray, squares: np.ndarray, counts: np.ndarray) -> np.ndarray:
